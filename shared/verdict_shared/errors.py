@@ -1,0 +1,96 @@
+"""The one error tree. Each edge (CLI, HTTP server, HTTP client) translates it once."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+
+class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One fault in an input, and where it is."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+    path: str | None = None
+
+    def __str__(self) -> str:
+        place = (
+            f"{self.file}:{self.line}" if self.file and self.line else self.file or (self.line and f"line {self.line}")
+        )
+        return ": ".join(part for part in (place, self.path, self.message) if part)
+
+
+class VerdictError(Exception):
+    """A foreseeable fault. `code` is stable; `message` is for people and names the remedy."""
+
+    code = "error"
+
+    def __init__(self, message: str, *, code: str | None = None, problems: Iterable[Problem] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.problems = tuple(problems)
+        if code is not None:
+            self.code = code
+
+    def __str__(self) -> str:
+        return "\n  ".join([self.message, *map(str, self.problems)])
+
+
+class InvalidInput(VerdictError):
+    """A file, argument or request that cannot be used as it is."""
+
+    code = "invalid_input"
+
+
+class TooLarge(InvalidInput):
+    """An input past a stated limit."""
+
+    code = "too_large"
+
+
+class VerificationFailed(InvalidInput):
+    """Content that is not what its version id promises."""
+
+    code = "version_mismatch"
+
+
+class NotFound(VerdictError):
+    """Something that was named does not exist."""
+
+    code = "not_found"
+
+
+class NotPromoted(NotFound):
+    """The environment runs no version under this name."""
+
+    code = "not_promoted"
+
+
+class Conflict(VerdictError):
+    """Refused because of the current state or a policy. Nothing was changed."""
+
+    code = "conflict"
+
+
+class NotSignedIn(VerdictError):
+    """There is no key, or the server does not accept it."""
+
+    code = "not_signed_in"
+
+
+class NotAllowed(VerdictError):
+    """The key is valid but may not do this."""
+
+    code = "not_allowed"
+
+
+class Unreachable(VerdictError):
+    """The server, or its database, gave no usable answer."""
+
+    code = "unreachable"
+
+
+class OutcomeUnknown(Unreachable):
+    """A write was sent and no reply came back, so it may or may not have been applied."""
+
+    code = "outcome_unknown"

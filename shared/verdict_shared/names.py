@@ -1,0 +1,54 @@
+"""How orgs, projects, environments, rubrics, versions and keys are spelled."""
+
+import re
+import unicodedata
+
+from verdict_shared.errors import InvalidInput
+
+# These also appear in the OpenAPI document, so they avoid Python's \Z; `$` alone would admit a final newline.
+NAME_PATTERN = r"^(?!rv_|run_)[a-z0-9][a-z0-9_-]{0,62}$(?!\n)"
+VERSION_ID_PATTERN = r"^rv_[0-9a-f]{40}$(?!\n)"
+VERSION_PREFIX_PATTERN = r"^rv_[0-9a-f]{8,40}$(?!\n)"
+KEY_PATTERN = r"^vk_([a-z0-9][a-z0-9_-]{0,62})_[A-Za-z0-9]{16,128}$(?!\n)"
+
+
+def is_name(text: str) -> bool:
+    return re.match(NAME_PATTERN, text) is not None
+
+
+def check_name(text: str, kind: str) -> str:
+    """Return `text` if it can name a `kind` (project, environment, ...)."""
+    if not is_name(text):
+        hint = f" Try {slug!r}." if is_name(slug := slugify(text)) else ""
+        raise InvalidInput(
+            f"{text[:80]!r} is not a valid {kind} name: use up to 63 of a-z, 0-9, '-' and '_', "
+            f"starting with a letter or digit, and not with 'rv_' or 'run_'.{hint}",
+            code="invalid_name",
+        )
+    return text
+
+
+def slugify(text: str) -> str:
+    """The nearest spelling of `text` in the letters of a name. It may still be no name (when empty, say)."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9_-]+", "-", plain).strip("-_")[:63]
+
+
+def check_version_prefix(text: str) -> str:
+    if not re.match(VERSION_PREFIX_PATTERN, text):
+        raise InvalidInput(
+            f"{text[:80]!r} is not a version id: give 'rv_' and at least 8 of its 40 hex digits.",
+            code="invalid_version_id",
+        )
+    return text
+
+
+def short_id(version_id: str | None) -> str:
+    """A version id as people are shown it."""
+    return version_id[: len("rv_") + 12] if version_id else "(unset)"
+
+
+def org_of_key(key: str) -> str | None:
+    """The org that a key names, or None for text that is no key."""
+    match = re.match(KEY_PATTERN, key)
+    return match[1] if match else None
