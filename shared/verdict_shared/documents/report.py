@@ -1,0 +1,71 @@
+"""Collects a document's problems, so that all of them are reported at once."""
+
+import difflib
+from collections.abc import Iterable
+from typing import NoReturn
+
+from verdict_shared.documents.sections import KeyPath, show_path
+from verdict_shared.errors import InvalidInput, Problem
+
+MAX_PROBLEMS = 200
+
+
+class Report:
+    """The problems of one document. `kind` is what it should be, such as "rubric"."""
+
+    def __init__(self, kind: str, file: str | None = None) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self._kind = kind
+        self.file = file
+        self._problems: list[Problem] = []
+        self._unreadable: list[KeyPath] = []
+
+    def add(self, path: KeyPath, message: str, *, line: int | None = None) -> None:
+        self._problems.append(Problem(message, self.file, line or self._line_of(path), show_path(path) or None))
+        if len(self._problems) >= MAX_PROBLEMS:
+            raise self._error(f" (the first {MAX_PROBLEMS} problems)")
+
+    def add_unreadable(self, path: KeyPath, message: str) -> None:
+        """Report a value that a placeholder now stands in for."""
+        self._unreadable.append(path)
+        self.add(path, message)
+
+    def add_unless_follow_on(self, path: KeyPath, message: str) -> None:
+        """Report a problem of meaning, unless it may only be the echo of an unreadable value."""
+        if self.readable(path):
+            self.add(path, message)
+
+    def readable(self, path: KeyPath) -> bool:
+        """Whether the value at `path` is all the author's own, with no placeholder in or around it."""
+        return not any(path[: len(bad)] == bad[: len(path)] for bad in self._unreadable)
+
+    def stop(self, message: str, *, line: int | None = None) -> NoReturn:
+        """Report a problem that reading cannot get past."""
+        self.add((), message, line=line)
+        raise self._error()
+
+    def raise_if_any(self) -> None:
+        if self._problems:
+            raise self._error()
+
+    def _line_of(self, path: KeyPath) -> int | None:
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path)
+
+    def _error(self, note: str = "") -> InvalidInput:
+        return InvalidInput(
+            f"{self.file or 'This'} is not a valid {self._kind}{note}:",
+            code=f"invalid_{self._kind.replace(' ', '_')}",
+            problems=sorted(self._problems, key=lambda problem: problem.line or 0),
+        )
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The remedy for a misspelt word: the nearest known one, else some of them."""
+    by_folded = {option.casefold(): option for option in known if option}
+    # Comparing takes quadratic time, so a huge document gets the plainer hint.
+    if len(by_folded) <= 2_000 and (near := difflib.get_close_matches(word[:100].casefold(), by_folded, n=1)):
+        return f"did you mean {by_folded[near[0]]!r}?"
+    options = [option[:100] for option in by_folded.values()]
+    return f"use one of: {', '.join(options[:20])}{', ...' * (len(options) > 20)}" if options else "there are none"

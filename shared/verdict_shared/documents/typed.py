@@ -1,0 +1,192 @@
+"""Reads nodes as the sections that a format declares.
+
+msgspec's own decoder stops at the first problem and knows no lines. This walk reports each problem, puts a
+placeholder where the value should be, and carries on.
+"""
+
+import functools
+import re
+from typing import Any, TypeVar
+
+from msgspec import inspect as types
+
+from verdict_shared.documents.nodes import Collection, Node, Scalar
+from verdict_shared.documents.report import Report, suggest
+from verdict_shared.documents.sections import KeyPath, Section, kind_keys, show_number
+from verdict_shared.documents.values import (
+    Unreadable,
+    expected,
+    is_null,
+    read_boolean,
+    read_free,
+    read_number,
+    read_pairs,
+    read_text,
+)
+
+S = TypeVar("S", bound=Section)
+
+type_of = functools.cache(types.type_info)
+
+
+def read_section(node: Node, section: type[S], report: Report) -> S:
+    """The section that `node` spells. It holds placeholders wherever `report` has a problem."""
+    report.lines[()] = node.line
+    value: S = _read(node, type_of(section), (), report)
+    return value
+
+
+def alternatives(kind: types.Type) -> list[types.Type]:
+    """What a value of this type may be, apart from absent."""
+    members = kind.types if isinstance(kind, types.UnionType) else (kind,)
+    return [member for member in members if not isinstance(member, types.NoneType)]
+
+
+def _read(node: Node, kind: types.Type, path: KeyPath, report: Report) -> Any:
+    try:
+        return _read_one_of(node, alternatives(kind), path, report)
+    except Unreadable as error:
+        report.add_unreadable(path, str(error))
+        return _placeholder(kind)
+
+
+def _read_one_of(node: Node, options: list[types.Type], path: KeyPath, report: Report) -> Any:
+    sections = [option for option in options if isinstance(option, types.StructType)]
+    lists = [option for option in options if isinstance(option, types.VarTupleType | types.TupleType)]
+    is_list = isinstance(node, Collection) and not node.is_mapping
+    if lists and (is_list or options == lists):
+        return _read_list(node, lists[0], path, report)
+    if sections:
+        return _read_struct(node, sections, path, report)
+    match options[-1]:
+        case types.AnyType():
+            return read_free(node, path, report)
+        case types.DictType(value_type=value_type):
+            pairs = read_pairs(node, path, report)
+            return {key: _read(value, value_type, (*path, key), report) for key, value in pairs.items()}
+        case scalar:
+            return _read_scalar(node, scalar)
+
+
+def _read_scalar(node: Node, kind: types.Type) -> Any:
+    match kind:
+        case types.Metadata(type=types.StrType(pattern=str(pattern)), extra_json_schema={"description": wanted}):
+            if not re.match(pattern, text := read_text(node)):
+                raise Unreadable(f"must be {wanted}")  # never echoed: it may be a key pasted in the wrong place
+            return text
+        case types.StrType():
+            return _sized(read_text(node), kind.min_length, kind.max_length, "characters")
+        case types.IntType() | types.FloatType():
+            return _read_bounded(node, kind)
+        case types.LiteralType(values=(False,)):
+            if not (isinstance(node, Scalar) and node.kind == "boolean") or read_boolean(node):
+                raise expected("a list such as [0, 100], or false", node)
+            return False
+        case types.LiteralType(values=values):
+            if (text := read_text(node)) not in values:
+                raise Unreadable(f"{text[:100]!r} is not known here; {suggest(text, map(str, values))}")
+            return text
+        case _:
+            return read_boolean(node)
+
+
+def _read_bounded(node: Node, kind: types.IntType | types.FloatType) -> float:
+    number = read_number(node)
+    if kind.gt is not None and number <= kind.gt:
+        raise expected(f"a number above {show_number(kind.gt)}", node)
+    if kind.ge is not None and number < kind.ge:
+        raise expected(f"a number of at least {show_number(kind.ge)}", node)
+    if kind.le is not None and number > kind.le:
+        raise expected(f"a number of at most {show_number(kind.le)}", node)
+    if isinstance(kind, types.FloatType):
+        return number
+    if not number.is_integer():
+        raise expected("a whole number", node)
+    return int(number)
+
+
+def _sized(value: Any, least: int | None, most: int | None, unit: str) -> Any:
+    if least and len(value) < least:
+        raise Unreadable("must not be empty" if least == 1 else f"needs at least {least} {unit}, and has {len(value)}")
+    if most and len(value) > most:
+        raise Unreadable(f"may have at most {most} {unit}, and has {len(value)}")
+    return value
+
+
+def _read_list(node: Node, kind: types.VarTupleType | types.TupleType, path: KeyPath, report: Report) -> Any:
+    if isinstance(kind, types.TupleType):
+        items = _sized(_items(node, None, path, report), len(kind.item_types), len(kind.item_types), "items")
+        item_type = kind.item_types[0]
+    else:
+        item_type = kind.item_type
+        shorthand = getattr(getattr(item_type, "cls", None), "shorthand", None)
+        items = _sized(_items(node, shorthand, path, report), kind.min_length, kind.max_length, "items")
+    report.lines.update({(*path, index): item.line for index, item in enumerate(items)})
+    return tuple(_read(item, item_type, (*path, index), report) for index, item in enumerate(items))
+
+
+def _items(node: Node, shorthand: tuple[str, str] | None, path: KeyPath, report: Report) -> list[Node]:
+    if isinstance(node, Scalar) or (node.is_mapping and not shorthand):
+        raise expected("a list, written as [a, b] or as lines that start with '- '", node)
+    if not shorthand:
+        return node.children
+
+    def longhand(*values: Node) -> Node:
+        line = values[0].line
+        pairs = zip(shorthand, values, strict=False)
+        return Collection(
+            line, True, [part for key, value in pairs for part in (Scalar(line, key, quoted=True), value)]
+        )
+
+    if node.is_mapping:
+        return [longhand(Scalar(value.line, key), value) for key, value in read_pairs(node, path, report).items()]
+    return [longhand(item) if isinstance(item, Scalar) else item for item in node.children]
+
+
+def _read_struct(node: Node, options: list[types.StructType], path: KeyPath, report: Report) -> Any:
+    if isinstance(node, Scalar) and len(options) > 1:
+        raise expected("a mapping with a `type`", node)
+    pairs = read_pairs(node, path, report)
+    section = _select(pairs, options)
+    fields = {field.encode_name: field for field in section.fields}
+    for key in pairs.keys() - fields.keys() - kind_keys(section.cls).keys():
+        if not key.startswith("x-") and key != "$schema":
+            report.add((*path, key), f"unknown key; {suggest(key, fields)}")
+    values = {}
+    for key, field in fields.items():
+        if key in pairs and (field.required or not is_null(pairs[key])):
+            values[field.name] = _read(pairs[key], field.type, (*path, key), report)
+        elif field.required:
+            report.add_unreadable((*path, key), "is required; add it")
+            values[field.name] = _placeholder(field.type)
+    return section.cls(**values)
+
+
+def _select(pairs: dict[str, Node], options: list[types.StructType]) -> types.StructType:
+    """Narrow a union by `type`, and then by `method`."""
+    for key in ("type", "method"):
+        known = {kind_keys(option.cls).get(key, "") for option in options} - {""}
+        if not known:
+            break
+        if key not in pairs:
+            raise Unreadable(f"needs a `{key}`, one of: {', '.join(sorted(known))}")
+        if (word := read_text(pairs[key])) not in known:
+            raise Unreadable(f"unknown {key} {word[:100]!r}; {suggest(word, sorted(known))}")
+        options = [option for option in options if kind_keys(option.cls)[key] == word]
+    return options[0]
+
+
+def _placeholder(kind: types.Type) -> Any:
+    match alternatives(kind)[0]:
+        case types.StructType(cls=section, fields=fields):
+            return section(**{field.name: _placeholder(field.type) for field in fields if field.required})
+        case types.TupleType(item_types=item_types):
+            return tuple(map(_placeholder, item_types))
+        case types.VarTupleType():
+            return ()
+        case types.DictType():
+            return {}
+        case types.IntType() | types.FloatType() | types.BoolType():
+            return 0
+        case _:
+            return ""
