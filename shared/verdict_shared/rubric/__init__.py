@@ -1,0 +1,1 @@
+"""The rubric format: its schema, reading and validation, the frozen form and version ids."""

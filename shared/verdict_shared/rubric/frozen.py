@@ -1,0 +1,70 @@
+"""Versions: a rubric's one canonical form, and the id that is its hash.
+
+Invariants:
+- A `Version` comes only from `freeze` or `open_version`, so its id, bytes and rubric always agree.
+- Its rubric is read from the frozen bytes, so a file and its fetched version judge alike, key order included.
+- Foreign bytes are checked against their id before they are decoded.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import rfc8785
+from blake3 import blake3
+
+from verdict_shared.documents.nodes import MAX_BYTES
+from verdict_shared.documents.writing import to_plain
+from verdict_shared.documents.yaml_text import write_yaml
+from verdict_shared.errors import TooLarge, VerificationFailed
+from verdict_shared.names import short_id
+from verdict_shared.rubric.reading import read_rubric
+from verdict_shared.rubric.schema import Rubric
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """An immutable rubric, named by its content."""
+
+    id: str
+    frozen: bytes = field(repr=False, compare=False)
+    rubric: Rubric = field(repr=False, compare=False)
+
+    def to_yaml(self) -> str:
+        """A readable rubric file that freezes to this version."""
+        text = write_yaml(frozen_document(self.rubric))
+        # Indentation can push a rubric that is near the limit over it. JSON is YAML too.
+        return text if len(text.encode()) <= MAX_BYTES else self.frozen.decode()
+
+
+def freeze(rubric: Rubric, file: str | None = None) -> Version:
+    frozen = rfc8785.dumps(frozen_document(rubric))
+    if len(frozen) > MAX_BYTES:
+        raise TooLarge(f"{file or 'The rubric'} freezes to {len(frozen):,} bytes, and the limit is 1 MB. Shorten it.")
+    return Version(_id_of(frozen), frozen, read_rubric(frozen, file))
+
+
+def open_version(version_id: str, frozen: bytes) -> Version:
+    """The version in bytes that came from a server or a disk, if they are what the id promises."""
+    if _id_of(frozen) != version_id:
+        raise VerificationFailed(f"The content given for {short_id(version_id)} does not hash to that id.")
+    rubric = read_rubric(frozen, short_id(version_id))
+    if rfc8785.dumps(frozen_document(rubric)) != frozen:
+        raise VerificationFailed(f"The content of {short_id(version_id)} is not a rubric's frozen form.")
+    return Version(version_id, frozen, rubric)
+
+
+def frozen_document(rubric: Rubric) -> dict[str, Any]:
+    """The frozen form as plain values, with its keys in reading order."""
+    document: dict[str, Any] = to_plain(rubric)
+    document.pop("id", None)
+    if document.get("metadata") in ({}, []):
+        del document["metadata"]
+    # An ordinal scale's default `values` depend on its labels, so the schema cannot declare them.
+    for scale in (owner.get("scale", {}) for owner in (document, *document["criteria"])):
+        if "values" in scale and scale["values"] == list(range(len(scale["labels"]))):
+            del scale["values"]
+    return document
+
+
+def _id_of(frozen: bytes) -> str:
+    return "rv_" + blake3(frozen).hexdigest()[:40]

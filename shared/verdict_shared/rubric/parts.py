@@ -1,0 +1,90 @@
+"""Splits a version into four parts, so that a comparison can say what kind of change it sees."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+import rfc8785
+from blake3 import blake3
+
+from verdict_shared.documents.sections import KeyPath
+from verdict_shared.rubric.frozen import frozen_document
+from verdict_shared.rubric.schema import Rubric
+
+Part = Literal["questions", "policy", "model", "meta"]
+
+# Raise this when a key moves to another part; hashes of different schemes are not comparable.
+SCHEME = 1
+
+_RUBRIC: dict[str, Part] = {
+    "aggregation": "policy",
+    **dict.fromkeys(("name", "version", "description", "metadata"), "meta"),
+}
+_CRITERION: dict[str, Part] = {
+    "group": "meta",
+    **dict.fromkeys(("weight", "threshold", "values", "optional", "rater"), "policy"),
+}
+_CHECK: dict[str, Part] = dict.fromkeys(("expect", "threshold", "action", "message"), "policy")
+_JUDGE: dict[str, Part] = {
+    "id": "meta",
+    **dict.fromkeys(("minConfidence", "onLowConfidence", "escalateTo", "raters", "required", "combine"), "policy"),
+    **dict.fromkeys(("provider", "model", "baseUrl", "apiKeyEnv", "options", "effort", "samples"), "model"),
+}
+
+Entry = tuple[Part, KeyPath, Any]
+
+
+class PartHashes(msgspec.Struct, frozen=True):
+    scheme: int
+    questions: str
+    policy: str
+    model: str
+    meta: str
+
+
+def part_hashes(rubric: Rubric) -> PartHashes:
+    document = frozen_document(rubric)
+    # Written out, so that naming a model for the default judge changes the model part alone.
+    document.setdefault("defaultJudge", {"type": "decision"})
+    encoded: dict[str, list[bytes]] = {"questions": [], "policy": [], "model": [], "meta": []}
+    for part, path, value in entries(document):
+        encoded[part].append(rfc8785.dumps([path, value]))
+    return PartHashes(
+        SCHEME, **{part: blake3(b"\n".join(sorted(rows))).hexdigest()[:40] for part, rows in encoded.items()}
+    )
+
+
+def entries(document: dict[str, Any]) -> Iterator[Entry]:
+    """Each key of a rubric with its part. Criteria and checks are placed by id, so reordering them is one change."""
+    for key, value in document.items():
+        if key in ("criteria", "checks"):
+            yield "questions", (key,), [item["id"] for item in value]
+            for item in value:
+                yield from _item_entries((key, item["id"]), item, _CRITERION if key == "criteria" else _CHECK)
+        elif key == "judges":
+            for name, judge in value.items():
+                yield from _judge_entries((key, name), judge)
+        elif key in ("defaultJudge", "checksJudge"):
+            yield from _judge_entries((key,), value)
+        else:
+            yield _RUBRIC.get(key, "questions"), (key,), value
+
+
+def _item_entries(path: KeyPath, item: dict[str, Any], parts: dict[str, Part]) -> Iterator[Entry]:
+    for key, value in item.items():
+        if key == "judge":
+            yield from _judge_entries((*path, key), value)
+        else:
+            yield parts.get(key, "questions"), (*path, key), value
+
+
+def _judge_entries(path: KeyPath, judge: dict[str, Any] | list[Any]) -> Iterator[Entry]:
+    if isinstance(judge, list):
+        for index, member in enumerate(judge):
+            yield from _judge_entries((*path, index), member)
+        return
+    for key, value in judge.items():
+        if key == "judges":
+            yield from _judge_entries((*path, key), value)
+        else:
+            yield _JUDGE.get(key, "questions"), (*path, key), value

@@ -1,0 +1,85 @@
+"""Rules for scales, criteria and checks."""
+
+import itertools
+
+from verdict_shared.documents.report import Report, suggest
+from verdict_shared.documents.sections import KeyPath, show_number
+from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.limits import MAX_LEVELS
+from verdict_shared.rubric.scales import BinaryScale, NumericScale, OrdinalScale, Scale, value_on
+from verdict_shared.rubric.schema import Criterion, Rubric
+from verdict_shared.rubric.validation.common import check_range, check_unique
+
+
+def check_criteria(rubric: Rubric, report: Report) -> None:
+    check_unique((criterion.id for criterion in rubric.criteria), ("criteria",), "id", report)
+    check_unique((check.id for check in rubric.checks), ("checks",), "id", report)
+    default_is_sound = _check_scale(rubric.scale, ("scale",), report)
+    for index, criterion in enumerate(rubric.criteria):
+        path = ("criteria", index)
+        _check_choices(criterion, path, report)
+        if _check_scale(criterion.scale, (*path, "scale"), report) if criterion.scale else default_is_sound:
+            _check_against_scale(criterion, rubric.scale_of(criterion), path, report)
+
+
+def _check_scale(scale: Scale, path: KeyPath, report: Report) -> bool:
+    """Whether the scale is sound enough to hold other values against."""
+    if not report.readable(path):
+        return False
+    if isinstance(scale, NumericScale):
+        return check_range(scale.bounds, path, report)
+    if len(scale.labels) > MAX_LEVELS:
+        report.add((*path, "labels"), f"at most {MAX_LEVELS} levels are allowed, and there are {len(scale.labels)}")
+        return False
+    check_unique(scale.labels, (*path, "labels"), None, report)
+    if isinstance(scale, OrdinalScale) and scale.values:
+        if len(scale.values) != len(scale.labels):
+            report.add((*path, "values"), f"needs one value for each of the {len(scale.labels)} labels")
+            return False
+        if any(low >= high for low, high in itertools.pairwise(scale.values)):
+            report.add(
+                (*path, "values"), "each must be greater than the one before, since labels go from worst to best"
+            )
+            return False
+    return True
+
+
+def _check_choices(criterion: Criterion, path: KeyPath, report: Report) -> None:
+    if criterion.choices is None:
+        if criterion.values:
+            report.add((*path, "values"), "scores the options of `choices`; add those, or remove this")
+        return
+    if criterion.levels:
+        report.add((*path, "levels"), "a criterion has `levels` or `choices`, not both; remove one")
+    options = [choice.id for choice in criterion.choices]
+    check_unique(options, (*path, "choices"), "id", report)
+    if criterion.values and report.readable((*path, "choices")):
+        for option in sorted(criterion.values.keys() - set(options)):
+            report.add((*path, "values", option), f"not one of the choices; {suggest(option, options)}")
+        if missing := [option for option in options if option not in criterion.values]:
+            report.add((*path, "values"), f"needs a value for every option; add {', '.join(map(repr, missing[:10]))}")
+
+
+def _check_against_scale(criterion: Criterion, scale: Scale, path: KeyPath, report: Report) -> None:
+    low, high = scale.bounds
+    span = f"{show_number(low)} to {show_number(high)}"
+    placed: dict[KeyPath, float] = {("values", option): value for option, value in criterion.values.items()}
+    placed |= {("levels", index, "value"): level.value for index, level in enumerate(criterion.levels or ())}
+    for place, value in placed.items():
+        if not low <= value <= high:
+            report.add_unless_follow_on((*path, *place), f"{show_number(value)} is outside the scale; use {span}")
+    check_unique((level.value for level in criterion.levels or ()), (*path, "levels"), "value", report)
+
+    anchored: dict[float, str] = {}
+    for key in criterion.anchors:
+        if (point := value_on(scale, key)) is None:
+            report.add(
+                (*path, "anchors", key), f"this anchor is outside the scale; use {', '.join(scale.points) or span}"
+            )
+        elif anchored.setdefault(point, key) != key:
+            report.add((*path, "anchors", key), f"describes the same value as {anchored[point]!r}; keep one")
+    if (count := len(levels_of(criterion, scale))) > MAX_LEVELS:
+        report.add((*path, "anchors"), f"at most {MAX_LEVELS} levels are allowed, and these make {count}; remove some")
+
+    if criterion.threshold != 0.5 and not isinstance(scale, BinaryScale):
+        report.add_unless_follow_on((*path, "threshold"), "is only for a binary scale; use a gate to set a minimum")

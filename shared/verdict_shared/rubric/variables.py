@@ -1,0 +1,28 @@
+"""The names that an aggregation formula may use."""
+
+import re
+from typing import Literal, NamedTuple
+
+from verdict_shared.rubric.schema import Criterion, Rubric
+
+
+class Variable(NamedTuple):
+    criterion: Criterion
+    aspect: Literal["score", "normalized", "weight", "present", "chosen", "probability"]
+    option: str | None = None
+
+
+def variables_of(rubric: Rubric) -> dict[str, list[Variable]]:
+    """What each name means. A name with several meanings (criteria `a` and `a_n`, say) is refused in a formula."""
+    meanings: dict[str, list[Variable]] = {}
+    for criterion in rubric.criteria:
+        suffixes = [("_w", Variable(criterion, "weight")), ("_present", Variable(criterion, "present"))]
+        if criterion.scored:
+            suffixes += [("", Variable(criterion, "score")), ("_n", Variable(criterion, "normalized"))]
+        for choice in criterion.choices or ():
+            word = re.sub(r"\W", "_", choice.id)
+            suffixes.append((f"_{word}", Variable(criterion, "chosen", choice.id)))
+            suffixes.append((f"_p_{word}", Variable(criterion, "probability", choice.id)))
+        for suffix, variable in suffixes:
+            meanings.setdefault(criterion.id + suffix, []).append(variable)
+    return meanings

@@ -1,0 +1,35 @@
+"""What is valid in a rubric but worth a word before it ships."""
+
+from verdict_shared.documents.report import suggest
+from verdict_shared.documents.sections import show_path
+from verdict_shared.rubric.judges import DecisionJudge, ModelJudge
+from verdict_shared.rubric.schema import Rubric
+
+PROVIDERS = ("typesafe", "cloudflare", "openrouter", "openai", "inception", "systemone", "local")
+
+
+def unknown_providers(rubric: Rubric) -> list[str]:
+    return [
+        f"{show_path((*path, 'provider'))}: {judge.provider!r} is not a built-in provider, "
+        f"so it needs a plug-in; {suggest(judge.provider, PROVIDERS)}"
+        for path, judge in rubric.written_judges()
+        if isinstance(judge, DecisionJudge) and judge.provider not in PROVIDERS
+    ]
+
+
+def moving_aliases(rubric: Rubric) -> list[str]:
+    """Models in use whose name the provider re-points, so that one version can answer differently tomorrow."""
+    in_use = [judge for criterion in rubric.criteria for judge in rubric.judges_of(criterion)]
+    if rubric.checks:
+        in_use.append(rubric.checks_judge or rubric.default_judge)
+    models = {
+        judge.model or ("jev-latest" if isinstance(judge, DecisionJudge) and judge.provider == "typesafe" else "")
+        for top in in_use
+        for judge in rubric.judges_behind(top)
+        if isinstance(judge, ModelJudge)
+    }
+    return [
+        f"{model!r} is a moving alias, so answers can change with no promotion; set `model` to a fixed release"
+        for model in sorted(models)
+        if model.endswith(("latest", "-preview"))
+    ]
