@@ -1,0 +1,107 @@
+"""Moving pointers, and the history of having done so."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from verdict_shared.wire.base import GitCommit, Name, Reason, Reply, Request, Revision, Uid, VersionId
+
+MAX_CHANGES = 100
+
+EventKind = Literal["promote", "rollback", "unset", "delete_environment"]
+
+
+class Guard(Request, frozen=True, kw_only=True):
+    """The state of one pointer that the author was shown. A null `expectedVersionId` expects the name to be unset."""
+
+    name: Name
+    expected_revision: Revision
+    expected_version_id: VersionId | UnsetType | None = UNSET
+
+
+class PromotionChange(Guard, frozen=True, kw_only=True):
+    """`again` allows a version that was rolled back."""
+
+    version_id: VersionId
+    again: bool = False
+
+
+class RollbackChange(Guard, frozen=True, kw_only=True):
+    """Goes back one step, or down to `versionId`."""
+
+    version_id: VersionId | None = None
+
+
+class PointerWrite(Request, frozen=True, kw_only=True):
+    reason: Reason | None = None
+    git_commit: GitCommit | None = None
+    expected_environment_id: Uid | None = None
+
+
+class Promotion(PointerWrite, frozen=True, kw_only=True):
+    changes: Annotated[list[PromotionChange], Meta(min_length=1, max_length=MAX_CHANGES)]
+
+
+class Rollback(PointerWrite, frozen=True, kw_only=True):
+    changes: Annotated[list[RollbackChange], Meta(min_length=1, max_length=MAX_CHANGES)]
+
+
+class Unset(PointerWrite, frozen=True, kw_only=True):
+    changes: Annotated[list[Guard], Meta(min_length=1, max_length=MAX_CHANGES)]
+
+
+class Event(Reply, frozen=True, kw_only=True):
+    """One pointer's move, or an environment's deletion. The events of one transaction share a revision."""
+
+    revision: Revision
+    kind: str  # an EventKind today; a newer server may add others
+    environment: str
+    name: str | None
+    from_version_id: VersionId | None
+    to_version_id: VersionId | None
+    actor: str
+    key_id: str
+    reason: str | None
+    git_commit: str | None
+    created_at: datetime
+
+
+class Applied(Reply, frozen=True, kw_only=True):
+    """The environment's revision after a write, and what moved. `events` is empty when nothing had to."""
+
+    environment: str
+    revision: Revision
+    events: list[Event]
+
+
+class History(Reply, frozen=True, kw_only=True):
+    """Events, newest first. Pass `next` as `cursor` for older ones."""
+
+    events: list[Event]
+    next: str | None = None
+
+
+class RolledBack(Reply, frozen=True, kw_only=True):
+    """A version that was rolled back and not promoted since, with the event that did it."""
+
+    name: Name
+    version_id: VersionId
+    event: Event
+
+
+class RollbackStep(Reply, frozen=True, kw_only=True):
+    """Where a rollback would take one name. A null version means that the name is unset."""
+
+    name: Name
+    revision: Revision
+    from_version_id: VersionId | None
+    to_version_id: VersionId | None
+
+
+class RollbackPreview(Reply, frozen=True, kw_only=True):
+    """What a rollback would do now. `leftInPlace` lists the names that the undone promotion introduced."""
+
+    environment_id: Uid
+    steps: list[RollbackStep]
+    left_in_place: list[Name]

@@ -1,0 +1,52 @@
+"""Projects, environments and versions."""
+
+from datetime import datetime
+
+from verdict_shared.wire.base import Name, Reply, Request, Revision, Uid, VersionId
+
+
+class NewProject(Request, frozen=True, kw_only=True):
+    name: Name
+
+
+class Project(Reply, frozen=True, kw_only=True):
+    name: Name
+    revision: Revision
+    created_at: datetime
+
+
+class NewEnvironment(Request, frozen=True, kw_only=True):
+    name: Name
+
+
+class Pointer(Reply, frozen=True, kw_only=True):
+    """The version that a name runs (null once unset), and the revision that last moved it."""
+
+    version_id: VersionId | None
+    revision: Revision
+
+
+NEVER_SET = Pointer(version_id=None, revision=0)
+
+
+class EnvironmentState(Reply, frozen=True, kw_only=True):
+    """An environment's pointers. `id` differs from that of any deleted environment of the same name."""
+
+    id: Uid
+    name: Name
+    revision: Revision
+    pointers: dict[Name, Pointer]
+
+    @property
+    def running(self) -> dict[str, str]:
+        """The version id of each name that is set."""
+        return {name: pointer.version_id for name, pointer in self.pointers.items() if pointer.version_id}
+
+
+class Upload(Reply, frozen=True, kw_only=True):
+    """A version that was uploaded under a name."""
+
+    name: Name
+    version_id: VersionId
+    actor: str
+    created_at: datetime
