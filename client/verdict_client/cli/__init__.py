@@ -1,0 +1,73 @@
+"""The `verdict` command. A command's module is imported only when it runs, which keeps `--help` quick."""
+
+import importlib
+from typing import Any
+
+import click
+
+# Under each heading, a command's name, where it is defined, and its line in `--help`.
+_COMMANDS = {
+    "Write rubrics": {
+        "init": ("init:command", "Start a project with a working rubric."),
+        "rubric": ("rubric:group", "Check rubric files."),
+        "version": ("version:group", "Freeze rubric files into versions, and inspect those."),
+        "fork": ("copy:fork", "Copy a version to a new file, to edit."),
+        "pull": ("copy:pull", "Write an exact copy of a version to a file."),
+    },
+    "Judge": {
+        "eval": ("eval:command", "Judge one subject."),
+        "run": ("run:command", "Judge every case in a file."),
+    },
+    "Ship": {
+        "push": ("push:command", "Freeze rubric files and upload them."),
+        "promote": ("promote:command", "Point an environment at new versions."),
+        "rollback": ("rollback:command", "Return an environment to what it ran before."),
+        "status": ("status:command", "Compare files, the lock and every environment."),
+        "env": ("env:group", "Manage environments, and read their history."),
+    },
+    "Access": {
+        "login": ("login:login", "Save a key for a server."),
+        "logout": ("login:logout", "Forget the key saved for a server."),
+        "whoami": ("login:whoami", "Show the key in use, and what it may do."),
+        "project": ("project:group", "Manage projects."),
+        "key": ("key:group", "Manage an org's keys."),
+    },
+}
+_PLACES = {name: place for commands in _COMMANDS.values() for name, (place, _) in commands.items()}
+
+
+class _Verdict(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_PLACES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _PLACES:
+            return None
+        module, attribute = _PLACES[cmd_name].split(":")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in _COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(8), summary) for name, (_, summary) in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from verdict_client.cli.exits import translating_errors
+
+        with translating_errors():
+            return super().invoke(ctx)
+
+
+@click.group(
+    "verdict", cls=_Verdict, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="verdict-rubrics", message="%(version)s")
+def main() -> None:
+    """Keep rubrics in git, promote them to environments, and judge with them on your own machine.
+
+    \b
+    Example:
+      verdict init
+      verdict eval -r rubrics/reply.yaml -i "text:Sorry about that. I will refund you today."
+    """

@@ -1,0 +1,44 @@
+"""Exit codes, and the one place where the CLI turns errors into them."""
+
+import errno
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from verdict_client.cli.output import note, one_line
+from verdict_shared.errors import Conflict, NotAllowed, NotSignedIn, Unreachable, VerdictError
+
+FAILED = 1
+BAD_INPUT = 2
+REFUSED = 3
+NOT_ALLOWED = 4
+UNREACHABLE = 5
+INTERRUPTED = 130
+
+_CODES = {Conflict: REFUSED, NotSignedIn: NOT_ALLOWED, NotAllowed: NOT_ALLOWED, Unreachable: UNREACHABLE}
+
+
+def report(error: VerdictError) -> None:
+    note(f"error: {one_line(error.message)}")
+    for problem in error.problems:
+        note(f"  {one_line(str(problem))}")
+
+
+@contextmanager
+def translating_errors() -> Iterator[None]:
+    # A retry that fails for good is reported below, and one that works is not news.
+    logging.getLogger("stamina").disabled = True
+    try:
+        yield
+    except VerdictError as error:
+        report(error)
+        sys.exit(next((code for kind, code in _CODES.items() if isinstance(error, kind)), BAD_INPUT))
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            raise  # click ends quietly when the reader of stdout has gone
+        note(f"error: {one_line(str(error))}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,79 @@
+"""Reading and replacing files, with errors that name the file."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from verdict_shared.errors import Conflict, InvalidInput, NotFound, TooLarge
+
+LOCK_WAIT_SECONDS = 30
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from where they are."""
+    relative = os.path.relpath(path) if path.drive in ("", Path.cwd().drive) else str(path)
+    return str(path) if path.is_absolute() and Path(relative).parts[:2] == ("..", "..") else relative
+
+
+def read_file(path: Path, max_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except FileNotFoundError:
+        raise NotFound(f"{shown(path)} does not exist.", code="file_not_found") from None
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {shown(path)}: {error.strerror}.", code="unreadable_file") from None
+    if len(data) > max_bytes:
+        raise TooLarge(f"{shown(path)} is larger than the limit of {max_bytes / 1e6:g} MB.")
+    return data
+
+
+def replace_file(path: Path, data: bytes, *, mode: int = 0o666) -> None:
+    """A reader sees the old content or the new, even after a crash."""
+    target = path.resolve()
+    temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    with _writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def make_ignored_folder(path: Path) -> None:
+    """Create a folder that git ignores. One that already holds other files keeps its own rules."""
+    with _writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        if not any(path.iterdir()):
+            (path / ".gitignore").write_text("*\n")
+
+
+@contextmanager
+def holding(lock_path: Path) -> Iterator[None]:
+    """Keep other processes out of a read-change-replace."""
+    import filelock  # imports asyncio, which most commands never need
+
+    lock = filelock.FileLock(lock_path, timeout=LOCK_WAIT_SECONDS)
+    with _writing(lock_path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise Conflict(f"Another verdict command holds {shown(lock_path)}. Try again.", code="busy") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {shown(path)}: {error.strerror}.", code="unwritable_file") from None

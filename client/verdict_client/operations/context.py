@@ -1,0 +1,105 @@
+"""What an operation works in: a workspace, its store, and a server. Each is found on first use."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from verdict_client import settings
+from verdict_client.remote.address import Address, normal_url
+from verdict_client.store.database import Store
+from verdict_client.workspace.credentials import read_credentials
+from verdict_client.workspace.project import Workspace
+from verdict_shared.errors import InvalidInput, NotSignedIn
+from verdict_shared.names import check_name
+
+if TYPE_CHECKING:
+    from verdict_client.remote.connection import Connection
+    from verdict_client.remote.org import RemoteOrg
+    from verdict_client.remote.project import RemoteProject
+
+
+class Context:
+    """The arguments are what the caller gave explicitly. They come before variables, and those before files."""
+
+    def __init__(self, *, server: str | None = None, key: str | None = None, project: str | None = None) -> None:
+        self._server = server or settings.server()
+        self._key = key.strip() if key else settings.key()
+        self._project = project or settings.project()
+        self._folder = Path.cwd()
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace.around(self._folder)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.workspace.data_dir)
+
+    @cached_property
+    def project_name(self) -> str:
+        if self._project:
+            return check_name(self._project, "project")
+        if project_file := self.workspace.project_file():
+            return project_file.project
+        raise InvalidInput(
+            "No project is named. Pass --project, set VERDICT_PROJECT, or run `verdict init`.", code="no_project"
+        )
+
+    @cached_property
+    def known_server(self) -> str | None:
+        if self._server:
+            return normal_url(self._server)
+        if (project_file := self.workspace.project_file()) and project_file.server:
+            return normal_url(project_file.server)
+        signed_in = list(read_credentials().servers)
+        return signed_in[0] if len(signed_in) == 1 else None
+
+    @property
+    def server(self) -> str:
+        if self.known_server:
+            return self.known_server
+        if signed_in := read_credentials().servers:
+            raise InvalidInput(
+                f"You are signed in to {', '.join(signed_in)}. Choose one with --server or VERDICT_SERVER.",
+                code="no_server",
+            )
+        raise NotSignedIn(
+            "No server is named. Run `verdict login --server URL --with-key`, or set VERDICT_SERVER and VERDICT_KEY.",
+            code="no_server",
+        )
+
+    @cached_property
+    def address(self) -> Address:
+        # A key from the caller goes only where the caller says, so a cloned verdict.yaml cannot redirect it.
+        if self._key and self._server:
+            return Address(self.server, self._key)
+        if key := read_credentials().servers.get(self.server):
+            return Address(self.server, key)
+        if self._key:
+            raise NotSignedIn(
+                "VERDICT_KEY is sent only to a server that you name yourself, never to one from verdict.yaml. "
+                f"If you trust {self.server}, set VERDICT_SERVER to it."
+            )
+        raise NotSignedIn(
+            f"Not signed in to {self.server}. Run `verdict login --with-key`, or set VERDICT_SERVER and VERDICT_KEY."
+        )
+
+    # httpx is imported below and not above, so that commands which stay on this machine start quickly.
+
+    @cached_property
+    def connection(self) -> "Connection":
+        from verdict_client.remote.connection import Connection
+
+        return Connection(self.address)
+
+    @property
+    def org(self) -> "RemoteOrg":
+        from verdict_client.remote.org import RemoteOrg
+
+        return RemoteOrg(self.connection)
+
+    @property
+    def project(self) -> "RemoteProject":
+        from verdict_client.remote.project import RemoteProject
+
+        return RemoteProject(self.connection, self.project_name)

@@ -1,0 +1,179 @@
+"""Turns what a user calls a rubric into a version: a path, `rv_…`, `run_…`, `NAME`, `NAME@latest` or `NAME@rv_…`."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from verdict_client.files import shown
+from verdict_client.operations.context import Context
+from verdict_client.store import runs, versions
+from verdict_client.workspace.lock import Lock, holder_of, read_lock
+from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import InvalidInput, NotFound, NotPromoted, VerdictError, VerificationFailed
+from verdict_shared.names import check_name, check_version_prefix, is_name, short_id, slugify
+from verdict_shared.rubric.frozen import Version
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A version, and what the reference says about it.
+
+    `origin` is the server that it came from, or None if it was written on this machine. `file` is set when the
+    reference was a path or a locked name; `drifted` then says that the file is no longer the version in the lock.
+    """
+
+    version: Version
+    origin: str | None
+    name: str | None = None
+    file: Path | None = None
+    drifted: bool = False
+
+    @property
+    def warnings(self) -> list[str]:
+        if not (self.file and self.drifted):
+            return []
+        return [f"{shown(self.file)} has changed since it was frozen; this is {short_id(self.version.id)}."]
+
+
+def resolve(context: Context, reference: str, environment: str | None = None) -> Resolved:
+    if environment:
+        return _running(context, reference, environment)
+    if is_file(reference):
+        return _file(context, Path(reference))
+    if reference.startswith("run_") and "." not in reference:
+        return by_id(context, runs.version_id_of(context.store, reference))
+    if reference.startswith("rv_") and "." not in reference:
+        return by_id(context, reference)
+    name, at, selector = reference.partition("@")
+    if at and is_name(name):
+        return _latest(context, name) if selector == "latest" else by_id(context, selector, name)
+    return _locked(context, reference)
+
+
+def is_file(reference: str) -> bool:
+    with suppress(OSError):  # a name too long for a path is no file
+        return Path(reference).exists() and not Path(reference).is_dir()
+    return False
+
+
+def by_id(context: Context, prefix: str, name: str | None = None) -> Resolved:
+    """A version that this machine holds, else one in the project."""
+    check_version_prefix(prefix)
+    locked = {entry.version: key for key, entry in read_lock(context.workspace).items()}
+    local_id = _only(prefix, [*versions.ids_starting(context.store, prefix), *locked])
+    if local_id and (found := _held(context, local_id, locked.get(local_id))):
+        return replace(found, name=name)
+    if not context.known_server:
+        raise NotFound(f"This machine holds no version {prefix}, and no server is named.", code="version_not_found")
+    uploads = {upload.version_id: upload.name for upload in context.project.uploads(name=name, prefix=prefix)}
+    if not (version_id := _only(prefix, uploads)):
+        raise NotFound(
+            f"Neither this machine nor project {context.project_name!r} has {f'{name}@' if name else ''}{prefix}.",
+            code="version_not_found",
+        )
+    return fetch(context, uploads[version_id], version_id)
+
+
+def fetch(context: Context, name: str, version_id: str) -> Resolved:
+    """A version that the server named. The store is only a cache here, so a broken one stops no rollback."""
+    with suppress(InvalidInput):
+        if held := versions.load(context.store, version_id):
+            return Resolved(held[0], context.server, name)
+    version = context.project.download(name, version_id)
+    with suppress(InvalidInput):
+        versions.save_fetched(context.store, version, context.server)
+    return Resolved(version, context.server, name)
+
+
+def name_of(lock: Lock, key: str, file: RubricFile) -> str:
+    """The name that a file goes by: the lock's, else its `id`, else its stem."""
+    return (lock[key].name if key in lock else None) or file.default_name
+
+
+def _only(prefix: str, version_ids: Iterable[str]) -> str | None:
+    matches = sorted({version_id for version_id in version_ids if version_id.startswith(prefix)})
+    if len(matches) > 1:
+        raise InvalidInput(f"{prefix} could be {' or '.join(matches)}. Give more digits.", code="ambiguous_version")
+    return matches[0] if matches else None
+
+
+def _held(context: Context, version_id: str, key: str | None) -> Resolved | None:
+    # A fresh clone has the lock and the files but no store, so the file is tried first.
+    if key and (file := _readable(context, key)) and file.version.id == version_id:
+        return Resolved(file.version, read_lock(context.workspace)[key].origin)
+    try:
+        held = versions.load(context.store, version_id)
+    except VerificationFailed:
+        if context.known_server:
+            return None
+        raise
+    return Resolved(*held) if held else None
+
+
+def _readable(context: Context, key: str) -> RubricFile | None:
+    with suppress(VerdictError):
+        return read_rubric_file(context.workspace.root / key)
+    return None
+
+
+def _file(context: Context, path: Path) -> Resolved:
+    file, lock, key = read_rubric_file(path), read_lock(context.workspace), context.workspace.key_of(path)
+    entry = lock.get(key)
+    drifted = entry is not None and entry.version != file.version.id
+    return Resolved(file.version, entry.origin if entry else None, name_of(lock, key, file), path, drifted)
+
+
+def _locked(context: Context, name: str) -> Resolved:
+    lock = read_lock(context.workspace)
+    key = holder_of(lock, name) or _going_by(context, lock, name)
+    entry, path, file = lock[key], context.workspace.root / key, _readable(context, key)
+    name = entry.name or slugify(name)
+    if file and file.version.id == entry.version:
+        return Resolved(file.version, entry.origin, name_of(lock, key, file), path)
+    if held := versions.load(context.store, entry.version):
+        return Resolved(held[0], entry.origin, name, path, drifted=True)
+    raise NotFound(
+        f"{name!r} is locked to {short_id(entry.version)}, which {shown(path)} no longer matches and this machine does "
+        f"not hold. Run `verdict version freeze {shown(path)}`, or restore the file.",
+        code="version_not_found",
+    )
+
+
+def _going_by(context: Context, lock: Lock, name: str) -> str:
+    """The one locked file whose `id` is `name`, or that would be uploaded under it."""
+    known: dict[str, set[str]] = {}
+    for key, entry in lock.items():
+        file = _readable(context, key)
+        names = [name_of(lock, key, file), file.declared_id] if file else [entry.name or slugify(Path(key).stem)]
+        for alias in filter(None, names):
+            known.setdefault(alias, set()).add(key)
+    if len(keys := sorted(known.get(name, ()))) > 1:
+        raise InvalidInput(f"{name!r} could be {' or '.join(keys)}. Give the file's path.", code="ambiguous_name")
+    if keys:
+        return keys[0]
+    if not is_name(name):
+        raise NotFound(f"There is no rubric file at {name}.", code="file_not_found")
+    raise NotFound(
+        f"No file or locked rubric is called {name!r}{f'; {suggest(name, known)}' if known else '.'} "
+        f"For the server's, write {name}@latest or add --env.",
+        code="rubric_not_found",
+    )
+
+
+def _running(context: Context, name: str, environment: str) -> Resolved:
+    if not is_name(name):
+        raise InvalidInput(f"With --env, give a rubric's name, and not {name!r}.", code="invalid_name")
+    running = context.project.environment(environment).running
+    if name not in running:
+        raise NotPromoted(
+            f"{environment} runs no rubric called {name!r}{f'; {suggest(name, running)}' if running else '.'}"
+        )
+    return fetch(context, name, running[name])
+
+
+def _latest(context: Context, name: str) -> Resolved:
+    if upload := context.project.newest_upload(check_name(name, "rubric")):
+        return fetch(context, name, upload.version_id)
+    raise NotFound(f"Nothing has been pushed to {context.project_name!r} as {name!r}.", code="rubric_not_found")

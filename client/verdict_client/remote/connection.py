@@ -1,0 +1,114 @@
+"""Sends requests, and retries those that are safe to repeat."""
+
+import os
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+import stamina
+
+from verdict_client.remote.address import Address
+from verdict_client.remote.replies import Reply, no_reply, ssl_context
+from verdict_shared.errors import Conflict, OutcomeUnknown, Unreachable, VerdictError
+from verdict_shared.wire.base import MAX_PAGE, Page, Request
+
+T = TypeVar("T")
+
+ATTEMPTS = 3
+TIMEOUT = httpx.Timeout(20, connect=5)
+MAX_REQUEST_SECONDS = 60
+
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+
+class Connection:
+    """Safe across threads and `fork()`."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._pools: dict[int, httpx.Client] = {}
+
+    def close(self) -> None:
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.close()
+
+    def get(self, path: str, kind: type[T], **query: Any) -> T:
+        return self.repeatable("GET", path, params=_given(query)).decode(kind)
+
+    def get_all(self, path: str, kind: type[T], **query: Any) -> list[T]:
+        items: list[T] = []
+        cursor = None
+        while True:
+            page = self.get(path, Page[kind], limit=MAX_PAGE, cursor=cursor, **query)  # type: ignore[valid-type]  # msgspec needs the item type at run time
+            items += page.items
+            if not (cursor := page.next):
+                return items
+
+    def repeatable(self, method: str, path: str, **request: Any) -> Reply:
+        """Send a request that does no harm if it arrives twice."""
+        return _retrying(self._send, method, path, **request)
+
+    def once(self, method: str, path: str, body: Request | None = None, *, check_with: str) -> Reply:
+        """Send a write that must not be repeated. `check_with` is the command that shows whether it happened."""
+        try:
+            return self._send(method, path, content=msgspec.json.encode(body) if body else None)
+        except Unreachable as error:
+            if isinstance(error.__cause__, _NEVER_SENT):
+                raise
+            raise _unknown(error, check_with) from None
+
+    def move_pointers(self, path: str, body: Request, kind: type[T], *, check_with: str) -> T:
+        """Send a write under one Idempotency-Key, so that a retry after a lost reply gets the first result."""
+        request = {"content": msgspec.json.encode(body), "headers": {"Idempotency-Key": uuid.uuid4().hex}}
+        may_have_applied = False
+
+        def attempt() -> T:
+            nonlocal may_have_applied
+            try:
+                return self._send("POST", path, **request).decode(kind)
+            except Unreachable as error:
+                may_have_applied |= not isinstance(error.__cause__, _NEVER_SENT)
+                raise
+
+        try:
+            return _retrying(attempt)
+        except VerdictError as error:
+            # A conflict settles it: had an earlier attempt applied, its result would have been replayed.
+            if may_have_applied and not isinstance(error, Conflict):
+                raise _unknown(error, check_with) from None
+            raise
+
+    def _send(self, method: str, path: str, **request: Any) -> Reply:
+        url, deadline = self.address.url, time.monotonic() + MAX_REQUEST_SECONDS
+        try:
+            with self._pool().stream(method, url + path, **request) as response:
+                reply = Reply(url, response, deadline)
+                for chunk in response.iter_raw():
+                    reply.add(chunk)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise no_reply(url, error) from error
+        reply.raise_for_problem()
+        return reply
+
+    def _pool(self) -> httpx.Client:
+        # One for each process: a forked child must not share its parent's sockets.
+        if (pid := os.getpid()) not in self._pools:
+            headers = self.address.headers | {"Content-Type": "application/json"}
+            self._pools.setdefault(pid, httpx.Client(headers=headers, timeout=TIMEOUT, verify=ssl_context()))
+        return self._pools[pid]
+
+
+_retrying = stamina.RetryingCaller(attempts=ATTEMPTS, timeout=None, wait_initial=0.1, wait_jitter=0.2).on(Unreachable)
+
+
+def _given(query: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in query.items() if value is not None}
+
+
+def _unknown(error: VerdictError, check_with: str) -> OutcomeUnknown:
+    return OutcomeUnknown(
+        f"{error.message} The outcome is unknown: the change may have been applied. Check with `{check_with}`."
+    )

@@ -1,0 +1,36 @@
+"""The calls that concern a whole org: its keys and projects."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from verdict_client.remote.connection import Connection
+from verdict_shared.names import check_name
+from verdict_shared.wire.access import CreatedKey, Key, NewKey
+from verdict_shared.wire.registry import NewProject, Project
+
+
+@dataclass(frozen=True)
+class RemoteOrg:
+    connection: Connection
+
+    def whoami(self) -> Key:
+        return self.connection.get("/v1/whoami", Key)
+
+    def create_key(self, new: NewKey) -> CreatedKey:
+        return self.connection.once("POST", "/v1/keys", new, check_with="verdict key list").decode(CreatedKey)
+
+    def keys(self) -> list[Key]:
+        return self.connection.get_all("/v1/keys", Key)
+
+    def revoke_key(self, key_id: str) -> Key:
+        return self.connection.repeatable("DELETE", f"/v1/keys/{quote(key_id, safe='')}").decode(Key)
+
+    def create_project(self, name: str) -> Project:
+        new = NewProject(name=check_name(name, "project"))
+        return self.connection.once("POST", "/v1/projects", new, check_with="verdict project list").decode(Project)
+
+    def projects(self) -> list[Project]:
+        return self.connection.get_all("/v1/projects", Project)
+
+    def delete_project(self, name: str) -> None:
+        self.connection.once("DELETE", f"/v1/projects/{check_name(name, 'project')}", check_with="verdict project list")

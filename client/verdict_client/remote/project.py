@@ -1,0 +1,108 @@
+"""The calls that concern one project."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from verdict_client.remote.connection import Connection
+from verdict_shared.names import check_name
+from verdict_shared.rubric.frozen import Version, open_version
+from verdict_shared.wire.base import MAX_PAGE, Page
+from verdict_shared.wire.promotions import (
+    Applied,
+    Event,
+    History,
+    PointerWrite,
+    Promotion,
+    Rollback,
+    RollbackPreview,
+    RolledBack,
+    Unset,
+)
+from verdict_shared.wire.registry import EnvironmentState, NewEnvironment, Upload
+
+_ROUTES: dict[type[PointerWrite], str] = {Promotion: "promotions", Rollback: "rollbacks", Unset: "unsets"}
+
+
+def project_path(project: str) -> str:
+    return f"/v1/projects/{check_name(project, 'project')}"
+
+
+def environment_path(project: str, environment: str) -> str:
+    return f"{project_path(project)}/environments/{check_name(environment, 'environment')}"
+
+
+@dataclass(frozen=True)
+class RemoteProject:
+    connection: Connection
+    name: str
+
+    @property
+    def server(self) -> str:
+        return self.connection.address.url
+
+    def create_environment(self, name: str) -> EnvironmentState:
+        new = NewEnvironment(name=check_name(name, "environment"))
+        reply = self.connection.once("POST", f"{self._path}/environments", new, check_with="verdict env list")
+        return reply.decode(EnvironmentState)
+
+    def environments(self) -> list[EnvironmentState]:
+        return self.connection.get_all(f"{self._path}/environments", EnvironmentState)
+
+    def environment(self, name: str) -> EnvironmentState:
+        return self.connection.get(environment_path(self.name, name), EnvironmentState)
+
+    def delete_environment(self, name: str) -> None:
+        self.connection.once("DELETE", environment_path(self.name, name), check_with="verdict env list")
+
+    def upload(self, name: str, version: Version) -> bool:
+        """Whether the version is new under this name."""
+        reply = self.connection.repeatable("PUT", self._version_path(name, version.id), content=version.frozen)
+        reply.decode(Upload)
+        return reply.response.status_code == 201
+
+    def download(self, name: str, version_id: str) -> Version:
+        return open_version(
+            version_id, bytes(self.connection.repeatable("GET", self._version_path(name, version_id)).body)
+        )
+
+    def uploads(self, *, name: str | None = None, prefix: str | None = None) -> list[Upload]:
+        """Newest first."""
+        return self.connection.get_all(f"{self._path}/versions", Upload, name=name, prefix=prefix)
+
+    def newest_upload(self, name: str) -> Upload | None:
+        page = self.connection.get(f"{self._path}/versions", Page[Upload], name=name, limit=1)
+        return page.items[0] if page.items else None
+
+    def rolled_back(self, environment: str, version_ids: Iterable[str]) -> list[RolledBack]:
+        path = f"{environment_path(self.name, environment)}/rolled-back"
+        return self.connection.get(path, list[RolledBack], versionId=sorted(set(version_ids)))
+
+    def preview_rollback(self, environment: str, name: str | None, to: str | None) -> RollbackPreview:
+        path = f"{environment_path(self.name, environment)}/rollbacks/preview"
+        return self.connection.get(path, RollbackPreview, name=name, to=to)
+
+    def move_pointers(self, environment: str, write: PointerWrite) -> Applied:
+        path = f"{environment_path(self.name, environment)}/{_ROUTES[type(write)]}"
+        return self.connection.move_pointers(
+            path, write, Applied, check_with=f"verdict env history --env {environment}"
+        )
+
+    def history(self, environment: str | None, name: str | None, limit: int) -> History:
+        events: list[Event] = []
+        cursor = None
+        while len(events) < limit:
+            size = min(limit - len(events), MAX_PAGE)
+            page = self.connection.get(
+                f"{self._path}/history", History, environment=environment, name=name, limit=size, cursor=cursor
+            )
+            events += page.events
+            if not (cursor := page.next):
+                break
+        return History(events=events, next=cursor)
+
+    @property
+    def _path(self) -> str:
+        return project_path(self.name)
+
+    def _version_path(self, name: str, version_id: str) -> str:
+        return f"{self._path}/rubrics/{check_name(name, 'rubric')}/versions/{version_id}"

@@ -1,0 +1,42 @@
+"""The environment variables that the client reads. An empty one counts as unset."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def server() -> str | None:
+    return _read("VERDICT_SERVER")
+
+
+def key() -> str | None:
+    return _read("VERDICT_KEY")
+
+
+def project() -> str | None:
+    return _read("VERDICT_PROJECT")
+
+
+def allowed_endpoints() -> list[str]:
+    return [entry.strip() for entry in (_read("VERDICT_ALLOW") or "").split(",") if entry.strip()]
+
+
+def data_dir(workspace_root: Path) -> Path:
+    return _folder("VERDICT_DATA_DIR") or workspace_root / ".verdict"
+
+
+def config_dir() -> Path:
+    return _folder("VERDICT_CONFIG_DIR") or platformdirs.user_config_path("verdict-rubrics")
+
+
+def cache_dir() -> Path:
+    return _folder("VERDICT_CACHE_DIR") or platformdirs.user_cache_path("verdict-rubrics")
+
+
+def _folder(variable: str) -> Path | None:
+    return Path(value).expanduser().absolute() if (value := _read(variable)) else None
+
+
+def _read(variable: str) -> str | None:
+    return os.environ.get(variable, "").strip() or None

@@ -1,0 +1,1 @@
+"""Versions, runs and evaluations, in one SQLite file under .verdict/."""

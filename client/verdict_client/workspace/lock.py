@@ -1,0 +1,92 @@
+"""verdict.lock: which version each rubric file was frozen to, and under what name."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from verdict_client.files import holding, make_ignored_folder, read_file, replace_file, shown
+from verdict_client.workspace.project import Workspace
+from verdict_shared.documents.nodes import MAX_BYTES
+from verdict_shared.documents.reading import read_document
+from verdict_shared.documents.report import Report
+from verdict_shared.documents.sections import Section, Text
+from verdict_shared.documents.writing import to_plain
+from verdict_shared.documents.yaml_text import write_yaml
+from verdict_shared.errors import InvalidInput, TooLarge
+from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN
+
+LOCK_FILE = "verdict.lock"
+LOCK_VERSION = 1
+
+_VersionId = Annotated[str, Meta(pattern=VERSION_ID_PATTERN, description="a whole version id: rv_ and 40 hex digits")]
+_Name = Annotated[str, Meta(pattern=NAME_PATTERN, description="a name of up to 63 of a-z, 0-9, '-' and '_'")]
+_MERGE_MARKER = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
+
+
+class Entry(Section, frozen=True, kw_only=True):
+    """`name` is set on first upload. `parent` is what the file was copied from, and `origin` the server that gave it."""
+
+    version: _VersionId
+    name: _Name | None = None
+    parent: _VersionId | None = None
+    origin: Text | None = None
+
+
+class _LockFile(Section, frozen=True, kw_only=True):
+    lock_version: Annotated[int, Meta(ge=1)]
+    rubrics: dict[str, Entry] = field(default_factory=dict)
+
+
+# Entries by the file's path from the workspace's root.
+Lock = dict[str, Entry]
+
+
+def holder_of(lock: Lock, name: str) -> str | None:
+    return next((key for key, entry in lock.items() if entry.name == name), None)
+
+
+def read_lock(workspace: Workspace) -> Lock:
+    path = workspace.root / LOCK_FILE
+    if not path.exists():
+        return {}
+    data, report = read_file(path, MAX_BYTES), Report("lock file", shown(path))
+    if marker := _MERGE_MARKER.search(data):
+        message = "an unresolved merge conflict; keep either side, then run `verdict version freeze` on that file"
+        report.stop(message, line=data.count(b"\n", 0, marker.start()) + 1)
+    found = read_document(data, _LockFile, report)
+    if found.lock_version > LOCK_VERSION:
+        raise InvalidInput(
+            f"{shown(path)} has lockVersion {found.lock_version}, from a newer Verdict. Upgrade verdict-rubrics to use it.",
+            code="newer_format",
+        )
+    holders: dict[str, str] = {}
+    for key, entry in found.rubrics.items():
+        if not key.isprintable():
+            report.add(("rubrics", key), "not a file's path; remove this entry")
+        if entry.name and holders.setdefault(entry.name, key) != key:
+            report.add(("rubrics", key, "name"), f"{holders[entry.name]} has this name too; remove it from one of them")
+    report.raise_if_any()
+    return found.rubrics
+
+
+@contextmanager
+def editing_lock(workspace: Workspace) -> Iterator[Lock]:
+    """The lock's entries, to change in place. They are saved if the block succeeds."""
+    make_ignored_folder(workspace.data_dir)
+    with holding(workspace.data_dir / "workspace.lock"):
+        before = read_lock(workspace)
+        yield (lock := dict(before))
+        if lock != before:
+            replace_file(workspace.root / LOCK_FILE, _render(lock))
+
+
+def _render(lock: Lock) -> bytes:
+    # Sorted, and with a blank line between entries, so that git merges changes to different files.
+    blocks = [write_yaml({"rubrics": {key: to_plain(lock[key])}}).removeprefix("rubrics:\n") for key in sorted(lock)]
+    text = f"# Written by `verdict`. Commit it.\nlockVersion: {LOCK_VERSION}\nrubrics:\n" + "\n".join(blocks)
+    if len(data := text.encode()) > MAX_BYTES:
+        raise TooLarge(f"{LOCK_FILE} would pass its limit of 1 MB. Split the rubrics over several projects.")
+    return data

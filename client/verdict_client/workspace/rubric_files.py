@@ -1,0 +1,28 @@
+"""Rubric files on disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from verdict_client.files import read_file, shown
+from verdict_shared.documents.nodes import MAX_BYTES
+from verdict_shared.names import slugify
+from verdict_shared.rubric.frozen import Version, freeze
+from verdict_shared.rubric.reading import read_rubric
+
+
+@dataclass(frozen=True)
+class RubricFile:
+    """A file's content as it is now. `declared_id` is its top-level `id`, which the frozen form leaves out."""
+
+    path: Path
+    version: Version
+    declared_id: str | None
+
+    @property
+    def default_name(self) -> str:
+        return slugify(self.declared_id or self.path.stem)
+
+
+def read_rubric_file(path: Path) -> RubricFile:
+    rubric = read_rubric(read_file(path, MAX_BYTES), shown(path))
+    return RubricFile(path, freeze(rubric, shown(path)), rubric.id)
