@@ -1,9 +1,10 @@
 """JSON text to nodes. A YAML parser will not do: it rejects surrogate pairs and folds some raw characters."""
 
+import contextlib
 import json
 import re
 
-from verdict_shared.documents.nodes import TOO_DEEP, Builder, Node, Scalar, ScalarKind
+from verdict_shared.documents.nodes import Builder, Node, Scalar, ScalarKind
 from verdict_shared.documents.report import Report
 
 _PIECE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
@@ -12,14 +13,14 @@ _WORDS: dict[str, ScalarKind] = {"true": "boolean", "false": "boolean", "null": 
 
 def parse_json(text: str, report: Report) -> Node | None:
     """Raises `json.JSONDecodeError` for text that is not JSON."""
-    try:
+    # Text too deep for the standard parser is valid up to there, so the walk below reaches the nesting limit first.
+    with contextlib.suppress(RecursionError):
         json.loads(text, parse_int=str)
-    except RecursionError:
-        report.stop(TOO_DEEP)
 
     # The standard parser has vouched for the syntax but keeps no lines, so the tokens are walked for those.
     builder, line = Builder(report), 1
-    for piece in _PIECE.findall(text):
+    for match in _PIECE.finditer(text):
+        piece = match[0]
         if piece == "\n":
             line += 1
         elif piece in "{[":
@@ -27,7 +28,7 @@ def parse_json(text: str, report: Report) -> Node | None:
         elif piece in "}]":
             builder.close()
         elif piece.startswith('"'):
-            builder.add(Scalar(line, json.loads(piece), quoted=True), line)
+            builder.add(Scalar(line, json.loads(piece), quoted=True))
         else:
-            builder.add(Scalar(line, piece, _WORDS.get(piece, "number")), line)
+            builder.add(Scalar(line, piece, _WORDS.get(piece, "number")))
     return builder.root

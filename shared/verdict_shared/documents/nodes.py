@@ -20,6 +20,8 @@ class Scalar:
     quoted: bool = False
     # The missing value of a key inside `{ ... }` that has no colon after it.
     keyless: bool = False
+    # Straight after a comma, as the `000` of `{ budget: 1,000 }` is.
+    touches_comma: bool = False
 
 
 @dataclass(slots=True)
@@ -29,8 +31,8 @@ class Collection:
     line: int
     is_mapping: bool
     children: list["Node"] = field(default_factory=list)
-    # Both count what aliases stand for.
-    size: int = 1
+    # The least bytes that it takes as JSON, and its levels. Both count what aliases stand for.
+    size: int = len("[],")
     depth: int = 1
 
 
@@ -44,28 +46,39 @@ class Builder:
         self.root: Node | None = None
         self._report = report
         self._open: list[Collection] = []
+        self._repeated = 0
 
     def open(self, line: int, *, is_mapping: bool) -> None:
+        self._check_depth(1, line)
         self._open.append(Collection(line, is_mapping))
-        if len(self._open) > MAX_NESTING:
-            self._report.stop(TOO_DEEP, line=line)
 
     def close(self) -> Collection:
         node = self._open.pop()
-        self.add(node, node.line)
+        self.add(node)
         return node
 
-    def add(self, node: Node, line: int) -> None:
+    def add(self, node: Node) -> None:
         if not self._open:
             self.root = node
             return
-        size, depth = (len(node.text) + 1, 0) if isinstance(node, Scalar) else (node.size, node.depth)
         parent = self._open[-1]
         parent.children.append(node)
-        parent.size += size
-        parent.depth = max(parent.depth, depth + 1)
-        if len(self._open) + depth > MAX_NESTING:
-            self._report.stop(TOO_DEEP, line=line)
-        # Twice the limit: once for what is written, once for what it may stand for.
-        if parent.size > 2 * MAX_BYTES:
+        parent.size += _size_of(node)
+        if isinstance(node, Collection):
+            parent.depth = max(parent.depth, node.depth + 1)
+
+    def repeat(self, node: Node, line: int) -> None:
+        """Add what an alias stands for. It is shared here, but whoever reads the tree pays for every copy."""
+        self._check_depth(node.depth if isinstance(node, Collection) else 0, line)
+        self._repeated += _size_of(node)
+        if self._repeated > MAX_BYTES:
             self._report.stop("its aliases expand past the limit of 1 MB; repeat less", line=line)
+        self.add(node)
+
+    def _check_depth(self, added: int, line: int) -> None:
+        if len(self._open) + added > MAX_NESTING:
+            self._report.stop(TOO_DEEP, line=line)
+
+
+def _size_of(node: Node) -> int:
+    return node.size if isinstance(node, Collection) else max(len(node.text), 1) + len(",")

@@ -21,14 +21,14 @@ def read_document(data: bytes, section: type[S], report: Report) -> S:
 
 def parse_document(data: bytes, report: Report) -> Collection:
     if len(data) > MAX_BYTES:
-        report.stop("larger than the limit of 1 MB")
+        report.stop("larger than the limit of 1 MB; shorten it")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        report.stop("not UTF-8 text; save the file as UTF-8", line=data.count(b"\n", 0, error.start) + 1)
+        report.stop("not UTF-8 text; save the file as UTF-8", line=len(error.object[: error.start + 1].splitlines()))
     root = _parse(text.replace("\r\n", "\n").replace("\r", "\n"), report)
     if root is None:
-        report.stop("the file is empty")
+        report.stop("the file is empty; write its keys and values")
     if not (isinstance(root, Collection) and root.is_mapping):
         report.stop(str(expected("a mapping of keys to values", root)), line=root.line)
     return root
@@ -39,5 +39,7 @@ def _parse(text: str, report: Report) -> Node | None:
         return parse_json(text, report)
     except json.JSONDecodeError as error:
         if report.file and report.file.lower().endswith(".json"):
-            report.stop(f"not valid JSON: {error.msg} (column {error.colno})", line=error.lineno)
+            report.stop(
+                f"not valid JSON: {error.msg} (column {error.colno}); check the commas and quotes", line=error.lineno
+            )
     return parse_yaml(text, report)

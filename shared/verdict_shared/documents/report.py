@@ -1,6 +1,8 @@
 """Collects a document's problems, so that all of them are reported at once."""
 
 import difflib
+import heapq
+import itertools
 from collections.abc import Iterable
 from typing import NoReturn
 
@@ -8,6 +10,7 @@ from verdict_shared.documents.sections import KeyPath, show_path
 from verdict_shared.errors import InvalidInput, Problem
 
 MAX_PROBLEMS = 200
+_MAX_CANDIDATES = 2_500
 
 
 class Report:
@@ -63,9 +66,17 @@ class Report:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for a misspelt word: the nearest known one, else some of them."""
-    by_folded = {option.casefold(): option for option in known if option}
-    # Comparing takes quadratic time, so a huge document gets the plainer hint.
-    if len(by_folded) <= 2_000 and (near := difflib.get_close_matches(word[:100].casefold(), by_folded, n=1)):
+    # Everything is cut to size first, since a hostile document asks for a hint with each of its problems.
+    options = [option[:100] for option in itertools.islice(known, _MAX_CANDIDATES) if option]
+    word = word[:100].casefold()
+    pairs = _letter_pairs(word)
+    likely = heapq.nsmallest(8, options, key=lambda option: len(pairs ^ _letter_pairs(option.casefold())))
+    by_folded = {option.casefold(): option for option in likely}
+    if near := difflib.get_close_matches(word, by_folded, n=1):
         return f"did you mean {by_folded[near[0]]!r}?"
-    options = [option[:100] for option in by_folded.values()]
-    return f"use one of: {', '.join(options[:20])}{', ...' * (len(options) > 20)}" if options else "there are none"
+    shown = ", ".join(show_path((option,)) for option in options[:20])
+    return f"use one of: {shown}{', ...' * (len(options) > 20)}" if options else "there are none"
+
+
+def _letter_pairs(word: str) -> set[tuple[str, str]]:
+    return set(itertools.pairwise(f" {word[:40]} "))

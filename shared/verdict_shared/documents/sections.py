@@ -30,7 +30,12 @@ def kind_keys(section: type[msgspec.Struct]) -> dict[str, str]:
 
 def show_path(path: KeyPath) -> str:
     """A key path as people read it: `criteria[2].scale.max`."""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in path).removeprefix(".")
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{_show_key(step)}" for step in path).removeprefix(".")
+
+
+def _show_key(key: str) -> str:
+    # Escaped, so that a key cannot break a message's line or drive the terminal.
+    return key[:100] if key and key.isprintable() else repr(key[:100])
 
 
 def show_number(value: float) -> str:

@@ -27,6 +27,7 @@ from verdict_shared.documents.values import (
 S = TypeVar("S", bound=Section)
 
 type_of = functools.cache(types.type_info)
+_selectors = functools.cache(kind_keys)
 
 
 def read_section(node: Node, section: type[S], report: Report) -> S:
@@ -149,9 +150,10 @@ def _read_struct(node: Node, options: list[types.StructType], path: KeyPath, rep
     pairs = read_pairs(node, path, report)
     section = _select(pairs, options)
     fields = {field.encode_name: field for field in section.fields}
-    for key in pairs.keys() - fields.keys() - kind_keys(section.cls).keys():
-        if not key.startswith("x-") and key != "$schema":
-            report.add((*path, key), f"unknown key; {suggest(key, fields)}")
+    known = [*_selectors(section.cls), *fields]
+    for key in pairs:
+        if key not in known and not key.startswith("x-") and key != "$schema":
+            report.add((*path, key), f"unknown key; {suggest(key, known)}")
     values = {}
     for key, field in fields.items():
         if key in pairs and (field.required or not is_null(pairs[key])):
@@ -165,14 +167,15 @@ def _read_struct(node: Node, options: list[types.StructType], path: KeyPath, rep
 def _select(pairs: dict[str, Node], options: list[types.StructType]) -> types.StructType:
     """Narrow a union by `type`, and then by `method`."""
     for key in ("type", "method"):
-        known = {kind_keys(option.cls).get(key, "") for option in options} - {""}
-        if not known:
+        known = [_selectors(option.cls).get(key) for option in options]
+        words = sorted({word for word in known if word})
+        if not words:
             break
         if key not in pairs:
-            raise Unreadable(f"needs a `{key}`, one of: {', '.join(sorted(known))}")
-        if (word := read_text(pairs[key])) not in known:
-            raise Unreadable(f"unknown {key} {word[:100]!r}; {suggest(word, sorted(known))}")
-        options = [option for option in options if kind_keys(option.cls)[key] == word]
+            raise Unreadable(f"needs a `{key}`, one of: {', '.join(words)}")
+        if (given := read_text(pairs[key])) not in words:
+            raise Unreadable(f"unknown {key} {given[:100]!r}; {suggest(given, words)}")
+        options = [option for option, word in zip(options, known, strict=True) if word == given]
     return options[0]
 
 

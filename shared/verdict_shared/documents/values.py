@@ -7,7 +7,7 @@ from typing import Any
 
 from verdict_shared.documents.nodes import Collection, Node, Scalar
 from verdict_shared.documents.report import Report
-from verdict_shared.documents.sections import KeyPath
+from verdict_shared.documents.sections import KeyPath, show_path
 
 MAX_MAGNITUDE = 2**53 - 1
 
@@ -67,19 +67,21 @@ def read_pairs(node: Node, path: KeyPath, report: Report) -> dict[str, Node]:
         raise expected("a mapping of keys to values", node)
     merged: dict[str, Node] = {}
     own: dict[str, Node] = {}
+    lines: dict[KeyPath, int] = {}
     for key, value in _without_cuts(node, path, report):
+        place = (*path, key.text)
         if _SURROGATE.search(key.text):
             report.add(path, "a key holds a lone surrogate; remove or complete the \\u escape", line=key.line)
+        elif place in lines:
+            report.add(place, f"duplicate key, first on line {lines[place]}; keep one", line=key.line)
         elif key.text == "<<" and not key.quoted and isinstance(value, Collection):
             for source in [value] if value.is_mapping else value.children:
                 for name, inherited in read_pairs(source, path, report).items():
                     merged.setdefault(name, inherited)
-        elif key.text in own:
-            first = report.lines[(*path, key.text)]
-            report.add((*path, key.text), f"duplicate key, first on line {first}; keep one", line=key.line)
         else:
             own[key.text] = value
-            report.lines[(*path, key.text)] = key.line
+        lines.setdefault(place, key.line)
+    report.lines |= lines  # last, so that a key which overrides a merged one is placed where it is written
     return merged | own
 
 
@@ -88,19 +90,24 @@ def _without_cuts(mapping: Collection, path: KeyPath, report: Report) -> list[tu
     pairs: list[tuple[Scalar, Node]] = []
     cuts: dict[int, list[str]] = {}
     for key, value in zip(mapping.children[::2], mapping.children[1::2], strict=True):
-        before = pairs[-1][1] if pairs else None
-        follows_text = isinstance(before, Scalar) and not before.quoted and before.kind != "null"
         if not isinstance(key, Scalar):
             report.add(path, "a key must be text; put it in quotes", line=key.line)
-        elif isinstance(value, Scalar) and value.keyless and not key.quoted and follows_text:
-            cuts.setdefault(len(pairs) - 1, [read_text(pairs[-1][1])]).append(key.text)
+        elif (
+            isinstance(value, Scalar) and value.keyless and not key.quoted and pairs and (start := _bare(pairs[-1][1]))
+        ):
+            cuts.setdefault(len(pairs) - 1, [start]).append(key.text if key.touches_comma else f" {key.text}")
         else:
             pairs.append((key, value))
     for index, pieces in cuts.items():
-        key, quoted = pairs[index][0], json.dumps(", ".join(pieces), ensure_ascii=False)
-        message = f"an unquoted comma inside {{ }} cuts this text; write {key.text}: {quoted}"
+        key, quoted = pairs[index][0], json.dumps(",".join(pieces), ensure_ascii=False)
+        message = f"an unquoted comma inside {{ }} cuts this text; write {show_path((key.text,))}: {quoted}"
         report.add((*path, key.text), message, line=key.line)
     return pairs
+
+
+def _bare(node: Node) -> str | None:
+    """The text of a value that was written without quotes."""
+    return node.text if isinstance(node, Scalar) and not node.quoted else None
 
 
 def read_free(node: Node, path: KeyPath, report: Report) -> Any:

@@ -1,77 +1,120 @@
 """YAML 1.2 text to nodes, and plain values to YAML that reads back the same."""
 
+import itertools
 import re
-from typing import Any
+import sys
+from collections.abc import Iterator
+from typing import Any, cast
 
 import yaml
 
-from verdict_shared.documents.nodes import Builder, Node, Scalar, ScalarKind
+from verdict_shared.documents.nodes import TOO_DEEP, Builder, Node, Scalar, ScalarKind
 from verdict_shared.documents.report import Report
 
 # YAML 1.2's core schema. PyYAML's own follows 1.1, where `no` is false and `1:30` is 90.
-_KINDS: dict[ScalarKind, re.Pattern[str]] = {
-    "null": re.compile(r"~|null|Null|NULL|"),
-    "boolean": re.compile(r"true|True|TRUE|false|False|FALSE"),
-    "number": re.compile(
+_KINDS: dict[ScalarKind, str] = {
+    "null": r"~|null|Null|NULL|",
+    "boolean": r"true|True|TRUE|false|False|FALSE",
+    "number": (
         r"[-+]?(\.[0-9]++|[0-9]++(\.[0-9]*+)?)([eE][-+]?[0-9]++)?|0o[0-7]++|0x[0-9a-fA-F]++"
         r"|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"
     ),
 }
-_TEXT_TAG = "tag:yaml.org,2002:str"
+_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
+
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAG = f"{_CORE}str"
+_TAGGED_KINDS = {f"{_CORE}null": "null", f"{_CORE}bool": "boolean", f"{_CORE}int": "number", f"{_CORE}float": "number"}
+_TAGS = {None, "!", _TEXT_TAG, f"{_CORE}map", f"{_CORE}seq", *_TAGGED_KINDS}
+_NO_TAGS = "YAML tags are not supported; remove this one, or quote text that starts with '!'"
+
+# Text in YAML 1.2, and often pasted from word processors. The parser follows 1.1, and would end the line there.
+_OLD_LINE_BREAKS = "\x85\u2028\u2029"
+_COLON_NEXT = re.compile(r"(?:\s|#.*+)*+:")
 
 
 def _kind_of(unquoted: str) -> ScalarKind:
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(unquoted)), "text")
+    match = _KIND.fullmatch(unquoted)
+    return cast("ScalarKind", match.lastgroup) if match else "text"
 
 
 def parse_yaml(text: str, report: Report) -> Node | None:
+    # Refused before parsing, since the parser compares each such directive with every other.
+    if directive := re.search(r"^%TAG[ \t]", text, re.MULTILINE):
+        report.stop(_NO_TAGS, line=text.count("\n", 0, directive.start()) + 1)
+    text, hidden = _hide_old_line_breaks(text.lstrip("\ufeff"))
     try:
-        return _build(text, report)
+        return _build(text, hidden, report)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        hint = "check the indentation, and put quotes around text that holds ': ' or starts with a symbol"
-        report.stop(f"not valid YAML: {error.problem}{context}; {hint}", line=line)
+        report.stop(_explain(error), line=error.problem_mark.line + 1 if error.problem_mark else None)
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         report.stop(f"not valid YAML: {error.reason}; remove it, and save the file as UTF-8", line=line)
+    except UnicodeDecodeError:  # only the %-escapes of a tag can spell bytes that are not UTF-8
+        report.stop(_NO_TAGS)
 
 
-def _build(text: str, report: Report) -> Node | None:
+def _hide_old_line_breaks(text: str) -> tuple[str, dict[int, int]]:
+    """The text with stand-ins that it neither holds nor escapes, and the table that translates them back."""
+    if not any(character in text for character in _OLD_LINE_BREAKS):
+        return text, {}
+    taken = {*map(ord, text), *(int(digits, 16) for digits in re.findall(r"\\U([0-9a-fA-F]{8})", text))}
+    free = itertools.filterfalse(taken.__contains__, range(sys.maxunicode, 0, -1))
+    stand_ins = dict(zip(map(ord, _OLD_LINE_BREAKS), free, strict=False))
+    return text.translate(stand_ins), {stand_in: original for original, stand_in in stand_ins.items()}
+
+
+def _explain(error: yaml.MarkedYAMLError) -> str:
+    if "invalid Unicode" in str(error.problem):
+        return "this escape is a surrogate, which is half a character; write the character itself, or as \\U0001F600"
+    if "nesting depth" in str(error.problem):
+        return TOO_DEEP
+    context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
+    hint = "check the indentation, and put quotes around text that holds ': ' or starts with a symbol"
+    return f"not valid YAML: {error.problem}{context}; {hint}"
+
+
+def _build(text: str, hidden: dict[int, int], report: Report) -> Node | None:
     # Events, because `yaml.compose` recurses without a limit and hides what aliases cost.
     builder = Builder(report)
     anchors: dict[str | None, Node] = {}
     open_anchors: list[str | None] = []
-    for event in yaml.parse(text, Loader=yaml.CBaseLoader):
-        line = event.start_mark.line + 1 if event.start_mark else 1
-        if (tag := getattr(event, "tag", None)) not in (None, _TEXT_TAG):
-            report.stop(f"YAML tags are not supported ({tag}); remove it, or quote the text", line=line)
+    previous_end = 0
+    events: Iterator[Any] = yaml.parse(text, Loader=yaml.CBaseLoader)
+    for event in events:
+        line = event.start_mark.line + 1
+        if getattr(event, "tag", None) not in _TAGS:
+            report.stop(_NO_TAGS, line=line)
         match event:
-            case yaml.DocumentStartEvent() if builder.root is not None:
-                report.stop("a second YAML document starts here; keep one to a file", line=line)
             case yaml.ScalarEvent():
-                anchors[event.anchor] = scalar = _scalar(event, text, line)
-                builder.add(scalar, line)
+                anchors[event.anchor] = scalar = _scalar(event, text, previous_end, report)
+                scalar.text = scalar.text.translate(hidden) if hidden else scalar.text
+                builder.add(scalar)
             case yaml.CollectionStartEvent():
                 builder.open(line, is_mapping=isinstance(event, yaml.MappingStartEvent))
                 open_anchors.append(event.anchor)
             case yaml.CollectionEndEvent():
                 anchors[open_anchors.pop()] = builder.close()
             case yaml.AliasEvent() if event.anchor in anchors:
-                builder.add(anchors[event.anchor], line)
+                builder.repeat(anchors[event.anchor], line)
             case yaml.AliasEvent():
-                report.stop(f"*{event.anchor} names no finished anchor; quote text that starts with '*'", line=line)
+                name = f"*{event.anchor:.100}"
+                report.stop(f"{name} names no finished anchor; quote text that starts with '*'", line=line)
+            case yaml.DocumentStartEvent() if builder.root is not None:
+                report.stop("a second YAML document starts here; keep one to a file", line=line)
+        previous_end = event.end_mark.index
     return builder.root
 
 
-def _scalar(event: Any, text: str, line: int) -> Scalar:
-    if event.style or event.tag:
+def _scalar(event: Any, text: str, previous_end: int, report: Report) -> Scalar:
+    line, start = event.start_mark.line + 1, event.start_mark.index
+    if event.tag in _TAGGED_KINDS:
+        if _kind_of(event.value) != _TAGGED_KINDS[event.tag]:
+            report.stop(f"its tag asks for a {_TAGGED_KINDS[event.tag]}, and this is none; remove the tag", line=line)
+    elif event.style or event.tag:
         return Scalar(line, event.value, quoted=True)
-    at = event.start_mark.index
-    keyless = (
-        not event.value and text[at : at + 1] in (",", "}") and not text[max(0, at - 80) : at].rstrip().endswith(":")
-    )
-    return Scalar(line, event.value, _kind_of(event.value), keyless=keyless)
+    keyless = not event.value and text.startswith((",", "}"), start) and not _COLON_NEXT.match(text, previous_end)
+    return Scalar(line, event.value, _kind_of(event.value), keyless=keyless, touches_comma=text.endswith(",", 0, start))
 
 
 class _Dumper(yaml.SafeDumper):

@@ -11,7 +11,14 @@ _SECRET_WORDS = re.compile(
     r"authorization|authentication|apikey|accesskey|token|secret|passw|credential|cookie|signature"
     r"|(?<![a-z])(auth|key|sig|pwd|jwt)(?![a-z])"
 )
-_SECRET_VALUE = re.compile(r"\s*(bearer|basic|token)\s+\S{8}", re.IGNORECASE)
+_HARMLESS_WORDS = re.compile(
+    r"(idempotency|cache|partition|routing|sort)[-_]?key|(max|min|num)[-_]?(\w{1,20}[-_])?tokens"
+    r"|tokenizer|token[-_]?(count|limit)"
+)
+# An authorization scheme, or the shape of a well-known vendor's key.
+_SECRET_VALUE = re.compile(
+    r"^\s*+(?i:bearer|basic|token)\s++\S{8}|(?<![A-Za-z0-9])(sk-|sk_live_|gh[opsu]_|hf_|xox[abp]-|AIza)[\w-]{24}"
+)
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"([!-~]([ -~\t]*[!-~])?)?")
 _SET_BY_HTTP = {"host", "content-length", "transfer-encoding"}
@@ -38,13 +45,13 @@ def _url_problem(url: str) -> str | None:
         usable = False
     if not usable or not url.isprintable() or " " in url:
         return "not a usable URL; write it as https://host/path"
-    if "@" in parts.netloc or any(_names_a_secret(name) for name, _ in parse_qsl(f"{parts.query}&{parts.fragment}")):
+    if "@" in parts.netloc or any(_is_secret(*pair) for pair in parse_qsl(f"{parts.query}&{parts.fragment}")):
         return f"the URL holds a credential; {_REMEDY}"
     return None
 
 
 def _header_problem(name: str, value: str) -> str | None:
-    if _names_a_secret(name) or _SECRET_VALUE.match(value):
+    if _is_secret(name, value):
         return f"this header holds a credential; {_REMEDY}"
     if not (_HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value)):
         return "not a valid HTTP header; use one line of ASCII, with no spaces in the name or around the value"
@@ -53,6 +60,6 @@ def _header_problem(name: str, value: str) -> str | None:
     return None
 
 
-def _names_a_secret(name: str) -> bool:
+def _is_secret(name: str, value: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
-    return bool(_SECRET_WORDS.search(words)) and not re.search(r"idempotency|tokens|tokenizer", words)
+    return bool(_SECRET_WORDS.search(_HARMLESS_WORDS.sub("-", words)) or _SECRET_VALUE.search(value))

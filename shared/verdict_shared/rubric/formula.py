@@ -115,14 +115,15 @@ def parse_formula(text: str) -> Formula:
     import lark  # heavy, and most rubrics have no formula
 
     if len(text) > MAX_FORMULA_CHARS:
-        raise FormulaError(f"a formula may have at most {MAX_FORMULA_CHARS:,} characters")
+        raise FormulaError(f"a formula may have at most {MAX_FORMULA_CHARS:,} characters; shorten it")
     try:
         tree = _parser().parse(text)
     except lark.UnexpectedInput as error:
         at = error.pos_in_stream or 0
         if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
             raise FormulaError("the formula ends too early; finish it, or close its brackets") from None
-        raise FormulaError(f"the formula cannot be read from character {at + 1}, at {text[at : at + 20]!r}") from None
+        place = f"character {at + 1}, at {text[at : at + 20]!r}"
+        raise FormulaError(f"the formula cannot be read from {place}; check its operators and brackets") from None
     return Formula(frozenset(_check(tree, depth=1)), tree)
 
 

@@ -1,6 +1,7 @@
 """The levels that a criterion's question offers."""
 
 import math
+from fractions import Fraction
 
 from verdict_shared.rubric.limits import MAX_LEVELS
 from verdict_shared.rubric.scales import NumericScale, Scale, value_on
@@ -21,10 +22,10 @@ def levels_of(criterion: Criterion, scale: Scale) -> tuple[Level, ...]:
 
 
 def _spread(scale: NumericScale) -> list[float]:
-    first, step = (scale.min, scale.step) if scale.step else (float(math.ceil(scale.min)), 1.0)
-    # The allowance keeps 0.3 / 0.1 from counting as two steps.
-    steps = (scale.max - first) / step + 1e-9
-    if not 1 <= steps < MAX_LEVELS:
-        steps = MAX_LEVELS - 1
-        first, step = scale.min, (scale.max - scale.min) / steps
-    return [round(first + index * step, 12) for index in range(int(steps) + 1)]
+    # Exact decimals, since in floats 0.3 / 0.1 is under three steps.
+    low, high = Fraction(str(scale.min)), Fraction(str(scale.max))
+    first, step = (low, Fraction(str(scale.step))) if scale.step else (Fraction(math.ceil(low)), Fraction(1))
+    count = (high - first) // step + 1
+    if not 2 <= count <= MAX_LEVELS:
+        first, step, count = low, (high - low) / (MAX_LEVELS - 1), MAX_LEVELS
+    return [float(first + index * step) for index in range(count)]

@@ -7,11 +7,15 @@ MAX_CRITERIA = 500
 MAX_LEVELS = 10
 MAX_OPTIONS = 255
 
-# One judge with its panels and refs written out. Refs can otherwise multiply like YAML aliases.
+# One judge, or one criterion's list, with panels and refs written out. Refs can otherwise multiply like YAML aliases.
 MAX_JUDGES = 100
 
 MAX_FORMULA_CHARS = 20_000
 MAX_FORMULA_NESTING = 64
+MAX_TOTAL_FORMULA_CHARS = 200_000
 
 # All of a rubric's patterns with their counted repeats written out, which is what compiling them costs.
-MAX_PATTERN_CHARS = 200_000
+MAX_PATTERN_CHARS = 100_000
+
+# Values in `inputSchema`, and the subschemas that its `$ref`s may apply to one value.
+MAX_SCHEMA_VALUES = 3_000

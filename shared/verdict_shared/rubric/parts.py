@@ -1,5 +1,6 @@
 """Splits a version into four parts, so that a comparison can say what kind of change it sees."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -47,11 +48,17 @@ def part_hashes(rubric: Rubric) -> PartHashes:
     # Written out, so that naming a model for the default judge changes the model part alone.
     document.setdefault("defaultJudge", {"type": "decision"})
     encoded: dict[str, list[bytes]] = {"questions": [], "policy": [], "model": [], "meta": []}
+    # A long judge name is a step in many paths, so each step is encoded once, to a fixed size.
+    digest_of_step = functools.cache(_digest)
     for part, path, value in entries(document):
-        encoded[part].append(rfc8785.dumps([path, value]))
+        encoded[part].append(blake3(b"".join([*map(digest_of_step, path), _digest(value)])).digest())
     return PartHashes(
-        SCHEME, **{part: blake3(b"\n".join(sorted(rows))).hexdigest()[:40] for part, rows in encoded.items()}
+        SCHEME, **{part: blake3(b"".join(sorted(rows))).hexdigest()[:40] for part, rows in encoded.items()}
     )
+
+
+def _digest(value: Any) -> bytes:
+    return blake3(rfc8785.dumps(value)).digest()
 
 
 def entries(document: dict[str, Any]) -> Iterator[Entry]:

@@ -64,7 +64,8 @@ def value_on(scale: Scale, text: str) -> float | None:
     if text in points:
         return points[text]
     words = _BINARY_WORDS if isinstance(scale, BinaryScale) else {}
-    words = words | {label.strip().casefold(): value for label, value in points.items()}
+    # Only short labels, so that a huge one is not folded again for every anchor.
+    words = words | {label.strip().casefold(): value for label, value in points.items() if len(label) <= 100}
     if (word := text.strip().casefold()) in words:
         return words[word]
     try:
@@ -72,4 +73,4 @@ def value_on(scale: Scale, text: str) -> float | None:
     except ValueError:
         return None
     on_scale = number in points.values() if points else scale.bounds[0] <= number <= scale.bounds[1]
-    return number if on_scale else None
+    return number + 0.0 if on_scale else None

@@ -20,9 +20,7 @@ Identifier = Annotated[
         description="up to 100 letters, digits and underscores, not starting with a digit",
     ),
 ]
-CheckId = Annotated[
-    str, Meta(pattern=r"^[A-Za-z0-9_.-]{1,100}$(?!\n)", description="up to 100 letters, digits, '_', '.' and '-'")
-]
+CheckId = Annotated[str, Meta(min_length=1, max_length=100)]
 Rater = Literal["mean", "median", "trimmed_mean", "min", "max", "majority"]
 Method = Literal["weighted_mean", "weighted_sum", "mean", "median", "min", "max", "geometric_mean", "formula"]
 

@@ -17,6 +17,18 @@ def unknown_providers(rubric: Rubric) -> list[str]:
     ]
 
 
+def ignored_keys(rubric: Rubric) -> list[str]:
+    """Keys that are part of the version but have no effect, which is seldom what their author meant."""
+    warnings = [
+        f"criteria[{index}].levels: ignored, since the criterion has `choices`; remove one of the two"
+        for index, criterion in enumerate(rubric.criteria)
+        if criterion.levels and criterion.choices
+    ]
+    if rubric.aggregation.formula and rubric.aggregation.method != "formula":
+        warnings.append("aggregation.formula: ignored; add `method: formula`, or remove it")
+    return warnings
+
+
 def moving_aliases(rubric: Rubric) -> list[str]:
     """Models in use whose name the provider re-points, so that one version can answer differently tomorrow."""
     in_use = [judge for criterion in rubric.criteria for judge in rubric.judges_of(criterion)]

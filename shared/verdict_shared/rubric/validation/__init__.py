@@ -7,6 +7,7 @@ from verdict_shared.documents.report import Report
 from verdict_shared.rubric.schema import Rubric
 from verdict_shared.rubric.validation.aggregation import check_aggregation
 from verdict_shared.rubric.validation.criteria import check_criteria
+from verdict_shared.rubric.validation.formulas import check_formulas
 from verdict_shared.rubric.validation.judges import check_judges
 from verdict_shared.rubric.validation.patterns import check_schema_and_patterns
 
@@ -15,4 +16,5 @@ def validate(rubric: Rubric, report: Report) -> None:
     check_criteria(rubric, report)
     check_judges(rubric, report)
     check_schema_and_patterns(rubric, report)
+    check_formulas(rubric, report)
     check_aggregation(rubric, report)

@@ -20,10 +20,12 @@ def check_unique(values: Iterable[Hashable], path: KeyPath, key: str | None, rep
 def check_range(bounds: Range, path: KeyPath, report: Report) -> bool:
     low, high = bounds
     if low >= high:
-        report.add_unless_follow_on(path, f"min ({show_number(low)}) must be less than max ({show_number(high)})")
+        message = f"min ({show_number(low)}) must be less than max ({show_number(high)}); change one"
+        report.add_unless_follow_on(path, message)
     return low < high
 
 
 def check_inclusive_bounds(low: float | None, high: float | None, path: KeyPath, report: Report) -> None:
     if low is not None and high is not None and low > high:
-        report.add_unless_follow_on(path, f"min ({show_number(low)}) must not be above max ({show_number(high)})")
+        message = f"min ({show_number(low)}) must not be above max ({show_number(high)}); change one"
+        report.add_unless_follow_on(path, message)

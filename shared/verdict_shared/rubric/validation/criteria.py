@@ -4,7 +4,6 @@ import itertools
 
 from verdict_shared.documents.report import Report, suggest
 from verdict_shared.documents.sections import KeyPath, show_number
-from verdict_shared.rubric.levels import levels_of
 from verdict_shared.rubric.limits import MAX_LEVELS
 from verdict_shared.rubric.scales import BinaryScale, NumericScale, OrdinalScale, Scale, value_on
 from verdict_shared.rubric.schema import Criterion, Rubric
@@ -29,7 +28,7 @@ def _check_scale(scale: Scale, path: KeyPath, report: Report) -> bool:
     if isinstance(scale, NumericScale):
         return check_range(scale.bounds, path, report)
     if len(scale.labels) > MAX_LEVELS:
-        report.add((*path, "labels"), f"at most {MAX_LEVELS} levels are allowed, and there are {len(scale.labels)}")
+        report.add((*path, "labels"), _too_many_levels(len(scale.labels)))
         return False
     check_unique(scale.labels, (*path, "labels"), None, report)
     if isinstance(scale, OrdinalScale) and scale.values:
@@ -49,8 +48,6 @@ def _check_choices(criterion: Criterion, path: KeyPath, report: Report) -> None:
         if criterion.values:
             report.add((*path, "values"), "scores the options of `choices`; add those, or remove this")
         return
-    if criterion.levels:
-        report.add((*path, "levels"), "a criterion has `levels` or `choices`, not both; remove one")
     options = [choice.id for choice in criterion.choices]
     check_unique(options, (*path, "choices"), "id", report)
     if criterion.values and report.readable((*path, "choices")):
@@ -73,13 +70,16 @@ def _check_against_scale(criterion: Criterion, scale: Scale, path: KeyPath, repo
     anchored: dict[float, str] = {}
     for key in criterion.anchors:
         if (point := value_on(scale, key)) is None:
-            report.add(
-                (*path, "anchors", key), f"this anchor is outside the scale; use {', '.join(scale.points) or span}"
-            )
+            hint = suggest(key, scale.points) if scale.points else f"use a number from {span}"
+            report.add((*path, "anchors", key), f"this anchor is outside the scale; {hint}")
         elif anchored.setdefault(point, key) != key:
             report.add((*path, "anchors", key), f"describes the same value as {anchored[point]!r}; keep one")
-    if (count := len(levels_of(criterion, scale))) > MAX_LEVELS:
-        report.add((*path, "anchors"), f"at most {MAX_LEVELS} levels are allowed, and these make {count}; remove some")
+    if len(anchored) > MAX_LEVELS and not (criterion.levels or criterion.choices):
+        report.add((*path, "anchors"), _too_many_levels(len(anchored)))
 
     if criterion.threshold != 0.5 and not isinstance(scale, BinaryScale):
         report.add_unless_follow_on((*path, "threshold"), "is only for a binary scale; use a gate to set a minimum")
+
+
+def _too_many_levels(count: int) -> str:
+    return f"at most {MAX_LEVELS} levels are allowed, and these make {count}; remove some"

@@ -5,7 +5,8 @@ from verdict_shared.documents.sections import KeyPath
 from verdict_shared.rubric.input_schema import schema_patterns, schema_problems
 from verdict_shared.rubric.judges import RegexBenchmark
 from verdict_shared.rubric.limits import MAX_PATTERN_CHARS
-from verdict_shared.rubric.patterns import PatternError, compile_pattern, unrolled_size
+from verdict_shared.rubric.pattern_size import unrolled_size
+from verdict_shared.rubric.patterns import PatternError, compile_pattern
 from verdict_shared.rubric.schema import Rubric
 
 
@@ -28,7 +29,8 @@ def check_schema_and_patterns(rubric: Rubric, report: Report) -> None:
         # A pattern that is too large by itself is refused below without being compiled, so it costs nothing.
         total += size if size <= MAX_PATTERN_CHARS else 0
         if total > MAX_PATTERN_CHARS:
-            report.add(path, f"the rubric's patterns, repeats written out, exceed {MAX_PATTERN_CHARS:,} characters")
+            limit = f"{MAX_PATTERN_CHARS:,} characters"
+            report.add(path, f"with their repeats written out, the rubric's patterns are over {limit}; repeat less")
             return
         try:
             compile_pattern(pattern, flags)
