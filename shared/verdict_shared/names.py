@@ -9,6 +9,7 @@ from verdict_shared.errors import InvalidInput
 NAME_PATTERN = r"^(?!rv_|run_)[a-z0-9][a-z0-9_-]{0,62}$(?!\n)"
 VERSION_ID_PATTERN = r"^rv_[0-9a-f]{40}$(?!\n)"
 VERSION_PREFIX_PATTERN = r"^rv_[0-9a-f]{8,40}$(?!\n)"
+KEY_ID_PATTERN = r"^key_[0-9a-f]{16}$(?!\n)"
 KEY_PATTERN = r"^vk_([a-z0-9][a-z0-9_-]{0,62})_[A-Za-z0-9]{16,128}$(?!\n)"
 
 
@@ -46,6 +47,13 @@ def check_version_prefix(text: str) -> str:
 def short_id(version_id: str | None) -> str:
     """A version id as people are shown it."""
     return version_id[: len("rv_") + 12] if version_id else "(unset)"
+
+
+def check_key_id(text: str) -> str:
+    if not re.match(KEY_ID_PATTERN, text):
+        # Never echoed: it may be the key itself.
+        raise InvalidInput("Give a key's id, which starts with 'key_'. `key list` shows them.", code="invalid_key_id")
+    return text
 
 
 def org_of_key(key: str) -> str | None:

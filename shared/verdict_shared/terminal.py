@@ -1,9 +1,18 @@
-"""Makes text safe to print: nothing in it can move the cursor, recolour the screen or reorder a line."""
+"""What both command lines share: exit codes, and text that cannot move the cursor, recolour or reorder a line."""
 
 import re
 
+from verdict_shared.errors import Conflict, NotAllowed, NotSignedIn, Unreachable, VerdictError
+
+_EXIT_CODES = {Conflict: 3, NotSignedIn: 4, NotAllowed: 4, Unreachable: 5}
+
 # Control characters, line separators, bidirectional overrides, and the surrogates that undecodable bytes become.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def exit_code_of(error: VerdictError) -> int:
+    """2 is for bad input and for what is not found."""
+    return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 2)
 
 
 def one_line(text: str) -> str:

@@ -1,1 +1,41 @@
 """Servers and databases for tests."""
+
+import pytest
+
+from tests.support.postgres import Postgres
+from tests.support.server import Server
+
+DATABASES = ["sqlite", "postgresql"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield (running := Postgres())
+    running.remove()
+
+
+@pytest.fixture(params=DATABASES)
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/verdict.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session")
+def sqlite_server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    with Server(f"sqlite:///{folder}/verdict.db", folder) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgresql_server(postgres, tmp_path_factory):
+    with Server(postgres.new_database(), tmp_path_factory.mktemp("server")) as server:
+        yield server
+
+
+@pytest.fixture(params=DATABASES)
+def server(request):
+    """A shared, running server on each kind of database."""
+    return request.getfixturevalue(f"{request.param}_server")

@@ -7,16 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from verdict_client.cli.output import note, one_line
-from verdict_shared.errors import Conflict, NotAllowed, NotSignedIn, Unreachable, VerdictError
+from verdict_shared.errors import VerdictError
+from verdict_shared.terminal import exit_code_of
 
 FAILED = 1
 BAD_INPUT = 2
-REFUSED = 3
-NOT_ALLOWED = 4
-UNREACHABLE = 5
 INTERRUPTED = 130
-
-_CODES = {Conflict: REFUSED, NotSignedIn: NOT_ALLOWED, NotAllowed: NOT_ALLOWED, Unreachable: UNREACHABLE}
 
 
 def report(error: VerdictError) -> None:
@@ -33,7 +29,7 @@ def translating_errors() -> Iterator[None]:
         yield
     except VerdictError as error:
         report(error)
-        sys.exit(next((code for kind, code in _CODES.items() if isinstance(error, kind)), BAD_INPUT))
+        sys.exit(exit_code_of(error))
     except KeyboardInterrupt:
         note("Interrupted.")
         sys.exit(INTERRUPTED)

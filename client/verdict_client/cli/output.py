@@ -48,4 +48,4 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def shown_time(moment: datetime | None) -> str | None:
-    return moment and moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%SZ")
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z" if moment else None

@@ -1,10 +1,9 @@
 """The calls that concern a whole org: its keys and projects."""
 
 from dataclasses import dataclass
-from urllib.parse import quote
 
 from verdict_client.remote.connection import Connection
-from verdict_shared.names import check_name
+from verdict_shared.names import check_key_id, check_name
 from verdict_shared.wire.access import CreatedKey, Key, NewKey
 from verdict_shared.wire.registry import NewProject, Project
 
@@ -23,7 +22,7 @@ class RemoteOrg:
         return self.connection.get_all("/v1/keys", Key)
 
     def revoke_key(self, key_id: str) -> Key:
-        return self.connection.repeatable("DELETE", f"/v1/keys/{quote(key_id, safe='')}").decode(Key)
+        return self.connection.repeatable("DELETE", f"/v1/keys/{check_key_id(key_id)}").decode(Key)
 
     def create_project(self, name: str) -> Project:
         new = NewProject(name=check_name(name, "project"))

@@ -27,7 +27,7 @@ _MERGE_MARKER = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
 
 
 class Entry(Section, frozen=True, kw_only=True):
-    """`name` is set on first upload. `parent` is what the file was copied from, and `origin` the server that gave it."""
+    """`name` is set on first upload. A copy has the version it came from as `parent`, and its server as `origin`."""
 
     version: _VersionId
     name: _Name | None = None
@@ -59,7 +59,7 @@ def read_lock(workspace: Workspace) -> Lock:
     found = read_document(data, _LockFile, report)
     if found.lock_version > LOCK_VERSION:
         raise InvalidInput(
-            f"{shown(path)} has lockVersion {found.lock_version}, from a newer Verdict. Upgrade verdict-rubrics to use it.",
+            f"{shown(path)} has lockVersion {found.lock_version}, from a newer Verdict. Upgrade verdict-rubrics.",
             code="newer_format",
         )
     holders: dict[str, str] = {}

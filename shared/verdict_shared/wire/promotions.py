@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
+from verdict_shared.names import short_id
 from verdict_shared.wire.base import GitCommit, Name, Reason, Reply, Request, Revision, Uid, VersionId
 
 MAX_CHANGES = 100
@@ -65,6 +66,14 @@ class Event(Reply, frozen=True, kw_only=True):
     reason: str | None
     git_commit: str | None
     created_at: datetime
+
+    def describe(self) -> str:
+        """Who moved what, when and why, as part of a sentence."""
+        verb = {"promote": "promoted", "rollback": "rolled back"}.get(self.kind, self.kind)
+        move = f"{short_id(self.from_version_id)} → {short_id(self.to_version_id)}"
+        why = f", saying {self.reason!r}" if self.reason else ""
+        when = f"{self.created_at:%Y-%m-%d %H:%M:%S}Z (revision {self.revision})"
+        return f"{self.actor} {verb} {self.name} ({move}) at {when}{why}"
 
 
 class Applied(Reply, frozen=True, kw_only=True):

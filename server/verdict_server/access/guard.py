@@ -1,0 +1,45 @@
+"""Checks every /v1 request's key against its route, before the body is read."""
+
+from typing import Any
+
+from litestar import Request
+from litestar.connection import ASGIConnection
+from litestar.di import NamedDependency
+from litestar.handlers import BaseRouteHandler
+from litestar.params import SkipValidation
+
+from verdict_server.access.caller import Caller
+from verdict_server.access.service import authenticate
+from verdict_server.api.problems import documented
+from verdict_shared.errors import NotSignedIn
+from verdict_shared.wire.access import Role
+
+CurrentCaller = NamedDependency[SkipValidation[Caller]]
+
+
+def needs(role: Role, *problems: int, also: dict[int, Any] | None = None) -> dict[str, Any]:
+    """A route's options: the role that it needs, the problems that it adds to the usual ones, and other replies."""
+    return {"opt": {"role": role}, "responses": documented(400, 401, 403, 503, *problems) | (also or {})}
+
+
+async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
+    scheme, _, secret = connection.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise NotSignedIn("Send a key in the header `Authorization: Bearer KEY`.")
+    caller = await authenticate(connection.app.state.database, secret.strip())
+    # A route that names no role is for admins alone.
+    role = handler.opt.get("role", "admin")
+    caller.require_role(role)
+    if project := connection.path_params.get("project"):
+        caller.require_project(project)
+    if environment := connection.path_params.get("environment"):
+        if role == "reader":
+            caller.require_reading(environment)
+        else:
+            caller.require_writing(environment)
+    connection.state.caller = caller
+
+
+async def current_caller(request: Request[Any, Any, Any]) -> Caller:
+    caller: Caller = request.state.caller
+    return caller

@@ -1,0 +1,102 @@
+"""The one place where the server turns errors into RFC 9457 problems."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+from litestar.openapi import ResponseSpec
+
+from verdict_shared.errors import (
+    Conflict,
+    InvalidInput,
+    NotAllowed,
+    NotFound,
+    NotSignedIn,
+    Problem,
+    TooLarge,
+    Unreachable,
+    VerdictError,
+)
+from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
+from verdict_shared.wire.base import ProblemDetails
+
+MEDIA_TYPE = "application/problem+json"
+
+logger = logging.getLogger(__name__)
+
+# Subclasses come before their parents.
+_STATUSES = {
+    TooLarge: 413,
+    InvalidInput: 400,
+    NotSignedIn: 401,
+    NotAllowed: 403,
+    NotFound: 404,
+    Conflict: 409,
+    Unreachable: 503,
+}
+_MEANINGS = {
+    NAME_PATTERN: "a name of up to 63 of a-z, 0-9, '-' and '_'",
+    VERSION_ID_PATTERN: "a version id: 'rv_' and 40 hex digits",
+    VERSION_PREFIX_PATTERN: "'rv_' and 8 to 40 hex digits",
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+def documented(*statuses: int) -> dict[int, ResponseSpec]:
+    return {
+        status: ResponseSpec(
+            ProblemDetails, generate_examples=False, description=HTTPStatus(status).phrase, media_type=MEDIA_TYPE
+        )
+        for status in sorted(statuses)
+    }
+
+
+def in_words(message: str) -> str:
+    """Says what the commonest patterns mean, where msgspec would only quote them."""
+    for pattern, meaning in _MEANINGS.items():
+        message = message.replace(f"`str` matching regex {pattern!r}", meaning)
+    return message[:500]
+
+
+def problem_reply(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:
+    if isinstance(error, VerdictError):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+        if status == 503:
+            logger.error("%s: %r", error.code, error.__cause__)
+        return _reply(status, error)
+    if isinstance(error, HTTPException) and error.status_code < 500:
+        return _reply(error.status_code, _translate(request, error), error.headers)
+    logger.error("Unexpected error in %s", request.scope.get("path_template"), exc_info=error)
+    return _reply(500, VerdictError("The server failed unexpectedly. Its log has the cause.", code="internal_error"))
+
+
+def _translate(request: Request[Any, Any, Any], error: HTTPException) -> VerdictError:
+    """Litestar's own messages repeat the URL, where a caller may have put a key."""
+    if isinstance(error, ValidationException):
+        faults = error.extra if isinstance(error.extra, list) else [{"message": error.detail.partition(" for path")[0]}]
+        problems = [
+            Problem("send a JSON body")
+            if fault.get("key") == "data"
+            else Problem(in_words(fault["message"]), path=fault.get("key"))
+            for fault in faults
+        ]
+        return InvalidInput("The request is not valid:", code="invalid_request", problems=problems)
+    if error.status_code == 413:
+        limit = request.route_handler.resolve_request_max_body_size() or 0
+        return TooLarge(f"The request's body is larger than the limit of {limit / 1e6:g} MB.")
+    if error.status_code == 404:
+        return NotFound("There is no such route. /openapi.json lists them.", code="route_not_found")
+    status = HTTPStatus(error.status_code)
+    return VerdictError(f"{status.phrase}. /openapi.json lists what is accepted.", code=status.name.lower())
+
+
+def _reply(status: int, error: VerdictError, headers: dict[str, str] | None = None) -> Response[bytes]:
+    problem = ProblemDetails(
+        title=HTTPStatus(status).phrase, status=status, code=error.code, detail=error.message, problems=error.problems
+    )
+    return Response(
+        msgspec.json.encode(problem), status_code=status, media_type=MEDIA_TYPE, headers=headers or _HEADERS.get(status)
+    )

@@ -1,0 +1,55 @@
+"""Assembles the HTTP application."""
+
+from litestar import Litestar, Router, get
+from litestar.datastructures import State
+from litestar.di import Provide
+
+from verdict_server.access import routes as access
+from verdict_server.access.guard import current_caller, guard
+from verdict_server.access.service import has_keys
+from verdict_server.api import openapi
+from verdict_server.api.parameters import CurrentDatabase
+from verdict_server.api.problems import documented, problem_reply
+from verdict_server.api.requests import StrictRequest
+from verdict_server.db import Database
+from verdict_server.delivery import routes as delivery
+from verdict_server.registry import routes as registry
+from verdict_server.registry.routes.scope import project_scope
+from verdict_server.settings import Settings
+from verdict_shared.documents.nodes import MAX_BYTES
+
+
+@get("/healthz", tags=["operation"])
+async def health() -> dict[str, str]:
+    """The process is up."""
+    return {"status": "ok"}
+
+
+@get("/readyz", tags=["operation"], responses=documented(503))
+async def readiness(database: CurrentDatabase) -> dict[str, str]:
+    """The database answers."""
+    await has_keys(database)
+    return {"status": "ok"}
+
+
+def create_app(settings: Settings) -> Litestar:
+    """The database must already be migrated."""
+    database = Database(settings.database_url)
+    keyed = Router(
+        "/v1",
+        route_handlers=[access.router, registry.router, delivery.router],
+        guards=[guard],
+        dependencies={"caller": Provide(current_caller), "within": Provide(project_scope)},
+        security=openapi.SECURITY,
+    )
+    return Litestar(
+        route_handlers=[keyed, health, readiness],
+        state=State({"database": database}),
+        dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
+        on_shutdown=[database.close],
+        request_class=StrictRequest,
+        request_max_body_size=MAX_BYTES,
+        exception_handlers={Exception: problem_reply},
+        openapi_config=openapi.config(),
+        logging_config=None,
+    )

@@ -1,0 +1,41 @@
+"""What the operator's commands share."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import click
+import msgspec
+
+from verdict_server.db import Database, DatabaseUnavailable
+from verdict_server.migrations import migrate
+from verdict_server.settings import Settings
+from verdict_shared.errors import InvalidInput, Unreachable
+
+T = TypeVar("T")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def with_database(work: Callable[[Database], Awaitable[T]]) -> T:
+    """Run `work` on the configured database, which is migrated first."""
+
+    async def run() -> T:
+        database = Database(Settings.from_environment().database_url)
+        if database.sqlite_file and not database.sqlite_file.parent.is_dir():
+            raise InvalidInput(f"The folder for {database.sqlite_file} does not exist. Check VERDICT_DATABASE_URL.")
+        try:
+            await migrate(database)
+            return await work(database)
+        except (DatabaseUnavailable, OSError) as error:
+            cause = error.__cause__ or error
+            raise Unreachable(f"Cannot use the database: {cause or 'no answer'}. Check VERDICT_DATABASE_URL.") from None
+        finally:
+            await database.close()
+
+    return asyncio.run(run())
+
+
+def echo_json(record: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(record), indent=2))

@@ -1,0 +1,74 @@
+"""`verdict-server key`: works on the database itself, so it needs no key and no running server."""
+
+import click
+
+from verdict_server.access import service
+from verdict_server.cli.common import echo_json, json_option, with_database
+from verdict_shared.keys import new_key, reach_of, state_of
+from verdict_shared.names import check_key_id, check_name
+from verdict_shared.terminal import one_line
+from verdict_shared.wire.access import ROLES, Role
+
+# Accepted so that scripts can pass it to every command that changes something. These never ask.
+_yes_option = click.option("--yes", "-y", is_flag=True, expose_value=False, hidden=True)
+
+
+@click.group("key")
+def group() -> None:
+    """Manage the keys of any org."""
+
+
+@group.command()
+@click.option("--org", required=True, metavar="O", help="The org, which is created if it is new.")
+@click.option("--name", required=True, metavar="N", help="Who or what holds the key. History shows this.")
+@click.option("--role", required=True, type=click.Choice(ROLES))
+@click.option("--project", metavar="P", help="Narrow the key to one project.")
+@click.option("--env", "environments", multiple=True, metavar="E", help="Narrow the key to these environments.")
+@click.option("--handle", metavar="H", help="The account that the key belongs to.")
+@click.option("--expires", metavar="WHEN", help="A duration (12h, 90d) or an ISO date.")
+@_yes_option
+@json_option
+def create(
+    org: str,
+    name: str,
+    role: Role,
+    project: str | None,
+    environments: tuple[str, ...],
+    handle: str | None,
+    expires: str | None,
+    as_json: bool,
+) -> None:
+    """Make a key and print it, once. Nothing else goes to stdout."""
+    new = new_key(name, role, project, environments, expires)
+    org, handle = check_name(org, "org"), handle and check_name(handle.lower(), "handle")
+    created = with_database(lambda database: service.create_key_as_operator(database, org, new, handle))
+    click.echo(f"Made {created.id}: {reach_of(created)}, in the org {org}. It is shown only now.", err=True)
+    if as_json:
+        echo_json(created)
+    else:
+        click.echo(created.key)
+
+
+@group.command("list")
+@click.option("--org", metavar="O", help="Only this org's keys.")
+@json_option
+def list_keys(org: str | None, as_json: bool) -> None:
+    """List keys, without their secrets."""
+    keys = with_database(lambda database: service.list_keys_as_operator(database, org and check_name(org, "org")))
+    if as_json:
+        echo_json(keys)
+    for key in () if as_json else keys:
+        click.echo("\t".join([key.id, key.org, one_line(key.name), reach_of(key), state_of(key)]))
+
+
+@group.command()
+@click.argument("key_id")
+@_yes_option
+@json_option
+def revoke(key_id: str, as_json: bool) -> None:
+    """Revoke a key by its id."""
+    key = with_database(lambda database: service.revoke_key(database, None, check_key_id(key_id)))
+    if as_json:
+        echo_json(key)
+    else:
+        click.echo(f"Revoked {key.id} ({one_line(key.name)}).")

@@ -1,0 +1,43 @@
+"""Brings a database to the current schema. A released migration never changes."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from filelock import FileLock
+
+from verdict_server.db import Database
+from verdict_shared.errors import Conflict
+
+_ADVISORY_LOCK = int.from_bytes(b"verdict")
+
+
+async def migrate(database: Database) -> str:
+    """Return the schema's revision. Several processes may call this at once: they take turns."""
+    # SQLite does not wait for others while it sets up a new file's journal, so there the turn is taken outside it.
+    with FileLock(f"{database.sqlite_file}.lock") if database.sqlite_file else nullcontext():
+        async with database.write() as connection:
+            if not database.sqlite_file:
+                await connection.execute(
+                    sa.select(sa.func.pg_advisory_xact_lock(sa.cast(_ADVISORY_LOCK, sa.BigInteger)))
+                )
+            return await connection.run_sync(_upgrade)
+
+
+def _upgrade(connection: sa.Connection) -> str:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found is not None and found not in known:
+        raise Conflict(
+            f"The database has schema {found}, which is newer than this server's {known[0]}. "
+            "Upgrade verdict-rubrics, or restore a backup from before the upgrade.",
+            code="newer_schema",
+        )
+    command.upgrade(config, "head")
+    return known[0]

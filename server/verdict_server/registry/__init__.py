@@ -1,0 +1,1 @@
+"""Projects, environments and versions, and the pointers between them."""

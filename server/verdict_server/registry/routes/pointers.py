@@ -1,0 +1,107 @@
+"""Promotions, rollbacks, unsets and history."""
+
+from typing import Annotated
+
+from litestar import Response, Router, get, post
+from litestar.openapi import ResponseSpec
+from litestar.params import HeaderParameter, JSONBody, QueryParameter
+
+from verdict_server.access.guard import needs
+from verdict_server.api.parameters import (
+    DEFAULT_LIMIT,
+    Cursor,
+    Limit,
+    PathName,
+    QueryName,
+    QueryVersionPrefix,
+    position,
+)
+from verdict_server.registry.routes.scope import ENVIRONMENT, PROJECT, ProjectScope
+from verdict_server.registry.service import history, rollbacks
+from verdict_server.registry.service.pointers import move_pointers
+from verdict_shared.wire.base import VersionId
+from verdict_shared.wire.promotions import (
+    MAX_CHANGES,
+    Applied,
+    History,
+    Promotion,
+    Rollback,
+    RollbackPreview,
+    RolledBack,
+    Unset,
+)
+
+IdempotencyKey = Annotated[
+    str | None,
+    HeaderParameter(
+        name="Idempotency-Key",
+        pattern=r"^[ -~]{1,255}$(?!\n)",
+        description="A retry with the same key and body gets the first result, and changes nothing more.",
+    ),
+]
+
+_NOTHING_MOVED = {200: ResponseSpec(Applied, generate_examples=False, description="Nothing had to change.")}
+_MOVES_POINTERS = needs("promoter", 404, 409, 413, also=_NOTHING_MOVED)
+
+
+@post(f"{ENVIRONMENT}/promotions", **_MOVES_POINTERS)
+async def promote(
+    within: ProjectScope, environment: PathName, data: JSONBody[Promotion], idempotency_key: IdempotencyKey = None
+) -> Response[Applied]:
+    """Point names at uploaded versions: all of them, or none if any pointer is not as expected."""
+    return _reply(await move_pointers(within, environment, data, idempotency_key))
+
+
+@post(f"{ENVIRONMENT}/rollbacks", **_MOVES_POINTERS)
+async def roll_back(
+    within: ProjectScope, environment: PathName, data: JSONBody[Rollback], idempotency_key: IdempotencyKey = None
+) -> Response[Applied]:
+    """Return names to what they ran before, under the same guard as a promotion."""
+    return _reply(await move_pointers(within, environment, data, idempotency_key))
+
+
+@post(f"{ENVIRONMENT}/unsets", **_MOVES_POINTERS)
+async def unset(
+    within: ProjectScope, environment: PathName, data: JSONBody[Unset], idempotency_key: IdempotencyKey = None
+) -> Response[Applied]:
+    """Remove names from an environment, under the same guard as a promotion."""
+    return _reply(await move_pointers(within, environment, data, idempotency_key))
+
+
+@get(f"{ENVIRONMENT}/rollbacks/preview", **needs("reader", 404, 409))
+async def preview_rollback(
+    within: ProjectScope, environment: PathName, name: QueryName = None, to: QueryVersionPrefix = None
+) -> RollbackPreview:
+    """What a rollback would do now. With no parameters, it undoes the latest promotion not yet undone."""
+    return await rollbacks.preview(within, environment, name, to)
+
+
+@get(f"{ENVIRONMENT}/rolled-back", **needs("reader", 404))
+async def list_rolled_back(
+    within: ProjectScope,
+    environment: PathName,
+    version_ids: Annotated[list[VersionId], QueryParameter(name="versionId", min_items=1, max_items=MAX_CHANGES)],
+) -> list[RolledBack]:
+    """Which of these versions were rolled back here, and so need `again` to be promoted."""
+    return await rollbacks.list_rolled_back(within, environment, version_ids)
+
+
+@get(f"{PROJECT}/history", **needs("reader", 404))
+async def list_history(
+    within: ProjectScope,
+    environment: QueryName = None,
+    name: QueryName = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> History:
+    """Every move of a pointer and every deletion of an environment, newest first."""
+    return await history.list_events(within, environment, name, position(cursor), limit)
+
+
+def _reply(applied: Applied) -> Response[Applied]:
+    return Response(applied, status_code=201 if applied.events else 200)
+
+
+router = Router(
+    "/", route_handlers=[promote, roll_back, unset, preview_rollback, list_rolled_back, list_history], tags=["pointers"]
+)

@@ -1,0 +1,17 @@
+"""The paths of a project and an environment, and the scope that their routes work in."""
+
+from litestar.di import NamedDependency
+from litestar.params import SkipValidation
+
+from verdict_server.access.guard import CurrentCaller
+from verdict_server.api.parameters import CurrentDatabase, PathName
+from verdict_server.registry.service.scope import Scope
+
+PROJECT = "/projects/{project:str}"
+ENVIRONMENT = PROJECT + "/environments/{environment:str}"
+
+ProjectScope = NamedDependency[SkipValidation[Scope]]
+
+
+async def project_scope(database: CurrentDatabase, caller: CurrentCaller, project: PathName) -> Scope:
+    return Scope(database, caller, project)

@@ -1,0 +1,47 @@
+"""Makes a retried pointer write apply once. A receipt is committed with the change that it describes."""
+
+from dataclasses import dataclass
+
+import msgspec
+from blake3 import blake3
+
+from verdict_server.registry.service.history import events_at
+from verdict_server.registry.service.scope import Transaction
+from verdict_server.registry.tables import receipts
+from verdict_shared.errors import Conflict
+from verdict_shared.wire.promotions import Applied, PointerWrite
+
+
+@dataclass(frozen=True)
+class Receipt:
+    work: Transaction
+    idempotency_key: str
+    environment: str
+    write: PointerWrite
+
+    async def first_result(self) -> Applied | None:
+        row = (await self.work.connection.execute(receipts.select().filter_by(**self._identity))).first()
+        if row is None:
+            return None
+        if row.fingerprint != self._fingerprint:
+            raise Conflict(
+                "That Idempotency-Key was used for another request. Use a new one.", code="idempotency_key_reused"
+            )
+        events = await events_at(self.work, row.revision) if row.moved else []
+        return Applied(environment=self.environment, revision=row.revision, events=events)
+
+    async def keep(self, applied: Applied) -> None:
+        outcome = {"fingerprint": self._fingerprint, "revision": applied.revision, "moved": bool(applied.events)}
+        await self.work.connection.execute(receipts.insert().values(self._identity | outcome))
+
+    @property
+    def _identity(self) -> dict[str, object]:
+        return {
+            "project_id": self.work.project.id,
+            "key_id": self.work.caller.key.id,
+            "idempotency_key": self.idempotency_key,
+        }
+
+    @property
+    def _fingerprint(self) -> str:
+        return blake3(msgspec.json.encode([type(self.write).__name__, self.environment, self.write])).hexdigest()

@@ -1,0 +1,64 @@
+"""Shows what a rollback would do, so that its author can agree to exactly that."""
+
+from collections.abc import Collection
+
+from verdict_server.registry.service import history
+from verdict_server.registry.service.pointers import require_ever_set
+from verdict_server.registry.service.scope import Scope
+from verdict_server.registry.service.stacks import Stacks
+from verdict_shared.errors import Conflict
+from verdict_shared.wire.promotions import RollbackPreview, RollbackStep, RolledBack
+
+
+async def preview(scope: Scope, environment: str, name: str | None, to_prefix: str | None) -> RollbackPreview:
+    """With neither a name nor a version, undo the latest promotion that has not been undone."""
+    async with scope.reading() as work:
+        stacks = Stacks(work, await work.environment(environment))
+        to = None
+        if to_prefix:
+            name, to = await stacks.find(to_prefix, name)
+        names, left_in_place = ([name], []) if name else await _latest_promotion(stacks)
+        steps = []
+        for each, pointer in (await stacks.pointers(names)).items():
+            require_ever_set(stacks, each, pointer)
+            landing = await stacks.landing(each, pointer.version_id, to)
+            steps.append(
+                RollbackStep(
+                    name=each,
+                    revision=pointer.revision,
+                    from_version_id=pointer.version_id,
+                    to_version_id=landing.version_id,
+                )
+            )
+        return RollbackPreview(environment_id=stacks.environment.uid, steps=steps, left_in_place=left_in_place)
+
+
+async def list_rolled_back(scope: Scope, environment: str, version_ids: Collection[str]) -> list[RolledBack]:
+    async with scope.reading() as work:
+        return await Stacks(work, await work.environment(environment)).rolled_back(version_ids)
+
+
+async def _latest_promotion(stacks: Stacks) -> tuple[list[str], list[str]]:
+    """The names whose version it replaced, and the names that it introduced."""
+    environment = stacks.environment.name
+    if (revision := await stacks.latest_outstanding()) is None:
+        raise Conflict(f"{environment} has no promotion left to undo.", code="nothing_to_roll_back")
+    events = await history.events_at(stacks.work, revision)
+    replaced = [event.name for event in events if event.name and event.from_version_id]
+    introduced = [event.name for event in events if event.name and not event.from_version_id]
+    if not replaced:
+        raise Conflict(
+            f"The latest promotion to {environment} only introduced {', '.join(introduced)}, which a rollback "
+            "leaves in place. Name the rubric to roll back, "
+            f"or remove one with `verdict env unset NAME --env {environment}`.",
+            code="nothing_to_roll_back",
+        )
+    for name, pointer in (await stacks.pointers(replaced)).items():
+        if await stacks.top_revision(name) != revision:
+            moved = await history.event_of(stacks.work, pointer.revision, name)
+            raise Conflict(
+                f"The promotion of {', '.join(replaced)} at revision {revision} cannot be undone as a whole, because "
+                f"{moved.describe()}. Roll back by name.",
+                code="pointer_conflict",
+            )
+    return replaced, introduced

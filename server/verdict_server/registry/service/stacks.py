@@ -1,0 +1,144 @@
+"""Each name's stack in an environment, which is what a rollback goes back through.
+
+Invariants:
+- The top entry is the name's pointer. Promoting and unsetting push; a rollback pops, but never the last entry.
+- A popped version is rolled back until it is promoted again, and no rollback lands on it until then.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from verdict_server.db import Row, upsert
+from verdict_server.registry.service.history import Move, event_of
+from verdict_server.registry.service.scope import Transaction
+from verdict_server.registry.tables import pointers, rolled_back, stack_entries
+from verdict_shared.errors import Conflict, InvalidInput
+from verdict_shared.names import short_id
+from verdict_shared.wire.promotions import RolledBack
+from verdict_shared.wire.registry import NEVER_SET, Pointer
+
+
+@dataclass(frozen=True)
+class Stacks:
+    work: Transaction
+    environment: Row
+
+    async def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
+        query = pointers.select().where(self._here(pointers), pointers.c.name.in_(names))
+        rows = await self.work.connection.execute(query)
+        found = {row.name: Pointer(version_id=row.version_id, revision=row.revision) for row in rows}
+        return {name: found.get(name, NEVER_SET) for name in names}
+
+    async def rolled_back(self, version_ids: Collection[str]) -> list[RolledBack]:
+        query = rolled_back.select().where(self._here(rolled_back), rolled_back.c.version_id.in_(version_ids))
+        return [
+            RolledBack(
+                name=row.name, version_id=row.version_id, event=await event_of(self.work, row.revision, row.name)
+            )
+            for row in (await self.work.connection.execute(query)).all()
+        ]
+
+    async def top_revision(self, name: str) -> int | None:
+        """The revision that pushed what the name runs now."""
+        query = sa.select(sa.func.max(stack_entries.c.revision)).where(self._stack(name))
+        revision: int | None = await self.work.connection.scalar(query)
+        return revision
+
+    async def latest_outstanding(self) -> int | None:
+        """The revision of the latest promotion that has not been undone."""
+        query = sa.select(sa.func.max(stack_entries.c.revision)).where(
+            self._here(stack_entries), stack_entries.c.outstanding == sa.true()
+        )
+        revision: int | None = await self.work.connection.scalar(query)
+        return revision
+
+    async def find(self, prefix: str, name: str | None) -> tuple[str, str]:
+        """The one name and version, among those that have run here, that the prefix means."""
+        query = sa.select(stack_entries.c.name, stack_entries.c.version_id).distinct()
+        query = query.where(self._stack(name) if name else self._here(stack_entries))
+        rows = (
+            await self.work.connection.execute(
+                query.where(stack_entries.c.version_id.startswith(prefix, autoescape=True))
+            )
+        ).all()
+        if not rows:
+            raise self._not_in_stack(name or "any rubric", prefix)
+        if len(rows) > 1:
+            matches = " or ".join(sorted(f"{row.name}@{row.version_id}" for row in rows))
+            raise InvalidInput(f"{prefix} could be {matches}. Give the name, or more digits.", code="ambiguous_version")
+        return rows[0].name, rows[0].version_id
+
+    async def landing(self, name: str, current: str | None, to: str | None) -> Row:
+        """The entry that a rollback lands on: the nearest that differs from `current`, or the nearest that is `to`."""
+        version_id = stack_entries.c.version_id
+        was_rolled_back = sa.exists().where(
+            self._here(rolled_back), rolled_back.c.name == name, rolled_back.c.version_id == version_id
+        )
+        wanted = version_id == to if to else version_id.is_distinct_from(current)
+        query = stack_entries.select().where(self._stack(name), wanted, ~was_rolled_back)
+        if entry := (
+            await self.work.connection.execute(query.order_by(stack_entries.c.revision.desc()).limit(1))
+        ).first():
+            return entry
+        if to:
+            raise self._not_in_stack(name, to)
+        raise Conflict(
+            f"{name} has nothing earlier to go back to in {self.environment.name}. "
+            f"To remove it, run `verdict env unset {name} --env {self.environment.name}`.",
+            code="nothing_to_roll_back",
+        )
+
+    async def push(self, moves: Sequence[Move], revision: int) -> None:
+        # A promotion is undone once what it replaced is back. If it replaced nothing, once its names are unset.
+        replaces_nothing = not any(move.from_version_id for move in moves)
+        entries = [
+            {
+                "environment_id": self.environment.id,
+                "name": move.name,
+                "revision": revision,
+                "version_id": move.to_version_id,
+                "introduced": move.from_version_id is None,
+                "outstanding": move.to_version_id is not None
+                and (replaces_nothing or move.from_version_id is not None),
+            }
+            for move in moves
+        ]
+        connection = self.work.connection
+        await connection.execute(stack_entries.insert(), entries)
+        if promoted := [(move.name, move.to_version_id) for move in moves if move.to_version_id]:
+            pair = sa.tuple_(rolled_back.c.name, rolled_back.c.version_id)
+            await connection.execute(rolled_back.delete().where(self._here(rolled_back), pair.in_(promoted)))
+        if unset := [move.name for move in moves if not move.to_version_id]:
+            ended = sa.and_(self._here(stack_entries), stack_entries.c.name.in_(unset), stack_entries.c.introduced)
+            await connection.execute(stack_entries.update().where(ended).values(outstanding=False))
+
+    async def pop_to(self, landing: Row, revision: int) -> None:
+        connection = self.work.connection
+        above = sa.and_(self._stack(landing.name), stack_entries.c.revision > landing.revision)
+        popped = await connection.scalars(stack_entries.delete().where(above).returning(stack_entries.c.version_id))
+        marks = [
+            {
+                "environment_id": self.environment.id,
+                "name": landing.name,
+                "version_id": version_id,
+                "revision": revision,
+            }
+            for version_id in set(popped) - {None}
+        ]
+        if marks:
+            await connection.execute(upsert(connection, rolled_back).on_conflict_do_nothing(), marks)
+
+    def _here(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return table.c.environment_id == sa.literal(self.environment.id, sa.BigInteger)
+
+    def _stack(self, name: str) -> sa.ColumnElement[bool]:
+        return sa.and_(self._here(stack_entries), stack_entries.c.name == name)
+
+    def _not_in_stack(self, name: str, version: str) -> Conflict:
+        return Conflict(
+            f"{short_id(version)} is not an earlier version of {name} in {self.environment.name}, or was itself rolled "
+            "back. To run it anyway, promote it.",
+            code="not_in_stack",
+        )

@@ -1,0 +1,85 @@
+"""Versions, which never change once stored."""
+
+import asyncio
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from verdict_server.db import Row, Select, now, page_of, upsert
+from verdict_server.registry.service.scope import Scope, Transaction
+from verdict_server.registry.tables import events, uploads, versions
+from verdict_shared.errors import NotFound, VerificationFailed
+from verdict_shared.rubric.frozen import freeze
+from verdict_shared.rubric.reading import read_rubric
+from verdict_shared.wire.base import Page
+from verdict_shared.wire.registry import Upload
+
+
+async def upload(scope: Scope, name: str, version_id: str, content: bytes) -> tuple[Upload, bool]:
+    """Store a version under a name, and say whether it is new there."""
+    # In a thread, because a large rubric takes long enough to hold up every other request.
+    version = await asyncio.to_thread(lambda: freeze(read_rubric(content)))
+    if version.id != version_id:
+        raise VerificationFailed(f"This rubric freezes to {version.id}, and not to {version_id}.")
+    async with scope.locked() as work:
+        found = _uploads(work).where(uploads.c.name == name, uploads.c.version_id == version.id)
+        if row := (await work.connection.execute(found)).first():
+            return _upload(row), False
+        content_row = {"project_id": work.project.id, "id": version.id, "frozen": version.frozen}
+        await work.connection.execute(upsert(work.connection, versions).values(content_row).on_conflict_do_nothing())
+        insert = uploads.insert().values(
+            project_id=work.project.id, name=name, version_id=version.id, actor=scope.caller.actor, created_at=now()
+        )
+        return _upload((await work.connection.execute(insert.returning(uploads))).one()), True
+
+
+async def download(scope: Scope, name: str, version_id: str) -> bytes:
+    async with scope.reading() as work:
+        query = _uploads(work).where(uploads.c.name == name, uploads.c.version_id == version_id)
+        frozen: bytes | None = await work.connection.scalar(query.join(versions).with_only_columns(versions.c.frozen))
+    if frozen is None:
+        raise _not_found(name, version_id)
+    return frozen
+
+
+async def list_uploads(
+    scope: Scope, name: str | None, prefix: str | None, cursor: int | None, limit: int
+) -> Page[Upload]:
+    async with scope.reading() as work:
+        query = _uploads(work)
+        if name:
+            query = query.where(uploads.c.name == name)
+        if prefix:
+            query = query.where(uploads.c.version_id.startswith(prefix, autoescape=True))
+        return await page_of(work.connection, query, _upload, cursor=cursor, limit=limit, newest_first=True)
+
+
+async def require_uploaded(work: Transaction, wanted: Collection[tuple[str, str]]) -> None:
+    """Each is a name and a version id."""
+    query = _uploads(work).where(uploads.c.version_id.in_({version_id for _, version_id in wanted}))
+    present = {(row.name, row.version_id) for row in await work.connection.execute(query)}
+    if missing := sorted(set(wanted) - present):
+        raise _not_found(*missing[0])
+
+
+def _uploads(work: Transaction) -> Select:
+    query = uploads.select().where(uploads.c.project_id == work.project.id)
+    if work.caller.has_role("contributor") or work.caller.readable_environments is None:
+        return query
+    # A service's key shows only what its own environments have run, and not what is being tried elsewhere.
+    return query.where(
+        sa.exists().where(
+            events.c.project_id == work.project.id,
+            events.c.environment.in_(work.caller.readable_environments),
+            events.c.name == uploads.c.name,
+            events.c.to_version_id == uploads.c.version_id,
+        )
+    )
+
+
+def _upload(row: Row) -> Upload:
+    return Upload(name=row.name, version_id=row.version_id, actor=row.actor, created_at=row.created_at)
+
+
+def _not_found(name: str, version_id: str) -> NotFound:
+    return NotFound(f"{version_id} has not been pushed as {name!r}.", code="version_not_found")

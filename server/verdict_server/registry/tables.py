@@ -1,0 +1,129 @@
+"""Deleting a project or an environment only marks it, so its history stays and a re-created one is a new row."""
+
+import sqlalchemy as sa
+
+from verdict_server.db import Id, Moment, metadata
+
+_LIVE = sa.text("deleted_at IS NULL")
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("org_id", Id, sa.ForeignKey("orgs.id"), nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("deleted_at", Moment),
+    sa.Index("uq_projects_live_name", "org_id", "name", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE),
+)
+
+environments = sa.Table(
+    "environments",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("uid", sa.Text, nullable=False),
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id"), nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    # The project's revision when one of this environment's pointers last moved.
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("deleted_at", Moment),
+    sa.Index(
+        "uq_environments_live_name", "project_id", "name", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE
+    ),
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id"), primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("frozen", sa.LargeBinary, nullable=False),
+)
+
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("project_id", Id, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("version_id", sa.Text, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.ForeignKeyConstraint(["project_id", "version_id"], ["versions.project_id", "versions.id"]),
+    sa.UniqueConstraint("project_id", "version_id", "name"),
+    sa.Index(None, "project_id", "name", "id"),
+)
+
+# History. Rows are written under the project's lock, so within a project ids are in commit order.
+# Triggers refuse to update or delete one.
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id"), nullable=False),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("environment_id", Id, sa.ForeignKey("environments.id"), nullable=False),
+    sa.Column("environment", sa.Text, nullable=False),
+    sa.Column("name", sa.Text),
+    sa.Column("from_version_id", sa.Text),
+    sa.Column("to_version_id", sa.Text),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("key_id", sa.Text, sa.ForeignKey("keys.public_id"), nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("git_commit", sa.Text),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Index(None, "project_id", "id"),
+    sa.Index(None, "project_id", "revision"),
+    sa.Index(None, "project_id", "environment", "id"),
+    sa.Index(None, "project_id", "name", "id"),
+    sa.Index(None, "project_id", "environment", "name", "id"),
+)
+
+pointers = sa.Table(
+    "pointers",
+    metadata,
+    sa.Column("environment_id", Id, sa.ForeignKey("environments.id"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version_id", sa.Text),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+)
+
+# Each name's stack, ordered by the revision that pushed the entry. An unset pushes a null version.
+stack_entries = sa.Table(
+    "stack_entries",
+    metadata,
+    sa.Column("environment_id", Id, sa.ForeignKey("environments.id"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("revision", sa.BigInteger, primary_key=True),
+    sa.Column("version_id", sa.Text),
+    # The name was unset before this entry.
+    sa.Column("introduced", sa.Boolean, nullable=False),
+    # While such an entry is left, its promotion counts as not yet undone.
+    sa.Column("outstanding", sa.Boolean, nullable=False),
+    sa.Index(None, "environment_id", "outstanding", "revision"),
+)
+
+# The versions that were rolled back and not promoted since.
+rolled_back = sa.Table(
+    "rolled_back",
+    metadata,
+    sa.Column("environment_id", Id, sa.ForeignKey("environments.id"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version_id", sa.Text, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+)
+
+# What became of each pointer write that carried an Idempotency-Key.
+receipts = sa.Table(
+    "receipts",
+    metadata,
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id"), primary_key=True),
+    sa.Column("key_id", sa.Text, sa.ForeignKey("keys.public_id"), primary_key=True),
+    sa.Column("idempotency_key", sa.Text, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("moved", sa.Boolean, nullable=False),
+)

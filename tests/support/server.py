@@ -1,0 +1,80 @@
+"""A real `verdict-server` process on loopback."""
+
+import asyncio
+import os
+import subprocess
+import time
+import uuid
+from dataclasses import dataclass
+
+import httpx
+
+from tests.support.programs import SCRIPTS, free_port
+from verdict_server.access.service import create_key_as_operator
+from verdict_server.db import Database
+from verdict_shared.wire.access import NewKey
+
+
+class Server:
+    def __init__(self, database_url, folder, *options, **variables):
+        self.database_url = database_url
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = folder / f"server-{self.port}.log"
+        self._options = options
+        self._variables = variables | {"VERDICT_DATABASE_URL": database_url}
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [SCRIPTS / "verdict-server", "serve", "--port", str(self.port), *self._options],
+                env=os.environ | self._variables,
+                stdout=log,
+                stderr=log,
+            )
+        deadline = time.monotonic() + 90
+        with httpx.Client() as client:
+            while self.process.poll() is None and time.monotonic() < deadline:
+                try:
+                    client.get(f"{self.url}/healthz").raise_for_status()
+                    return
+                except httpx.TransportError:
+                    time.sleep(0.1)
+        self.process.kill()
+        raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(30)
+
+    def in_database(self, work):
+        """Run `await work(database)` as the operator's commands do, without the cost of a process."""
+
+        async def run():
+            database = Database(self.database_url)
+            try:
+                return await work(database)
+            finally:
+                await database.close()
+
+        return asyncio.run(run())
+
+    def new_org(self):
+        """Tests share a server and stay apart by each having an org."""
+        name = f"org-{uuid.uuid4().hex[:12]}"
+        new = NewKey(name="alice", role="admin")
+        return Org(self, name, self.in_database(lambda database: create_key_as_operator(database, name, new)).key)
+
+
+@dataclass(frozen=True)
+class Org:
+    server: Server
+    name: str
+    admin_key: str
