@@ -9,4 +9,30 @@ STEPS: tuple[tuple[str, ...], ...] = (
             origin TEXT
         )""",
     ),
+    (
+        # Each rating in an evaluation holds its judge's answer, so it can be scored again.
+        """CREATE TABLE evaluations (
+            id TEXT PRIMARY KEY,
+            version_id TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            evaluation BLOB NOT NULL
+        )""",
+        # summary is NULL until the run finishes. A run is complete when it has finished with no fault to retry.
+        """CREATE TABLE runs (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            version_id TEXT NOT NULL,
+            cases_hash TEXT NOT NULL,
+            rerun INTEGER NOT NULL,
+            complete INTEGER NOT NULL DEFAULT 0,
+            summary BLOB
+        )""",
+        "CREATE INDEX runs_by_cases ON runs (version_id, cases_hash)",
+        """CREATE TABLE run_cases (
+            run INTEGER NOT NULL REFERENCES runs,
+            position INTEGER NOT NULL,
+            judged BLOB NOT NULL,
+            PRIMARY KEY (run, position)
+        )""",
+    ),
 )

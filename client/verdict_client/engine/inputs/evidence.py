@@ -1,0 +1,65 @@
+"""Inputs once they are read."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+from blake3 import blake3
+
+from verdict_shared.errors import InvalidInput
+
+
+class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
+    """One input as judges see it. Only a JSON one has `data`."""
+
+    type: Literal["text", "json"]
+    label: str | None
+    tags: tuple[str, ...]
+    text: str
+    data: Any = msgspec.UNSET
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.label, *self.tags) if self.label else self.tags
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The inputs that a judge may see."""
+
+    exhibits: tuple[Exhibit, ...]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n\n".join(exhibit.text for exhibit in self.exhibits)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """A line break at the very end starts no new line."""
+        lines = self.text.removesuffix("\n").count("\n") + 1 if self.text else 0
+        return {"words": len(self.text.split()), "chars": len(self.text), "lines": lines, "inputs": len(self.exhibits)}
+
+    @property
+    def documents(self) -> list[Any]:
+        """The data of the JSON inputs."""
+        return [exhibit.data for exhibit in self.exhibits if exhibit.type == "json"]
+
+    def digest(self) -> str:
+        """Changes whenever anything that a judge could see does."""
+        return blake3(msgspec.json.encode(self.exhibits)).hexdigest(length=20)
+
+    def named(self, names: Sequence[str]) -> "Evidence":
+        """Only the inputs that have one of these labels or tags."""
+        if chosen := tuple(exhibit for exhibit in self.exhibits if any(name in names for name in exhibit.names)):
+            return Evidence(chosen)
+        present = _listed(name for exhibit in self.exhibits for name in exhibit.names)
+        raise InvalidInput(
+            f"no input has the label or tag {_listed(names, ' or ')}; the inputs have {present or 'none'}",
+            code="no_matching_input",
+        )
+
+
+def _listed(names: Iterable[str], separator: str = ", ") -> str:
+    return separator.join(repr(name[:100]) for name in list(dict.fromkeys(names))[:10])

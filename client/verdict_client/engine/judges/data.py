@@ -1,0 +1,81 @@
+"""Benchmarks over the values in JSON inputs."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.records import Answer
+from verdict_shared.documents.report import suggest
+from verdict_shared.documents.sections import show_number
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.formula import parse_formula
+from verdict_shared.rubric.judges import FormulaBenchmark, JsonPathBenchmark
+
+_MISSING = object()
+
+
+def judge_jsonpath(judge: JsonPathBenchmark, evidence: Evidence) -> Answer:
+    documents = (evidence.named([judge.input]) if judge.input else evidence).documents
+    if not documents:
+        named = f" with the label or tag {judge.input!r}" if judge.input else ""
+        raise InvalidInput(f"there is no JSON input{named} to read {judge.path!r} from", code="no_matching_input")
+    found = _follow(documents[0], judge.path.split("."))
+    if found is _MISSING:
+        raise InvalidInput(f"the JSON input has no {judge.path!r}", code="missing_path")
+    if isinstance(found, dict | list):
+        raise InvalidInput(f"{judge.path!r} holds a list or an object; point the path at one value")
+    spelled = found if isinstance(found, str) else json.dumps(found).removesuffix(".0")
+    detail = f"{judge.path} is {spelled[:100]}"
+    return Answer(value=_share(judge, found, spelled), detail=detail)
+
+
+def judge_formula(judge: FormulaBenchmark, evidence: Evidence) -> Answer:
+    formula = parse_formula(judge.expression)
+    variables = {name: value for name in formula.names if (value := _variable(name, evidence)) is not None}
+    result = formula.evaluate(variables)
+    return Answer(value=min(1.0, max(0.0, result)), detail=f"the formula gives {show_number(round(result, 6))}")
+
+
+def _share(judge: JsonPathBenchmark, found: str | float | None, spelled: str) -> float:
+    if spelled in judge.map:
+        return judge.map[spelled]
+    if isinstance(found, bool):
+        return float(found)
+    if isinstance(found, int | float) and judge.range:
+        low, high = judge.range
+        return (min(high, max(low, found)) - low) / (high - low)
+    if judge.map:
+        problem = f"which `map` does not list; {suggest(spelled, judge.map)}"
+    elif not isinstance(found, int | float):
+        problem = "which is no number or boolean; give the judge a `map`"
+    elif 0 <= found <= 1:
+        return float(found)
+    else:
+        problem = "which is outside 0 to 1; give the judge a `range`"
+    raise InvalidInput(f"{judge.path!r} is {spelled[:100]!r}, {problem}")
+
+
+def _variable(name: str, evidence: Evidence) -> float | None:
+    """A count of the text, else the number at this path in the first JSON input that has one."""
+    if name in evidence.counts:
+        return evidence.counts[name]
+    *parents, last = name.split(".")
+    for document in evidence.documents:
+        parent = _follow(document, parents)
+        if isinstance(found := _follow(parent, [last]), int | float):
+            return found
+        if last == "length" and isinstance(parent, list | str):
+            return len(parent)
+    return None
+
+
+def _follow(value: Any, steps: Sequence[str]) -> Any:
+    for step in steps:
+        if isinstance(value, dict):
+            value = value.get(step, _MISSING)
+        elif isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return _MISSING
+    return value

@@ -1,0 +1,62 @@
+"""Where a rubric may send inputs and keys.
+
+Invariants:
+- A rubric written on this machine may name any endpoint and any variable.
+- Any other rubric reaches only the origins that this machine lists, with only the variables listed for that origin.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from verdict_shared.errors import InvalidInput, NotAllowed
+
+_ENTRY = re.compile(r"(?:(?P<variable>[A-Za-z_]\w*)@)?(?P<origin>(?i:https?)://[^/?#@*,\s]+)/?", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Permissions:
+    """`allowed` holds pairs of a variable (None for no key) and an origin."""
+
+    written_here: bool
+    allowed: frozenset[tuple[str | None, str]] = frozenset()
+
+    @classmethod
+    def parse(cls, entries: Iterable[str], *, written_here: bool) -> Self:
+        """From entries of the form `ORIGIN` or `VARIABLE@ORIGIN`."""
+        allowed: set[tuple[str | None, str]] = set()
+        for number, entry in enumerate(entries, start=1):
+            if not (match := _ENTRY.fullmatch(entry.strip())):
+                # The entry is not repeated: it may hold a key where the key's variable belongs.
+                raise InvalidInput(
+                    f"Entry {number} of VERDICT_ALLOW (or allow=) is not ORIGIN or VARIABLE@ORIGIN. "
+                    "Write it as https://host[:port] or MY_KEY@https://host[:port], with no path.",
+                    code="invalid_allowance",
+                )
+            origin = origin_of(match["origin"])
+            allowed |= {(None, origin), (match["variable"], origin)}
+        return cls(written_here, frozenset(allowed))
+
+    def require(self, url: str, variable: str | None) -> None:
+        """Refuse unless inputs, and the key in `variable`, may go to `url`."""
+        origin = origin_of(url)
+        if not self.written_here and (variable, origin) not in self.allowed:
+            sent, entry = (f"inputs and ${variable}", f"{variable}@{origin}") if variable else ("inputs", origin)
+            raise NotAllowed(
+                f"this rubric was not written on this machine, so it may not send {sent} to {origin}; "
+                f"if you trust it, add {entry} to VERDICT_ALLOW (or to allow= in the SDK)",
+                code="endpoint_not_allowed",
+            )
+
+
+def origin_of(url: str) -> str:
+    """Read by the parser that will send the request, so that the host checked is the host reached."""
+    import httpx  # heavy, and most rubrics name no endpoint
+
+    try:
+        parts = httpx.URL(url)
+    except (httpx.InvalidURL, UnicodeError):
+        raise InvalidInput(f"{url[:100]!r} has no usable host and port", code="invalid_endpoint") from None
+    default_port = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
+    return f"{parts.scheme}://{parts.netloc.decode().lower().removesuffix(default_port)}"

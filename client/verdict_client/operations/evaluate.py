@@ -1,0 +1,53 @@
+"""Judging one subject."""
+
+from collections.abc import Sequence
+
+from verdict_client import settings
+from verdict_client.engine.inputs.reading import read_inputs
+from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.plan import plan_of
+from verdict_client.engine.scoring.verdict import score
+from verdict_client.engine.send import obstacles, send
+from verdict_client.operations.context import Context
+from verdict_client.operations.references import Resolved
+from verdict_client.records import Evaluation, Inputs, new_id
+from verdict_client.store import evaluations, versions
+from verdict_shared.rubric.frozen import Version
+
+
+def evaluate_version(
+    version: Version, inputs: Inputs, *, origin: str | None, allow: Sequence[str] | None = None
+) -> Evaluation:
+    """Judge, and keep nothing. Inputs that cannot be read raise; a judge's error is part of the evaluation.
+
+    `origin` is the server that the version came from, or None if it was written on this machine. `allow` lists the
+    endpoints that it may then use, and defaults to VERDICT_ALLOW.
+    """
+    plan = plan_of(version)
+    return score(plan, send(plan, read_inputs(inputs), permissions_for(origin, allow)), new_id("ev"))
+
+
+def evaluate_and_keep(context: Context, resolved: Resolved, inputs: Inputs) -> Evaluation:
+    evaluation = evaluate_version(resolved.version, inputs, origin=resolved.origin)
+    keep_version(context, resolved)
+    evaluations.save(context.store, evaluation)
+    return evaluation
+
+
+def why_unrunnable(version: Version, *, origin: str | None, allow: Sequence[str] | None = None) -> list[str]:
+    """A line for each judge that this machine cannot ask: for its type, or for want of an allowance or a key."""
+    return obstacles(plan_of(version), permissions_for(origin, allow))
+
+
+def permissions_for(origin: str | None, allow: Sequence[str] | None = None) -> Permissions:
+    if allow is None:
+        allow = settings.allowed_endpoints()
+    elif isinstance(allow, str):
+        allow = allow.split(",") if allow else []
+    return Permissions.parse(allow, written_here=origin is None)
+
+
+def keep_version(context: Context, resolved: Resolved) -> None:
+    """Stored results must outlive edits to the file. A version that is already held keeps its origin."""
+    if not versions.ids_starting(context.store, resolved.version.id):
+        versions.save_frozen(context.store, resolved.version, resolved.origin)

@@ -1,0 +1,1 @@
+"""Files of cases: JSON Lines, a JSON array, CSV or TSV."""

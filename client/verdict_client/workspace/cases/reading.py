@@ -1,0 +1,94 @@
+"""Reads a cases file one case at a time."""
+
+import codecs
+from collections import Counter
+from collections.abc import Iterator
+from io import BufferedReader, TextIOWrapper
+from pathlib import Path
+from typing import cast
+
+import msgspec
+from blake3 import blake3
+
+from verdict_client.files import shown
+from verdict_client.records import Case, Input
+from verdict_client.workspace.cases.json_cases import read_json_cases
+from verdict_client.workspace.cases.labels import LabelReader
+from verdict_client.workspace.cases.lines import lines_of
+from verdict_client.workspace.cases.table_cases import Columns, read_table_cases
+from verdict_client.workspace.cases.written import WrittenCase
+from verdict_shared.documents.nodes import TOO_DEEP
+from verdict_shared.documents.report import Report, suggest
+from verdict_shared.errors import InvalidInput, NotFound
+from verdict_shared.rubric.schema import Rubric
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or {"type": "file", "path": ...}'
+
+
+class CasesFile:
+    """Once `cases` is exhausted, `report` holds every problem in the file, and the caller raises them."""
+
+    def __init__(self, path: Path, rubric: Rubric, columns: Columns) -> None:
+        known = [criterion.id for criterion in rubric.criteria]
+        for name in columns.expect:
+            if name not in known:
+                raise InvalidInput(f"--expect names {name!r}, which is no criterion's id; {suggest(name, known)}")
+        self.report = Report("cases file", shown(path))
+        self.warnings: list[str] = []
+        self._path = path
+        self._rubric = rubric
+        self._columns = columns
+        self._id_lines: dict[str, int] = {}
+        self._default_ids: Counter[str] = Counter()
+
+    def cases(self) -> Iterator[Case]:
+        labels = LabelReader(self._rubric, self.report, self.warnings)
+        with self._open() as file:
+            for line, written in self._written_cases(file):
+                try:
+                    inputs = written.input_records()
+                    case_id = self._id_of(written, inputs, line)
+                except msgspec.ValidationError as error:
+                    self.report.add(("inputs",), f"{error}; write each as {_INPUT_FORMS}", line=line)
+                except RecursionError:
+                    self.report.add(("inputs",), TOO_DEEP, line=line)
+                else:
+                    yield Case(id=case_id, line=line, inputs=inputs, labels=labels.read(written, line))
+
+    def _open(self) -> TextIOWrapper:
+        try:
+            return self._path.open(encoding="utf-8-sig", errors="surrogateescape", newline="")
+        except FileNotFoundError:
+            raise NotFound(f"{self.report.file} does not exist.", code="file_not_found") from None
+        except OSError as error:
+            raise InvalidInput(f"Cannot read {self.report.file}: {error.strerror}.", code="unreadable_file") from None
+
+    def _written_cases(self, file: TextIOWrapper) -> Iterator[tuple[int, WrittenCase]]:
+        if self._is_table(file):
+            return read_table_cases(
+                lines_of(file, self.report), self._rubric, self._columns, self.report, self.warnings
+            )
+        if self._columns != Columns():
+            raise InvalidInput(f"--input-column and --expect are for CSV and TSV, and {self.report.file} is JSON.")
+        file.reconfigure(newline="\n")  # JSON Lines end at LF only
+        return read_json_cases(lines_of(file, self.report), self.report)
+
+    def _is_table(self, file: TextIOWrapper) -> bool:
+        """By the file's name, else by how it starts."""
+        if (suffix := self._path.suffix.lower()) in _TABLE_SUFFIXES + _JSON_SUFFIXES:
+            return suffix in _TABLE_SUFFIXES
+        start = cast(BufferedReader, file.buffer).peek().removeprefix(codecs.BOM_UTF8)
+        return not start.lstrip().startswith((b"{", b"["))
+
+    def _id_of(self, case: WrittenCase, inputs: tuple[Input, ...], line: int) -> str:
+        """The id, else the name, else a hash of the inputs. Only those two may repeat, and are then numbered."""
+        if case.id not in (None, ""):
+            if first := self._id_lines.get(case_id := str(case.id)):
+                self.report.add(("id",), f"{case_id[:100]!r} is also the id on line {first}; change one", line=line)
+            self._id_lines.setdefault(case_id, line)
+            return case_id
+        name = str(case.name or blake3(msgspec.json.encode(inputs, order="sorted")).hexdigest(length=8))
+        self._default_ids[name] += 1
+        return name if self._default_ids[name] == 1 else f"{name}#{self._default_ids[name]}"

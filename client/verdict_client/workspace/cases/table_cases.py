@@ -1,0 +1,152 @@
+"""Cases as CSV or TSV, the way that spreadsheets and people save them."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from verdict_client.workspace.cases.lines import MAX_CHARS
+from verdict_client.workspace.cases.written import HumanLabels, WrittenCase
+from verdict_shared.documents.report import Report, suggest
+from verdict_shared.rubric.schema import Rubric
+
+MAX_TITLE_LINES = 50
+
+_SEPARATORS = ",;\t|"
+_INPUT_COLUMNS = ("text", "input")
+_CASE_COLUMNS = ("id", "name", "split", "labelSource", "passed")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the caller names: the input's, and a label's for each criterion."""
+
+    input: str | None = None
+    expect: Mapping[str, str] = field(default_factory=dict)
+
+
+def read_table_cases(
+    lines: Iterator[str], rubric: Rubric, columns: Columns, report: Report, warnings: list[str]
+) -> Iterator[tuple[int, WrittenCase]]:
+    """Each row that is well formed, with its line."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARS))  # the module has only a process-wide setting
+    top = list(itertools.islice(lines, MAX_TITLE_LINES + 1))
+    if not any(line.strip() for line in top):
+        return
+    wanted = (columns.input,) if columns.input else _INPUT_COLUMNS
+    title_lines, separator = _find_header(top, wanted, report)
+    rows = _rows(itertools.chain(top[title_lines:], lines), separator, title_lines, report)
+    header = _Header(*next(rows), report)
+
+    text = header.require(*wanted)
+    labels = {name: header.require(column) for name, column in columns.expect.items()}
+    fields = {name: index for name in _CASE_COLUMNS if (index := header.take(name)) is not None}
+    labels |= header.take_criteria(rubric, skipping=columns.expect)
+    if unused := header.unused():
+        warnings.append(f"{report.file}: these columns are not used, and reach no judge: {', '.join(unused)}")
+
+    for number, cells in rows:
+        if not any(cells) or header.is_repeated_by(cells):
+            continue
+        cells += [""] * (header.width - len(cells))
+        if any(cells[header.width :]):
+            message = f"has more cells than the header's {header.width}; put text that holds {separator!r} in quotes"
+            report.add((), message, line=number)
+        elif not cells[text]:
+            report.add((header.names[text],), "is empty; fill it in, or remove the row", line=number)
+        else:
+            yield number, _case(cells[text], _picked(cells, fields), _picked(cells, labels))
+
+
+def _case(text: str, fields: dict[str, str], labels: dict[str, str]) -> WrittenCase:
+    return WrittenCase(
+        id=fields.get("id"),
+        name=fields.get("name"),
+        inputs=text,
+        expected=dict(labels),
+        human=HumanLabels(passed=fields.get("passed")),
+        label_source=fields.get("labelSource"),
+        split=fields.get("split"),
+    )
+
+
+def _picked(cells: Sequence[str], columns: Mapping[str, int]) -> dict[str, str]:
+    return {name: cells[index] for name, index in columns.items() if cells[index]}
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def _find_header(top: Sequence[str], wanted: Sequence[str], report: Report) -> tuple[int, str]:
+    """The header is the first line that names the input column. Gives the lines above it, and its separator."""
+    names = set(map(_folded, wanted))
+    widest: list[str] = []
+    for index, line in enumerate(top):
+        readings = {mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in _SEPARATORS}
+        if marks := [mark for mark, cells in readings.items() if not names.isdisjoint(map(_folded, cells))]:
+            return index, max(marks, key=lambda mark: len(readings[mark]))
+        if len(widest) < 2:
+            widest = [cell.strip() for cell in max(readings.values(), key=len) if cell.strip()] or widest
+    return report.stop(
+        f"no column is named {' or '.join(map(repr, wanted))}; "
+        f"name the one to judge with --input-column ({suggest(wanted[0], widest)})"
+    )
+
+
+def _rows(lines: Iterator[str], separator: str, skipped: int, report: Report) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        report.stop(
+            f'a quoted cell does not end where it should ({error}); write a quote inside one as ""', line=number
+        )
+
+
+class _Header:
+    """Hands out each column once, so that an input is never also taken for a label by its name."""
+
+    def __init__(self, line: int, names: list[str], report: Report) -> None:
+        self.names = names
+        self.width = max(index for index, name in enumerate(names, start=1) if name)
+        self._line = line
+        self._report = report
+        self._free: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            if name:
+                self._free.setdefault(_folded(name), []).append(index)
+
+    def take(self, *names: str) -> int | None:
+        """The one free column with any of these names."""
+        found = [index for name in names for index in self._free.pop(_folded(name), ())]
+        if len(found) > 1:
+            both = " and ".join(f"{self.names[index]!r} (column {index + 1})" for index in sorted(found)[:2])
+            self._report.stop(f"{both} mean the same here; rename or remove one", line=self._line)
+        return found[0] if found else None
+
+    def require(self, name: str, *others: str) -> int:
+        """A column that must be there, and may serve twice."""
+        if (index := self.take(name, *others)) is not None:
+            return index
+        if _folded(name) not in (folded := [_folded(each) for each in self.names]):
+            self._report.stop(f"no column is named {name!r}; {suggest(name, self.names)}", line=self._line)
+        return folded.index(_folded(name))
+
+    def take_criteria(self, rubric: Rubric, skipping: Mapping[str, str]) -> dict[str, int]:
+        """By id where there is such a column, else by the criterion's name."""
+        criteria = [criterion for criterion in rubric.criteria if criterion.id not in skipping]
+        found = {criterion.id: self.take(criterion.id) for criterion in criteria}
+        found |= {criterion.id: self.take(criterion.name) for criterion in criteria if found[criterion.id] is None}
+        return {name: index for name, index in found.items() if index is not None}
+
+    def unused(self) -> list[str]:
+        return [self.names[index][:100] for index in sorted(itertools.chain(*self._free.values()))]
+
+    def is_repeated_by(self, cells: list[str]) -> bool:
+        """As it is where two exports were joined."""
+        return self.width > 1 and cells == self.names
