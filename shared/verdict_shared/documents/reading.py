@@ -38,7 +38,7 @@ def _parse(text: str, report: Report) -> Node | None:
     try:
         return parse_json(text, report)
     except json.JSONDecodeError as error:
-        if report.file and report.file.lower().endswith(".json"):
+        if text.strip() and report.file and report.file.lower().endswith(".json"):
             report.stop(
                 f"not valid JSON: {error.msg} (column {error.colno}); check the commas and quotes", line=error.lineno
             )

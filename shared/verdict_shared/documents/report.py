@@ -24,6 +24,8 @@ class Report:
         self._unreadable: list[KeyPath] = []
 
     def add(self, path: KeyPath, message: str, *, line: int | None = None) -> None:
+        # Messages quote the document, which must not be able to break their line or drive the terminal.
+        message = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in message)
         self._problems.append(Problem(message, self.file, line or self._line_of(path), show_path(path) or None))
         if len(self._problems) >= MAX_PROBLEMS:
             raise self._error(f" (the first {MAX_PROBLEMS} problems)")

@@ -34,6 +34,8 @@ def expected(what: str, node: Node) -> Unreadable:
 
 def read_text(node: Node) -> str:
     """Text, or a number or boolean as it was typed."""
+    if isinstance(node, Scalar) and node.kind == "null" and not node.text:
+        raise Unreadable("has no value; write one")
     if isinstance(node, Collection) or node.kind == "null":
         raise Unreadable(f"{expected('text', node)}; put it in quotes if it is meant as text")
     if _SURROGATE.search(node.text):

@@ -32,6 +32,14 @@ _NO_TAGS = "YAML tags are not supported; remove this one, or quote text that sta
 _OLD_LINE_BREAKS = "\x85\u2028\u2029"
 _COLON_NEXT = re.compile(r"(?:\s|#.*+)*+:")
 
+# The remedy for a syntax error, by the first sign that is found near it.
+_HINTS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"(^ *|[:-])\xa0": "replace each no-break space with a plain one",
+    r"^```": "remove the ``` lines around the text",
+    r"": "check the indentation, and put quotes around text that holds ': ' or starts with a symbol",
+}
+
 
 def _kind_of(unquoted: str) -> ScalarKind:
     match = _KIND.fullmatch(unquoted)
@@ -46,7 +54,7 @@ def parse_yaml(text: str, report: Report) -> Node | None:
     try:
         return _build(text, hidden, report)
     except yaml.MarkedYAMLError as error:
-        report.stop(_explain(error), line=error.problem_mark.line + 1 if error.problem_mark else None)
+        report.stop(_explain(error, text), line=error.problem_mark.line + 1 if error.problem_mark else None)
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         report.stop(f"not valid YAML: {error.reason}; remove it, and save the file as UTF-8", line=line)
@@ -64,13 +72,16 @@ def _hide_old_line_breaks(text: str) -> tuple[str, dict[int, int]]:
     return text.translate(stand_ins), {stand_in: original for original, stand_in in stand_ins.items()}
 
 
-def _explain(error: yaml.MarkedYAMLError) -> str:
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     if "invalid Unicode" in str(error.problem):
         return "this escape is a surrogate, which is half a character; write the character itself, or as \\U0001F600"
     if "nesting depth" in str(error.problem):
         return TOO_DEEP
     context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-    hint = "check the indentation, and put quotes around text that holds ': ' or starts with a symbol"
+    line = error.problem_mark.line if error.problem_mark else 0
+    # The parser often notices a line late.
+    nearby = "\n".join(text.split("\n")[max(0, line - 1) : line + 1])
+    hint = next(hint for sign, hint in _HINTS.items() if re.search(sign, nearby, re.MULTILINE))
     return f"not valid YAML: {error.problem}{context}; {hint}"
 
 

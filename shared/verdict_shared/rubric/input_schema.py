@@ -1,11 +1,12 @@
 """Checks a rubric's `inputSchema`, without fetching anything or running any of its patterns."""
 
+import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from verdict_shared.documents.sections import KeyPath
 from verdict_shared.rubric.expansion import expanded_sizes
-from verdict_shared.rubric.limits import MAX_SCHEMA_VALUES
+from verdict_shared.rubric.limits import MAX_SCHEMA_ID_CHARS, MAX_SCHEMA_VALUES
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -25,8 +26,12 @@ def validator_class(schema: dict[str, Any]) -> "type[Validator]":
 
 
 def schema_problems(schema: dict[str, Any]) -> list[tuple[KeyPath, str]]:
-    if _count_values(schema) > MAX_SCHEMA_VALUES:
+    values = list(itertools.islice(_values_in(schema), MAX_SCHEMA_VALUES + 1))
+    if len(values) > MAX_SCHEMA_VALUES:
         return [((), f"may hold at most {MAX_SCHEMA_VALUES:,} values; check less of the input")]
+    ids = (value.get(key) for value in values if isinstance(value, dict) for key in ("$id", "id"))
+    if any(isinstance(uri, str) and len(uri) > MAX_SCHEMA_ID_CHARS for uri in ids):
+        return [((), f"an $id may have at most {MAX_SCHEMA_ID_CHARS} characters; shorten it")]
     try:
         return _keyword_problems(schema) or [((), problem) for problem in _ref_problems(schema)]
     except (ValueError, TypeError, AttributeError):  # the libraries trust ids, and subschemas that name another draft
@@ -41,9 +46,11 @@ def schema_patterns(schema: dict[str, Any]) -> Iterator[str]:
             yield subschema["pattern"]
 
 
-def _count_values(value: Any) -> int:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + sum(map(_count_values, inner))
+def _values_in(value: Any) -> Iterator[Any]:
+    yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values_in(inner)
 
 
 def _keyword_problems(schema: dict[str, Any]) -> list[tuple[KeyPath, str]]:

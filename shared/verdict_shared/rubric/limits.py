@@ -19,3 +19,5 @@ MAX_PATTERN_CHARS = 100_000
 
 # Values in `inputSchema`, and the subschemas that its `$ref`s may apply to one value.
 MAX_SCHEMA_VALUES = 3_000
+# Each `$id` is joined to the one around it, so a long one is paid for many times.
+MAX_SCHEMA_ID_CHARS = 300

@@ -53,9 +53,8 @@ def _size(pattern: str) -> int:
 def _size_if_all_nested(pattern: str) -> int:
     """Where the structure is not plain to see, every count multiplies everything."""
     size = len(pattern) * _EXOTIC_COST
-    for count in _ANY_COUNT.finditer(pattern):
-        if size > MAX_PATTERN_CHARS:
-            break
+    counts = _ANY_COUNT.finditer(pattern)
+    while size <= MAX_PATTERN_CHARS and (count := next(counts, None)):
         size *= _count(re.sub(r"#[^\n]*|\s", "", count[1] or "1")) + 1
     return size
 
