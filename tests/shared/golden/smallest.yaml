@@ -1,0 +1,3 @@
+name: Smallest
+criteria:
+  - { id: clarity, name: Clarity }
