@@ -88,6 +88,8 @@ def _input(word: str) -> Input:
     tags, source = _split_tag(word)
     try:
         if source == "-":
+            if sys.stdin is None:
+                raise InvalidInput("standard input is closed")
             return TextInput(read_stream(sys.stdin.buffer), tags=tags)
         if source.startswith("text:"):
             return TextInput(source.removeprefix("text:"), tags=tags)

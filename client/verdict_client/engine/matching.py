@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 PATTERN_SECONDS = 1.0
 # For all the patterns of one evaluation, or 500 runaway criteria would cost 500 seconds.
 EVALUATION_SECONDS = 3.0
+# A sound pattern takes time in proportion to its text, so each limit is granted again for this many characters.
+CHARS_PER_GRANT = 2_000_000
 
 
 class Runaway(InvalidInput):
@@ -20,11 +22,22 @@ class Runaway(InvalidInput):
     code = "runaway"
 
 
-class Matcher:
-    """Matches patterns for one evaluation, for as long as its time lasts."""
+def matches(pattern: "regex.Pattern[str]", text: str, *, at_most: int = 1) -> int:
+    seconds = PATTERN_SECONDS * (1 + len(text) / CHARS_PER_GRANT)
+    try:
+        return sum(1 for _ in itertools.islice(pattern.finditer(text, timeout=seconds), at_most))
+    except (TimeoutError, MemoryError):
+        raise Runaway(
+            f"the pattern {pattern.pattern[:100]!r} ran past its time limit of {seconds:.2g} s; "
+            "rewrite it without nested or overlapping repeats"
+        ) from None
 
-    def __init__(self, seconds: float = EVALUATION_SECONDS) -> None:
-        self._seconds_left = seconds
+
+class Matcher:
+    """Matches the patterns of one evaluation, over this many characters, for as long as its time lasts."""
+
+    def __init__(self, chars: int) -> None:
+        self._seconds_left = EVALUATION_SECONDS * (1 + chars / CHARS_PER_GRANT)
 
     def count(self, pattern: "regex.Pattern[str]", text: str, *, at_most: int) -> int:
         if self._seconds_left <= 0:
@@ -32,11 +45,6 @@ class Matcher:
         # Processor time, so that a busy machine does not fail a sound pattern.
         started = time.thread_time()
         try:
-            return sum(1 for _ in itertools.islice(pattern.finditer(text, timeout=PATTERN_SECONDS), at_most))
-        except (TimeoutError, MemoryError):
-            raise Runaway(
-                f"the pattern {pattern.pattern[:100]!r} ran past its time limit of {PATTERN_SECONDS:g} s; "
-                "rewrite it without nested or overlapping repeats"
-            ) from None
+            return matches(pattern, text, at_most=at_most)
         finally:
             self._seconds_left -= time.thread_time() - started

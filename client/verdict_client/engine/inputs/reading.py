@@ -47,24 +47,28 @@ def read_inputs(inputs: Inputs, folder: Path = Path()) -> Evidence:
 
 
 def _as_record(given: object) -> Input:
-    if isinstance(given, Input):
-        return given
+    if isinstance(given, Input):  # building a record checks no types, and tags="cv" would be two tags
+        fields = zip(given.__struct_encode_fields__, msgspec.structs.astuple(given), strict=True)
+        return _checked({"type": given.__struct_config__.tag, **dict(fields)})
     match given:
         case str():
             return TextInput(given)
         case Path():
             return FileInput(path=str(given))
-        case Mapping() if (kind := given.get("type")) in _INPUT_TYPES:
-            fields = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
-            try:
-                record: Input = msgspec.convert(fields, Input)
-            except (msgspec.ValidationError, UnicodeError) as error:
-                remedy = 'if it is data, pass {"type": "json", "data": ...}'
-                raise InvalidInput(f"not a valid {kind} input: {error}; {remedy}") from None
-            return record
         case Mapping():
-            return JsonInput(dict(given))
+            return _checked(given) if given.get("type") in _INPUT_TYPES else JsonInput(dict(given))
     raise InvalidInput(f"expected text, a Path, a dict or an input record, and got {type(given).__name__}")
+
+
+def _checked(fields: Mapping[str, Any]) -> Input:
+    if isinstance(fields.get("path"), Path):
+        fields = {**fields, "path": str(fields["path"])}
+    try:
+        record: Input = msgspec.convert(fields, Input)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        remedy = 'if it is data, pass {"type": "json", "data": ...}'
+        raise InvalidInput(f"not a valid {fields['type']} input: {error}; {remedy}") from None
+    return record
 
 
 def _name_of(item: Input) -> str | None:

@@ -16,14 +16,15 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from verdict_client.engine.inputs.evidence import Evidence, Exhibit
-from verdict_client.engine.matching import EVALUATION_SECONDS, Matcher, Runaway
+from verdict_client.engine.matching import Runaway, matches
 from verdict_shared.documents.sections import show_path
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.input_schema import validator_class
 from verdict_shared.rubric.patterns import compile_pattern
 
-# Checking takes time in proportion to the input, so a large one gets longer.
-SECONDS_PER_MILLION_CHARS = 5.0
+SCHEMA_SECONDS = 2.0
+# Checking takes time in proportion to the input, so the limit is granted again for this many characters.
+CHARS_PER_GRANT = 200_000
 
 # jsonschema gives a keyword no way to reach the call that it serves.
 _deadline: ContextVar[float] = ContextVar("deadline")
@@ -51,7 +52,8 @@ class InputSchema:
 
     def check(self, evidence: Evidence) -> None:
         """Raises `InvalidInput` for the first JSON input that misses the schema."""
-        seconds = EVALUATION_SECONDS + SECONDS_PER_MILLION_CHARS * len(evidence.text) / 1e6
+        chars = sum(len(exhibit.text) for exhibit in evidence.exhibits if exhibit.type == "json")
+        seconds = SCHEMA_SECONDS * (1 + chars / CHARS_PER_GRANT)
         _deadline.set(time.thread_time() + seconds)
         for number, exhibit in enumerate(evidence.exhibits, start=1):
             if exhibit.type == "json" and (miss := self._first_miss(exhibit)):
@@ -72,7 +74,8 @@ class InputSchema:
         raise InvalidInput(f"inputSchema {problem}", code="invalid_schema")
 
     def _matches(self, pattern: str, text: str) -> bool:
-        return bool(Matcher(_seconds_left()).count(self._compile(pattern), text, at_most=1))
+        _check_clock()
+        return bool(matches(self._compile(pattern), text))
 
     def _declares(self, schema: Schema, key: str) -> bool:
         patterns = schema.get("patternProperties", ())
@@ -106,14 +109,13 @@ class InputSchema:
 
 def _step_into(validator: Any, **changes: Any) -> Any:
     """Every step into a subschema checks the clock. The stock `evolve` would drop our keywords at each `$schema`."""
-    _seconds_left()
+    _check_clock()
     return attrs.evolve(validator, **changes)
 
 
-def _seconds_left() -> float:
-    if (left := _deadline.get() - time.thread_time()) <= 0:
+def _check_clock() -> None:
+    if time.thread_time() > _deadline.get():
         raise Runaway("inputSchema ran past its time limit; simplify its patterns and nested $refs")
-    return left
 
 
 def _apply(validator: Any, rule: Any, properties: dict[str, Any]) -> Misses:

@@ -81,12 +81,15 @@ def _post(url: str, headers: httpx.Headers, body: bytes) -> bytes:
             httpx.Client(verify=_tls_context(), timeout=CALL_SECONDS, follow_redirects=False) as client,
             client.stream("POST", url, headers=headers, content=body, extensions={"trace": trace}) as response,
         ):
-            return _read_body(response)
+            reply = _read_body(response)
+        if expired.is_set():  # to a reply with no stated length, hanging up looks like its end
+            raise TimeoutError
     except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
         if expired.is_set() or isinstance(error, httpx.TimeoutException):
             raise EndpointFailed(f"did not answer within {CALL_SECONDS:g} s") from None
         cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
         raise EndpointFailed(f"could not be reached ({cause})") from None
+    return reply
 
 
 @contextlib.contextmanager

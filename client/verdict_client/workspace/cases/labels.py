@@ -1,5 +1,7 @@
 """Holds a case's labels against the rubric, so that one it cannot read is refused before any judge runs."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TypeVar, get_args
 
@@ -14,6 +16,8 @@ MAX_WARNINGS = 20
 
 _SOURCES: tuple[LabelSource, ...] = get_args(LabelSource)
 _SPLITS: tuple[Split, ...] = get_args(Split)
+# Not with three decimals, since 1,250 may be a thousand and more.
+_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]{1,2}")
 
 Word = TypeVar("Word", bound=str)
 
@@ -58,7 +62,10 @@ class LabelReader:
     def _on_scale(self, scale: Scale, text: str, path: KeyPath, line: int) -> float | None:
         if not text.strip():
             return None
-        if (value := value_on(scale, text)) is None:
+        value = value_on(scale, text)
+        if value is None and _DECIMAL_COMMA.fullmatch(text):
+            value = value_on(scale, text.replace(",", "."))
+        if value is None:
             low, high = map(show_number, scale.bounds)
             decimals = ", with a point before its decimals" * ("," in text)
             remedy = suggest(text, scale.points) if scale.points else f"use a number from {low} to {high}{decimals}"
@@ -96,4 +103,4 @@ def _as_text(label: Label) -> str:
 
 
 def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -36,6 +36,8 @@ def read_table_cases(
         return
     wanted = (columns.input,) if columns.input else _INPUT_COLUMNS
     title_lines, separator = _find_header(top, wanted, report)
+    if any(line.strip() for line in top[:title_lines]):
+        warnings.append(f"{report.file}: line {title_lines + 1} is read as the header, and what is above it as a title")
     rows = _rows(itertools.chain(top[title_lines:], lines), separator, title_lines, report)
     header = _Header(*next(rows), report)
 
@@ -81,7 +83,7 @@ def _folded(name: str) -> str:
 
 def _find_header(top: Sequence[str], wanted: Sequence[str], report: Report) -> tuple[int, str]:
     """The header is the first line that names the input column. Gives the lines above it, and its separator."""
-    names = set(map(_folded, wanted))
+    names = set(map(_folded, wanted)) - {""}
     widest: list[str] = []
     for index, line in enumerate(top):
         readings = {mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in _SEPARATORS}

@@ -1,0 +1,50 @@
+"""Small rubrics, written as Python values."""
+
+import json
+from pathlib import Path
+
+from verdict_client.operations.evaluate import evaluate_version
+from verdict_shared.rubric.frozen import freeze
+from verdict_shared.rubric.reading import read_rubric
+
+UNIT = {"type": "numeric", "min": 0, "max": 1}
+BINARY = {"type": "binary"}
+
+
+def benchmark(method, **keys):
+    return {"type": "benchmark", "method": method, **keys}
+
+
+def gives(share):
+    """A judge that answers `share` whatever the input."""
+    return benchmark("formula", expression=str(share))
+
+
+BROKEN = benchmark("formula", expression="1 / 0")
+RUNAWAY_PATTERN = r"^(a|aa)+$"
+RUNAWAY_TEXT = "a" * 80 + "!"
+
+
+def criterion(name, judge, **keys):
+    return {"id": name, "name": name.title(), "judge": judge, **keys}
+
+
+def document(*criteria, **keys):
+    return json.dumps({"name": "Test", "criteria": criteria, **keys})
+
+
+def version(*criteria, **keys):
+    return freeze(read_rubric(document(*criteria, **keys).encode()))
+
+
+def write_rubric(*criteria, **keys):
+    Path("rubric.json").write_text(document(*criteria, **keys))
+
+
+def evaluate(*criteria, inputs="text", **keys):
+    return evaluate_version(version(*criteria, **keys), inputs, origin=None)
+
+
+def result_of(judge, inputs="text", **keys):
+    """The result of a rubric's only criterion."""
+    return evaluate(criterion("only", judge, **keys), inputs=inputs).criteria[0]
