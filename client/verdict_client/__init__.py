@@ -1,0 +1,71 @@
+"""Verdict's Python API. What `__all__` lists is public and keeps working; every module below is internal."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from verdict_client.operations.promote.plan import PromotionPlan
+    from verdict_client.records import Evaluation
+    from verdict_client.sdk.async_environment import AsyncEnvironment
+    from verdict_client.sdk.environment import Environment
+    from verdict_client.sdk.holder import HeldRubric
+    from verdict_client.sdk.options import Change
+    from verdict_client.sdk.own_rubrics import evaluate
+    from verdict_client.sdk.verdict import AsyncVerdict, Verdict
+    from verdict_shared.errors import (
+        Conflict,
+        InvalidInput,
+        NotAllowed,
+        NotFound,
+        NotPromoted,
+        NotSignedIn,
+        OutcomeUnknown,
+        Unreachable,
+        VerdictError,
+        VerificationFailed,
+    )
+
+__all__ = [
+    "AsyncEnvironment",
+    "AsyncVerdict",
+    "Change",
+    "Conflict",
+    "Environment",
+    "Evaluation",
+    "HeldRubric",
+    "InvalidInput",
+    "NotAllowed",
+    "NotFound",
+    "NotPromoted",
+    "NotSignedIn",
+    "OutcomeUnknown",
+    "PromotionPlan",
+    "Unreachable",
+    "Verdict",
+    "VerdictError",
+    "VerificationFailed",
+    "evaluate",
+]
+
+# Loaded on first use, so that the command line starts quickly. The names not listed here are errors.
+_MODULES = {
+    "AsyncEnvironment": ".sdk.async_environment",
+    "AsyncVerdict": ".sdk.verdict",
+    "Change": ".sdk.options",
+    "Environment": ".sdk.environment",
+    "Evaluation": ".records",
+    "HeldRubric": ".sdk.holder",
+    "PromotionPlan": ".operations.promote.plan",
+    "Verdict": ".sdk.verdict",
+    "evaluate": ".sdk.own_rubrics",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES.get(name, "verdict_shared.errors"), __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

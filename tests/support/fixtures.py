@@ -3,7 +3,9 @@
 import pytest
 
 from tests.support.postgres import Postgres
+from tests.support.proxy import Proxy
 from tests.support.server import Server
+from tests.support.team import Team
 
 DATABASES = ["sqlite", "postgresql"]
 
@@ -39,3 +41,10 @@ def postgresql_server(postgres, tmp_path_factory):
 def server(request):
     """A shared, running server on each kind of database."""
     return request.getfixturevalue(f"{request.param}_server")
+
+
+@pytest.fixture
+def team(verdict, sqlite_server):
+    """A working folder that is signed in, through a recording proxy, to an org of its own."""
+    with Proxy(sqlite_server.url) as proxy:
+        yield Team(verdict, sqlite_server.new_org(), proxy)

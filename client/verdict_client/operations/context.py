@@ -27,6 +27,13 @@ class Context:
         self._project = project or settings.project()
         self._folder = Path.cwd()
 
+    def for_project(self, project: str) -> "Context":
+        """The same workspace and connection, for another project."""
+        other = Context(project=check_name(project, "project"))
+        other.workspace, other.known_server = self.workspace, self.known_server
+        other.address, other.connection = self.address, self.connection
+        return other
+
     @cached_property
     def workspace(self) -> Workspace:
         return Workspace.around(self._folder)

@@ -18,7 +18,7 @@ class RemoteOrg:
     def create_key(self, new: NewKey) -> CreatedKey:
         return self.connection.once("POST", "/v1/keys", new, check_with="verdict key list").decode(CreatedKey)
 
-    def keys(self) -> list[Key]:
+    def list_keys(self) -> list[Key]:
         return self.connection.get_all("/v1/keys", Key)
 
     def revoke_key(self, key_id: str) -> Key:

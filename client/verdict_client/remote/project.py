@@ -88,6 +88,9 @@ class RemoteProject:
         )
 
     def history(self, environment: str | None, name: str | None, limit: int) -> History:
+        # Checked here, because an empty one would otherwise mean "all".
+        environment = None if environment is None else check_name(environment, "environment")
+        name = None if name is None else check_name(name, "rubric")
         events: list[Event] = []
         cursor = None
         while len(events) < limit:

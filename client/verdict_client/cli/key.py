@@ -1,0 +1,81 @@
+"""`verdict key`."""
+
+import click
+
+from verdict_client.cli.common import confirm, json_option, with_server, yes_option
+from verdict_client.cli.output import note, one_line, say, say_json, say_table
+from verdict_client.operations.context import Context
+from verdict_shared.errors import NotFound
+from verdict_shared.keys import new_key, reach_of, state_of
+from verdict_shared.names import check_key_id
+from verdict_shared.wire.access import ROLES, Role
+
+
+@click.group("key")
+def group() -> None:
+    """Manage an org's keys. These commands are for its admins."""
+
+
+@group.command()
+@click.option("--name", required=True, metavar="N", help="Who or what holds the key. History shows this.")
+@click.option("--role", required=True, type=click.Choice(ROLES), help="Each role includes the ones before it.")
+@click.option("--project", metavar="P", help="Narrow the key to one project.")
+@click.option("--env", "environments", multiple=True, metavar="E", help="Narrow the key to these environments.")
+@click.option("--expires", metavar="WHEN", help="A duration (12h, 90d) or an ISO date.")
+@with_server
+@yes_option
+@json_option
+def create(
+    context: Context,
+    name: str,
+    role: Role,
+    project: str | None,
+    environments: tuple[str, ...],
+    expires: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Make a key and print it, once. Nothing else goes to stdout.
+
+    \b
+    Example:
+      verdict key create --name support-service --role reader --project support --env prod
+    """
+    created = context.org.create_key(new_key(name, role, project, environments, expires))
+    note(f"Made {created.id}: {reach_of(created)}. It is shown only now.")
+    if as_json:
+        say_json(created)
+    else:
+        say(created.key)
+
+
+@group.command("list")
+@with_server
+@json_option
+def list_keys(context: Context, as_json: bool) -> None:
+    """List keys, without their secrets."""
+    keys = context.org.list_keys()
+    if as_json:
+        say_json(keys)
+    else:
+        say_table(["ID", "NAME", "ACCESS", "STATE"], ([key.id, key.name, reach_of(key), state_of(key)] for key in keys))
+
+
+@group.command()
+@click.argument("key_id")
+@with_server
+@yes_option
+@json_option
+def revoke(context: Context, key_id: str, yes: bool, as_json: bool) -> None:
+    """Revoke a key by its id, for good."""
+    key = next((key for key in context.org.list_keys() if key.id == key_id), None)
+    if key is None:
+        raise NotFound(
+            f"There is no key {check_key_id(key_id)}. `verdict key list` shows the ids.", code="key_not_found"
+        )
+    confirm(f"Revoke {key.name!r}, {reach_of(key)}?", yes=yes)
+    revoked = context.org.revoke_key(key_id)
+    if as_json:
+        say_json(revoked)
+    else:
+        say(f"Revoked {revoked.id} ({one_line(revoked.name)}).")

@@ -1,0 +1,29 @@
+"""Shows moves of pointers, before and after they are made."""
+
+from collections.abc import Sequence
+
+from verdict_client.analysis.changes import Difference
+from verdict_client.cli.output import one_line, say, say_json
+from verdict_shared.names import short_id
+from verdict_shared.wire.promotions import Applied
+
+
+def move_lines(name: str, old: str | None, new: str | None, differences: Sequence[Difference] = ()) -> list[str]:
+    if old == new:
+        return [f"{name}: stays at {short_id(new)}"]
+    return [
+        f"{name}: {short_id(old)} → {short_id(new)}",
+        *(f"  {difference.part:<9}  {one_line(difference.text)}" for difference in differences),
+    ]
+
+
+def say_applied(applied: Applied, as_json: bool) -> None:
+    if as_json:
+        say_json(applied)
+    elif not applied.events:
+        say(f"Nothing to change in {applied.environment}.")
+    else:
+        for event in applied.events:
+            outcome = f"now runs {event.name} {short_id(event.to_version_id)}"
+            outcome = outcome if event.to_version_id else f"no longer runs {event.name}"
+            say(f"{applied.environment} {outcome} (revision {applied.revision}).")

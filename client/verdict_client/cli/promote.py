@@ -1,0 +1,121 @@
+"""`verdict promote`."""
+
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from verdict_client.cli.common import FILE, confirm, json_option, reason_option, with_context, yes_option
+from verdict_client.cli.moves import move_lines, say_applied
+from verdict_client.cli.output import note, one_line, say, say_json, warn
+from verdict_client.operations.context import Context
+from verdict_client.operations.promote import candidates
+from verdict_client.operations.promote.apply import apply_promotion
+from verdict_client.operations.promote.plan import PromotionPlan, plan_promotion, read_plan, reviewed
+
+_DECIDED_BY_PLAN = ("references", "everything", "source", "name", "expect", "skip_rolled_back")
+
+
+@click.command("promote")
+@click.argument("references", nargs=-1, metavar="[REF]...")
+@click.option("--env", "environment", metavar="E", help="The environment to change.")
+@click.option("--all", "everything", is_flag=True, help="Every locked file, less copies that have no name yet.")
+@click.option("--from", "source", metavar="E", help="Copy that environment's pointers: all, or the names given.")
+@click.option("--plan", "plan_file", type=FILE, metavar="FILE", help="Apply a saved plan, if nothing has moved.")
+@click.option("--name", metavar="N", help="The name to promote one version under.")
+@reason_option
+@click.option("--expect", metavar="rv_...", help="Refuse unless this version runs now.")
+@click.option("--again", is_flag=True, help="Allow a version that was rolled back. --yes does not.")
+@click.option("--skip-rolled-back", is_flag=True, help="Leave out versions that were rolled back.")
+@click.option("--dry-run", is_flag=True, help="Show the plan and change nothing. With --json, it suits --plan.")
+@with_context
+@yes_option
+@json_option
+def command(
+    context: Context,
+    references: tuple[str, ...],
+    environment: str | None,
+    everything: bool,
+    source: str | None,
+    plan_file: Path | None,
+    name: str | None,
+    reason: str | None,
+    expect: str | None,
+    again: bool,
+    skip_rolled_back: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Point an environment at new versions: all of them, or none if it has moved since you were shown it.
+
+    A file is promoted as the lock names it, and is refused if it has changed since it was frozen.
+
+    \b
+    Example:
+      verdict promote rubrics/reply.yaml --env staging --reason "Stricter on next steps"
+      verdict promote --from staging --env prod
+    """
+    if plan_file:
+        plan = _saved_plan(context, plan_file, environment, reason)
+    elif environment:
+        chosen = _candidates(context, references, everything, source, name)
+        plan = plan_promotion(
+            context, environment, chosen, reason=reason, expect=expect, skip_rolled_back=skip_rolled_back
+        )
+    else:
+        raise click.UsageError("Say which environment to change, with --env.")
+    if again:
+        plan = plan.with_again()
+
+    warn(plan.warnings)
+    if dry_run and not as_json:
+        say(_describe(plan))
+        return
+    note(_describe(plan))
+    if dry_run:
+        say_json(plan)
+    else:
+        say_applied(apply_promotion(context, _agreed(plan, yes)), as_json)
+
+
+def _candidates(
+    context: Context, references: tuple[str, ...], everything: bool, source: str | None, name: str | None
+) -> list[candidates.Candidate]:
+    if everything == bool(references or source):
+        raise click.UsageError("Say what to promote with one of: REF..., --all, --from E or --plan FILE.")
+    if name is not None and (everything or source):
+        raise click.UsageError("--name does not go with --all or --from.")
+    if source is not None:
+        return candidates.from_environment(context, source, references)
+    return candidates.from_lock(context) if everything else candidates.from_references(context, references, name)
+
+
+def _saved_plan(context: Context, file: Path, environment: str | None, reason: str | None) -> PromotionPlan:
+    invocation = click.get_current_context()
+    if any(invocation.get_parameter_source(option) is ParameterSource.COMMANDLINE for option in _DECIDED_BY_PLAN):
+        raise click.UsageError("The plan already says what to promote, so choose nothing else beside --plan.")
+    plan = read_plan(file)
+    if environment not in (None, plan.environment) or invocation.params["project"] not in (None, plan.project):
+        raise click.UsageError(f"That plan is for {plan.environment} of the project {plan.project}.")
+    return reviewed(context.for_project(plan.project), plan, reason)
+
+
+def _describe(plan: PromotionPlan) -> str:
+    lines = [f"Promote to {plan.environment} of {plan.project}:"]
+    for change in plan.changes:
+        lines += move_lines(change.name, change.expected_version_id, change.version_id, change.differences)
+        if change.rolled_back:
+            lines.append(f"  This version was rolled back: {one_line(change.rolled_back.describe())}.")
+        if change.takes_name_from:
+            lines.append(one_line(f"  The name moves from {change.takes_name_from} to {change.file}."))
+    return "\n".join(lines + [f"{name}: skipped, because this version was rolled back" for name in plan.skipped])
+
+
+def _agreed(plan: PromotionPlan, yes: bool) -> PromotionPlan:
+    if yes or not any(change.moves or change.takes_name_from for change in plan.changes):
+        return plan
+    # Only a person, or --again, may undo a rollback. A pipeline's --yes may not.
+    undone = [change.name for change in plan.changes if change.rolled_back and not change.again]
+    confirm(f"Promote {', '.join(undone)} again, despite the rollback?" if undone else "Promote?", yes=False)
+    return plan.with_again()

@@ -1,0 +1,109 @@
+"""`verdict version`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from verdict_client.cli.common import FILE, json_option, reference_env_option, with_context
+from verdict_client.cli.exits import FAILED
+from verdict_client.cli.output import note, say, say_json, say_table, warn
+from verdict_client.operations.context import Context
+from verdict_client.operations.freeze import Locked, forget_file, freeze_files, locked_files, verify_lock
+from verdict_client.operations.references import resolve
+from verdict_client.operations.show import describe_version
+from verdict_shared.names import short_id
+
+_REMEDIES = {
+    "changed": "has changed since it was frozen; freeze it again with `verdict version freeze`, or restore it",
+    "invalid": "is no longer a valid rubric; `verdict rubric validate` says why",
+    "missing": "is gone; restore it, or drop it with `verdict version forget`",
+}
+
+
+@click.group("version")
+def group() -> None:
+    """Freeze rubric files into versions, and inspect those."""
+
+
+@group.command()
+@click.argument("files", nargs=-1, required=True, type=FILE)
+@json_option
+def freeze(files: tuple[Path, ...], as_json: bool) -> None:
+    """Freeze FILES, and record their versions in verdict.lock."""
+    results = freeze_files(Context(), files)
+    warn(warning for result in results for warning in result.warnings)
+    if as_json:
+        say_json(results)
+        return
+    for result in results:
+        before = result.previous_version_id
+        remark = "" if not before else " (unchanged)" if before == result.version_id else f" (was {short_id(before)})"
+        say(f"{result.file}: {short_id(result.version_id)}{remark}")
+
+
+@group.command()
+@json_option
+def verify(as_json: bool) -> None:
+    """Exit 1 if a locked file no longer matches its version, or is gone."""
+    files = verify_lock(Context())
+    drifted = [file for file in files if file.state != "ok"]
+    if as_json:
+        say_json(files)
+    elif drifted:
+        say("\n".join(f"{file.file} {_REMEDIES[file.state]}" for file in drifted))
+    else:
+        say(f"Every locked file matches its version ({len(files)} checked).")
+    if drifted:
+        sys.exit(FAILED)
+
+
+@group.command("list")
+@json_option
+def list_locked(as_json: bool) -> None:
+    """List the files in verdict.lock, with their versions."""
+    files = locked_files(Context())
+    if as_json:
+        say_json(files)
+    elif files:
+        _say_locked(files)
+    else:
+        note("Nothing is frozen yet. Run `verdict version freeze FILE`.")
+
+
+@group.command()
+@click.argument("reference", metavar="REF")
+@reference_env_option
+@with_context
+@json_option
+def show(context: Context, reference: str, environment: str | None, as_json: bool) -> None:
+    """Print a version as YAML. With --json, its part hashes too."""
+    resolved = resolve(context, reference, environment)
+    warn(resolved.warnings)
+    if as_json:
+        say_json(describe_version(resolved))
+    else:
+        say(f"# {resolved.version.id}\n{resolved.version.to_yaml()}".removesuffix("\n"))
+
+
+@group.command()
+@click.argument("file", type=FILE)
+@json_option
+def forget(file: Path, as_json: bool) -> None:
+    """Drop FILE from verdict.lock. The file and its versions stay."""
+    forgotten = forget_file(Context(), file)
+    if as_json:
+        say_json(forgotten)
+    else:
+        say(f"Forgot {forgotten.file}, which was locked to {short_id(forgotten.version_id)}.")
+
+
+def _say_locked(files: Sequence[Locked]) -> None:
+    say_table(
+        ["FILE", "NAME", "VERSION", "PARENT", "STATE"],
+        (
+            [each.file, each.name, short_id(each.version_id), each.parent and short_id(each.parent), each.state]
+            for each in files
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Promotion in three steps: choose the versions, plan against what the environment runs, and apply that plan."""

@@ -1,0 +1,53 @@
+"""Applies a promotion's plan."""
+
+from collections.abc import Sequence
+
+from verdict_client.operations.context import Context
+from verdict_client.operations.naming import give_name
+from verdict_client.operations.promote.plan import PlannedChange, PromotionPlan
+from verdict_client.workspace.lock import Lock, editing_lock, read_lock
+from verdict_shared.wire.promotions import Applied, Promotion, PromotionChange
+
+
+def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
+    """All of it, and only if every pointer is still as the plan shows."""
+    project = context.for_project(plan.project).project
+    if not plan.changes:
+        return Applied(environment=plan.environment, revision=project.environment(plan.environment).revision, events=[])
+    for change in plan.changes:
+        if change.moves:
+            project.upload(change.name, change.version())
+    # Before the pointers move, so that a lock that cannot be written never hides a promotion that was applied.
+    _record_names(context, [change for change in plan.changes if change.file])
+    promotion = Promotion(
+        changes=[
+            PromotionChange(
+                name=change.name,
+                version_id=change.version_id,
+                expected_revision=change.expected_revision,
+                expected_version_id=change.expected_version_id,
+                again=change.again,
+            )
+            for change in plan.changes
+        ],
+        reason=plan.reason,
+        git_commit=plan.git_commit,
+        expected_environment_id=plan.environment_id,
+    )
+    return project.move_pointers(plan.environment, promotion)
+
+
+def _record_names(context: Context, changes: Sequence[PlannedChange]) -> None:
+    def unrecorded(lock: Lock) -> dict[str, str]:
+        entries = [(change, lock.get(change.file or "")) for change in changes]
+        return {
+            change.file: change.name
+            for change, entry in entries
+            if change.file and entry and entry.version == change.version_id and entry.name != change.name
+        }
+
+    # Looked at first, so that a checkout with nothing to record may be read-only.
+    if changes and unrecorded(read_lock(context.workspace)):
+        with editing_lock(context.workspace) as lock:
+            for key, name in unrecorded(lock).items():
+                give_name(lock, key, name)

@@ -1,0 +1,151 @@
+"""A promotion's plan: what would move, and the state that it must still find."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from verdict_client.analysis.changes import Difference
+from verdict_client.files import read_file, shown
+from verdict_client.operations.context import Context
+from verdict_client.operations.guards import check_expected, check_reason, differences_between
+from verdict_client.operations.naming import other_holder, require_single
+from verdict_client.operations.promote.candidates import Candidate
+from verdict_client.records import Record
+from verdict_client.workspace.git import current_commit
+from verdict_client.workspace.lock import read_lock
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.frozen import Version, open_version
+from verdict_shared.rubric.warnings import moving_aliases
+from verdict_shared.wire.base import GitCommit, Name, Reason, Revision, Uid, VersionId
+from verdict_shared.wire.promotions import MAX_CHANGES, Event
+from verdict_shared.wire.registry import NEVER_SET
+
+PLAN_VERSION = 1
+MAX_PLAN_BYTES = 250_000_000
+
+
+class PlannedChange(Record, frozen=True, kw_only=True):
+    """`frozen` is the version itself, so that a plan can be applied where its files are not."""
+
+    name: Name
+    version_id: VersionId
+    expected_version_id: VersionId | None
+    expected_revision: Revision
+    again: bool
+    rolled_back: Event | None
+    differences: list[Difference]
+    file: str | None
+    takes_name_from: str | None
+    frozen: str
+
+    @property
+    def moves(self) -> bool:
+        return self.version_id != self.expected_version_id
+
+    def version(self) -> Version:
+        return open_version(self.version_id, self.frozen.encode())
+
+
+class PromotionPlan(Record, frozen=True, kw_only=True):
+    """`skipped` lists the names left out because their version was rolled back."""
+
+    plan_version: int
+    project: Name
+    environment: Name
+    environment_id: Uid
+    reason: Reason | None
+    git_commit: GitCommit | None
+    changes: list[PlannedChange]
+    skipped: list[Name]
+    warnings: list[str]
+
+    def with_again(self) -> "PromotionPlan":
+        """This plan, also allowing the versions that it shows as rolled back."""
+        changes = [msgspec.structs.replace(change, again=change.rolled_back is not None) for change in self.changes]
+        return msgspec.structs.replace(self, changes=changes)
+
+
+def plan_promotion(
+    context: Context,
+    environment: str,
+    candidates: Sequence[Candidate],
+    *,
+    reason: str | None = None,
+    expect: str | None = None,
+    skip_rolled_back: bool = False,
+) -> PromotionPlan:
+    """Changes nothing on the server."""
+    require_single(candidates, "--expect", expect)
+    reason, state = check_reason(reason), context.project.environment(environment)
+    running = state.running
+    moving = [each for each in candidates if running.get(each.name) != each.version.id]
+    if len(moving) > MAX_CHANGES:
+        raise InvalidInput(
+            f"One promotion moves up to {MAX_CHANGES} names, and this would move {len(moving)}. Split it."
+        )
+    marks = context.project.rolled_back(environment, (each.version.id for each in moving)) if moving else []
+    rolled_back = {(mark.name, mark.version_id): mark.event for mark in marks}
+    lock = read_lock(context.workspace) if any(each.file for each in candidates) else {}
+
+    changes, skipped = [], []
+    # Names that stay as they are still guard the plan, where there is room for them.
+    for each in candidates if len(candidates) <= MAX_CHANGES else moving:
+        pointer, undone_by = state.pointers.get(each.name, NEVER_SET), rolled_back.get((each.name, each.version.id))
+        check_expected(context, environment, each.name, pointer.version_id, expect)
+        if undone_by and skip_rolled_back:
+            skipped.append(each.name)
+            continue
+        changes.append(
+            PlannedChange(
+                name=each.name,
+                version_id=each.version.id,
+                expected_version_id=pointer.version_id,
+                expected_revision=pointer.revision,
+                again=False,
+                rolled_back=undone_by,
+                differences=differences_between(context, each.name, pointer.version_id, each.version),
+                file=each.file,
+                takes_name_from=other_holder(lock, each.name, each.file) if each.file else None,
+                frozen=each.version.frozen.decode(),
+            )
+        )
+    return PromotionPlan(
+        plan_version=PLAN_VERSION,
+        project=context.project_name,
+        environment=environment,
+        environment_id=state.id,
+        reason=reason,
+        git_commit=current_commit(context.workspace),
+        changes=changes,
+        skipped=skipped,
+        warnings=[f"{each.name}: {warning}" for each in moving for warning in moving_aliases(each.version.rubric)],
+    )
+
+
+class _Versioned(Record, frozen=True, kw_only=True):
+    plan_version: int
+
+
+def read_plan(path: Path) -> PromotionPlan:
+    try:
+        text = read_file(path, MAX_PLAN_BYTES).decode("utf-8-sig")
+        if msgspec.json.decode(text, type=_Versioned).plan_version > PLAN_VERSION:
+            raise InvalidInput(f"{shown(path)} is from a newer Verdict. Upgrade verdict-rubrics.", code="newer_format")
+        return msgspec.json.decode(text, type=PromotionPlan)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"{shown(path)} is not a plan: {error}. Make one with `verdict promote ... --dry-run --json`, as UTF-8.",
+            code="invalid_plan",
+        ) from None
+
+
+def reviewed(context: Context, plan: PromotionPlan, reason: str | None) -> PromotionPlan:
+    """A plan from a file, with its versions verified and what it says of them worked out again."""
+    changes = [
+        msgspec.structs.replace(
+            change, differences=differences_between(context, change.name, change.expected_version_id, change.version())
+        )
+        for change in plan.changes
+    ]
+    return msgspec.structs.replace(plan, changes=changes, reason=check_reason(reason) or plan.reason)

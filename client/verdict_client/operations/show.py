@@ -1,0 +1,27 @@
+"""Describes one version."""
+
+from typing import Any
+
+from verdict_client.operations.references import Resolved
+from verdict_client.records import Record
+from verdict_shared.rubric.frozen import frozen_document
+from verdict_shared.rubric.parts import PartHashes, part_hashes
+
+
+class Shown(Record, frozen=True, kw_only=True):
+    version_id: str
+    name: str | None
+    origin: str | None
+    parts: PartHashes
+    rubric: dict[str, Any]
+
+
+def describe_version(resolved: Resolved) -> Shown:
+    rubric = resolved.version.rubric
+    return Shown(
+        version_id=resolved.version.id,
+        name=resolved.name,
+        origin=resolved.origin,
+        parts=part_hashes(rubric),
+        rubric=frozen_document(rubric),
+    )

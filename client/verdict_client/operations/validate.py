@@ -1,0 +1,51 @@
+"""Checks rubric files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from verdict_client.files import shown
+from verdict_client.records import Record
+from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
+from verdict_shared.errors import InvalidInput, Problem, VerdictError
+from verdict_shared.rubric.warnings import ignored_keys, unknown_providers
+
+
+class Validation(Record, frozen=True, kw_only=True):
+    file: str
+    valid: bool
+    version_id: str | None = None
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def validate_file(path: Path) -> Validation:
+    try:
+        file = read_rubric_file(path)
+    except VerdictError as error:
+        return Validation(file=shown(path), valid=False, problems=_problems_of(error))
+    return Validation(file=shown(path), valid=True, version_id=file.version.id, warnings=warnings_of(file))
+
+
+def read_all(paths: Iterable[Path]) -> list[RubricFile]:
+    """Every file, once each, or one error with the problems of them all."""
+    files, errors = [], []
+    for path in {path.absolute(): path for path in paths}.values():
+        try:
+            files.append(read_rubric_file(path))
+        except VerdictError as error:
+            errors.append(error)
+    if len(errors) > 1:
+        problems = [problem for error in errors for problem in _problems_of(error)]
+        raise InvalidInput(f"{len(errors)} files are not valid rubrics:", code="invalid_rubric", problems=problems)
+    if errors:
+        raise errors[0]
+    return files
+
+
+def warnings_of(file: RubricFile) -> tuple[str, ...]:
+    rubric = file.version.rubric
+    return tuple(f"{shown(file.path)}: {warning}" for warning in unknown_providers(rubric) + ignored_keys(rubric))
+
+
+def _problems_of(error: VerdictError) -> tuple[Problem, ...]:
+    return error.problems or (Problem(error.message),)

@@ -1,0 +1,1 @@
+"""Verdict and AsyncVerdict, and the environments that they hold."""

@@ -1,0 +1,78 @@
+"""One environment, as a service or a pipeline uses it."""
+
+from typing import Unpack
+
+from verdict_client.operations.context import Context
+from verdict_client.operations.evaluate import evaluate_version
+from verdict_client.operations.promote.apply import apply_promotion
+from verdict_client.operations.promote.plan import PromotionPlan
+from verdict_client.operations.rollback import Undone, apply_rollback, plan_rollback
+from verdict_client.records import Evaluation, Inputs
+from verdict_client.sdk import shipping
+from verdict_client.sdk.holder import HeldRubric, Holder
+from verdict_client.sdk.options import CheckedOptions, OwnRubric
+from verdict_client.sdk.shipping import PromotionOptions, Reference
+from verdict_shared.errors import InvalidInput
+from verdict_shared.wire.promotions import Applied, Event
+
+
+class Environment:
+    """Made by `Verdict.environment`. It starts no thread, is safe across threads, and survives `fork()`."""
+
+    def __init__(self, context: Context, name: str, options: CheckedOptions) -> None:
+        self._context = context
+        self._name = name
+        self._holder = Holder(context, name, options)
+
+    def rubric(self, name: str, *, fallback: OwnRubric | None = None) -> HeldRubric:
+        """What the environment runs under `name`, else the fallback."""
+        self._refresh_if_due()
+        return self._holder.find(name, fallback)[0]
+
+    def evaluate(self, name: str, inputs: Inputs, *, fallback: OwnRubric | None = None) -> Evaluation:
+        """Judge `inputs` on this machine. They are neither sent to the server nor kept."""
+        self._refresh_if_due()
+        _, version, origin = self._holder.find(name, fallback)
+        return evaluate_version(version, inputs, origin=origin, allow=self._holder.options.allow)
+
+    def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
+        """Plan a promotion and apply it."""
+        return self.apply_promotion(self.plan_promotion(*references, **options))
+
+    def plan_promotion(self, *references: Reference, **options: Unpack[PromotionOptions]) -> PromotionPlan:
+        """What a promotion would change. Nothing is changed yet."""
+        return shipping.plan_promotion(self._context, self._name, references, **options)
+
+    def apply_promotion(self, plan: PromotionPlan) -> Applied:
+        """Apply a plan whole, or raise `Conflict` if one of its names has moved since it was made."""
+        if (plan.project, plan.environment) != (self._context.project_name, self._name):
+            raise InvalidInput(f"That plan is for {plan.environment} of the project {plan.project}.")
+        applied = apply_promotion(self._context, plan)
+        self._holder.make_due()
+        return applied
+
+    def rollback(
+        self, name: str | None = None, *, to: str | None = None, reason: str | None = None, expect: str | None = None
+    ) -> Undone:
+        """Return `name` to what it ran before or, with no name, undo the latest promotion."""
+        plan = plan_rollback(self._context, self._name, name, to=to, reason=reason, expect=expect)
+        undone = apply_rollback(self._context, plan)
+        self._holder.make_due()
+        return undone
+
+    def history(self, name: str | None = None, *, limit: int = 100) -> list[Event]:
+        """The environment's events, newest first."""
+        return self._context.project.history(self._name, name, limit).events
+
+    def _refresh_if_due(self) -> None:
+        holder = self._holder
+        # With a copy to give, nobody waits for another caller's attempt.
+        if not (holder.is_due() and (turn := holder.turn).acquire(blocking=holder.held is None)):
+            return
+        try:
+            if holder.is_due():
+                with holder.attempt():
+                    holder.accept(holder.source.fetch(holder.held))
+        finally:
+            turn.release()
+        holder.announce()

@@ -1,0 +1,51 @@
+"""How an environment is held."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from verdict_shared.errors import InvalidInput, VerdictError
+
+# The path of a rubric file, or a rubric as a mapping.
+OwnRubric = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A name that moved. None means unset."""
+
+    name: str
+    from_version_id: str | None
+    to_version_id: str | None
+
+
+class Options(TypedDict, total=False):
+    """Given to `Verdict`, for all of its environments, or to `environment`, for one."""
+
+    refresh: float
+    timeout: float
+    cache_dir: str | os.PathLike[str] | None
+    fallback: Mapping[str, OwnRubric]
+    allow: Sequence[str] | None
+    on_error: Callable[[VerdictError], object] | None
+    on_change: Callable[[Change], object] | None
+
+
+@dataclass(frozen=True)
+class CheckedOptions:
+    """`Options` with their defaults."""
+
+    refresh: float = 60
+    timeout: float = 2
+    cache_dir: str | os.PathLike[str] | None = None
+    fallback: Mapping[str, OwnRubric] = field(default_factory=dict)
+    allow: Sequence[str] | None = None
+    on_error: Callable[[VerdictError], object] | None = None
+    on_change: Callable[[Change], object] | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.refresh >= 0 and 0 < self.timeout < float("inf")):
+            raise InvalidInput("`refresh` and `timeout` are seconds: the first 0 or more, the second more than 0.")
+        if not isinstance(self.fallback, Mapping):
+            raise InvalidInput('Here `fallback` maps names to rubrics, as in fallback={"intent": "intent.yaml"}.')

@@ -1,0 +1,56 @@
+"""Pushing, promoting and rolling back as calls. There is nobody to ask, so what needs consent takes an argument."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from verdict_client.operations import push as pushing
+from verdict_client.operations.context import Context
+from verdict_client.operations.promote import candidates
+from verdict_client.operations.promote import plan as planning
+from verdict_shared.errors import Conflict, InvalidInput
+
+Reference = str | os.PathLike[str]
+
+
+class PromotionOptions(TypedDict, total=False):
+    """The flags of `verdict promote`. `from_environment` is `--from`."""
+
+    from_environment: str | None
+    name: str | None
+    reason: str | None
+    expect: str | None
+    again: bool
+
+
+def push(context: Context, files: Iterable[Reference], name: str | None) -> list[pushing.Pushed]:
+    plan = pushing.plan_push(context, map(Path, files), name)
+    for planned in plan:
+        _require_consent(planned.name, planned.takes_name_from, name)
+    return pushing.apply_push(context, plan)
+
+
+def plan_promotion(
+    context: Context, environment: str, references: Sequence[Reference], **options: Unpack[PromotionOptions]
+) -> planning.PromotionPlan:
+    given, name, source = [os.fspath(each) for each in references], options.get("name"), options.get("from_environment")
+    if unknown := options.keys() - PromotionOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if (source is None and not given) or (source is not None and name is not None):
+        raise InvalidInput("Give what to promote: references (one may have a `name`), or `from_environment`.")
+    if source is None:
+        chosen = candidates.from_references(context, given, name)
+    else:
+        chosen = candidates.from_environment(context, source, given)
+    plan = planning.plan_promotion(
+        context, environment, chosen, reason=options.get("reason"), expect=options.get("expect")
+    )
+    for change in plan.changes:
+        _require_consent(change.name, change.takes_name_from, name)
+    return plan.with_again() if options.get("again") else plan
+
+
+def _require_consent(name: str, holder: str | None, given_name: str | None) -> None:
+    if holder and given_name is None:
+        raise Conflict(f"{holder} holds the name {name!r}. To move it, pass name={name!r}.", code="name_taken")

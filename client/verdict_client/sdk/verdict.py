@@ -1,0 +1,77 @@
+"""The SDK's entry points."""
+
+import asyncio
+from typing import Self, Unpack
+
+from verdict_client.operations.context import Context
+from verdict_client.operations.push import Pushed
+from verdict_client.sdk import shipping
+from verdict_client.sdk.async_environment import AsyncEnvironment
+from verdict_client.sdk.environment import Environment
+from verdict_client.sdk.options import CheckedOptions, Options
+from verdict_client.sdk.shipping import Reference
+
+
+class Verdict:
+    """A client of one server. Without `server` and `key`, it finds them as the CLI does. Making one sends nothing."""
+
+    def __init__(self, server: str | None = None, key: str | None = None, **options: Unpack[Options]) -> None:
+        self._context = Context(server=server, key=key)
+        # Both raise now, and not on a service's first request.
+        self._connection = self._context.connection
+        CheckedOptions(**options)
+        self._options = options
+        self._environments: dict[tuple[str, str], Environment] = {}
+
+    def environment(self, *, project: str | None = None, environment: str, **options: Unpack[Options]) -> Environment:
+        """An environment to hold. With no options of its own, asking again gives the same one."""
+        context = self._within(project)
+        if options:
+            return Environment(context, environment, CheckedOptions(**(self._options | options)))
+        if (key := (context.project_name, environment)) not in self._environments:
+            self._environments.setdefault(key, Environment(context, environment, CheckedOptions(**self._options)))
+        return self._environments[key]
+
+    def push(self, *files: Reference, project: str | None = None, name: str | None = None) -> list[Pushed]:
+        """Freeze rubric files, lock them and upload them."""
+        return shipping.push(self._within(project), files, name)
+
+    def close(self) -> None:
+        """Close idle connections. Holding and judging keep none open, so a service need not call this."""
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _within(self, project: str | None) -> Context:
+        return self._context.for_project(project or self._context.project_name)
+
+
+class AsyncVerdict:
+    """The asyncio twin of `Verdict`."""
+
+    def __init__(self, server: str | None = None, key: str | None = None, **options: Unpack[Options]) -> None:
+        self._twin = Verdict(server, key, **options)
+
+    def environment(
+        self, *, project: str | None = None, environment: str, **options: Unpack[Options]
+    ) -> AsyncEnvironment:
+        """An environment to hold. With no options of its own, asking again gives the same held copy."""
+        return AsyncEnvironment(self._twin.environment(project=project, environment=environment, **options))
+
+    async def push(self, *files: Reference, project: str | None = None, name: str | None = None) -> list[Pushed]:
+        """Freeze rubric files, lock them and upload them."""
+        return await asyncio.to_thread(self._twin.push, *files, project=project, name=name)
+
+    async def close(self) -> None:
+        """Close idle connections. Holding and judging keep none open, so a service need not call this."""
+        self._twin.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,53 @@
+"""The SDK in a process of its own."""
+
+import subprocess
+import sys
+import threading
+
+START = """
+import os, sys, threading
+from verdict_client import Verdict
+prod = Verdict(sys.argv[1], sys.argv[2]).environment(project="support", environment="prod", refresh=0, timeout=20)
+"""
+
+
+def run(team, script):
+    command = [sys.executable, "-c", START + script, team.proxy.url, team.org.admin_key]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def test_holding_and_judging_start_no_thread_and_write_nothing_here(team, tmp_path):
+    team.ship("please")
+    before = sorted(tmp_path.rglob("*"))
+    with run(team, 'prod.evaluate("reply", "please"); print(threading.active_count())') as process:
+        assert process.communicate()[0] == "1\n"
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_child_forked_during_a_refresh_goes_on_refreshing(team):
+    team.ship("old")
+    script = """
+prod.rubric("reply"); prod.history(); print("holding", flush=True); input()
+threading.Thread(target=prod.rubric, args=["reply"]).start(); input()
+if os.fork() == 0:
+    print(prod.rubric("reply").version_id, len(prod.history()), flush=True); os._exit(0)
+os.wait()
+"""
+    asked, release = threading.Event(), threading.Event()
+
+    def hold_the_first(request, forward):
+        if not asked.is_set():
+            asked.set()
+            release.wait(20)
+        return forward()
+
+    with run(team, script) as process:
+        assert process.stdout.readline() == "holding\n"
+        new = team.ship("new")
+        team.proxy.intercept = hold_the_first
+        print(file=process.stdin, flush=True)
+        assert asked.wait(20)
+        print(file=process.stdin, flush=True)
+        answer = process.stdout.readline()
+        release.set()
+    assert answer == f"{new} 2\n"

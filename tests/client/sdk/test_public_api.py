@@ -1,0 +1,37 @@
+import inspect
+from pathlib import Path
+
+import pytest
+
+import verdict_client
+from tests.support.team import write_rubric
+from verdict_client import AsyncEnvironment, AsyncVerdict, Environment, NotSignedIn, Verdict, evaluate
+
+
+def test_the_public_names_are_these_and_all_load():
+    assert {getattr(verdict_client, name).__name__ for name in verdict_client.__all__} == {
+        *("Verdict", "AsyncVerdict", "Environment", "AsyncEnvironment", "evaluate"),
+        *("Change", "Evaluation", "HeldRubric", "PromotionPlan"),
+        *("VerdictError", "InvalidInput", "VerificationFailed", "NotFound", "NotPromoted", "Conflict"),
+        *("NotSignedIn", "NotAllowed", "Unreachable", "OutcomeUnknown"),
+    }
+
+
+def methods(twin):
+    return {name: inspect.signature(method).parameters for name, method in vars(twin).items() if name[0] != "_"}
+
+
+@pytest.mark.parametrize(("sync", "twin"), [(Verdict, AsyncVerdict), (Environment, AsyncEnvironment)])
+def test_the_twins_have_the_same_methods_and_parameters(sync, twin):
+    assert methods(sync) == methods(twin)
+
+
+def test_evaluate_needs_no_server_and_keeps_nothing(verdict):
+    assert evaluate(Path(write_rubric("please")), "Hold, please").aggregate.score == 100
+    assert [path.name for path in Path().iterdir()] == ["reply.yaml"]
+
+
+def test_a_key_does_not_follow_the_project_file(verdict):
+    Path("verdict.yaml").write_text("project: support\nserver: http://127.0.0.1:8787\n")
+    with pytest.raises(NotSignedIn, match="VERDICT_SERVER"):
+        Verdict(key="vk_acme_" + "0" * 48)
