@@ -3,7 +3,7 @@
 import click
 
 from verdict_client.cli.common import json_option, with_context
-from verdict_client.cli.output import note, say_json, say_table
+from verdict_client.cli.output import note, say, say_json, say_table
 from verdict_client.operations.context import Context
 from verdict_client.operations.status import RubricStatus, read_status
 from verdict_shared.names import short_id
@@ -21,7 +21,7 @@ def command(context: Context, as_json: bool) -> None:
         rows = (_row(rubric, status.environments) for rubric in status.rubrics)
         say_table(["NAME", "FILE", "LOCK", *status.environments], rows)
         if any(running.drifted for rubric in status.rubrics for running in rubric.environments.values()):
-            note("* differs from the lock")
+            say("* differs from the lock")
     else:
         note("Nothing is frozen or promoted yet. Start with `verdict version freeze FILE`.")
     if not status.server:

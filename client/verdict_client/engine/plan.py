@@ -110,7 +110,7 @@ def _answering(seats: tuple[Seat, ...]) -> Iterator[Seat]:
 
 
 def _formula_variables(rubric: Rubric) -> dict[str, Variable]:
-    if rubric.aggregation.formula is None:
+    if rubric.aggregation.method != "formula" or rubric.aggregation.formula is None:
         return {}
     meanings = variables_of(rubric)
     return {name: meanings[name][0] for name in parse_formula(rubric.aggregation.formula).names}

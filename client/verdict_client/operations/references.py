@@ -7,7 +7,8 @@ from pathlib import Path
 
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
-from verdict_client.store import runs, versions
+from verdict_client.store import versions
+from verdict_client.store.runs import version_id_of
 from verdict_client.workspace.lock import Lock, holder_of, read_lock
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
 from verdict_shared.documents.report import suggest
@@ -43,7 +44,7 @@ def resolve(context: Context, reference: str, environment: str | None = None) ->
     if is_file(reference):
         return _file(context, Path(reference))
     if reference.startswith("run_") and "." not in reference:
-        return by_id(context, runs.version_id_of(context.store, reference))
+        return by_id(context, version_id_of(context.store, reference))
     if reference.startswith("rv_") and "." not in reference:
         return by_id(context, reference)
     name, at, selector = reference.partition("@")

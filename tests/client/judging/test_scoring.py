@@ -229,3 +229,7 @@ def test_stored_answers_can_be_scored_under_another_policy():
     answers = msgspec.json.decode(stored, type=Answers)
     plans = [plan_of(version(criterion("a", BROKEN, scale=BINARY, threshold=bar))) for bar in (0.5, 0.7)]
     assert [score(plan, answers, "ev_1").aggregate.score for plan in plans] == [100, 0]
+
+
+def test_a_formula_is_ignored_unless_it_is_the_method():
+    assert aggregate(criterion("a", gives(0.8)), formula="a_n / 2").score == 80

@@ -91,4 +91,5 @@ def test_status_marks_drift_in_files_and_environments(team, verdict):
         ["NAME", "FILE", "LOCK", "staging", "prod"],
         ["reply", "reply.yaml", "(changed)", new[:15], new[:15], old[:15], "*"],
         ["other", "-", "-", "-", other[:15]],
+        ["*", "differs", "from", "the", "lock"],
     ]

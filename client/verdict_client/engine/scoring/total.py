@@ -28,7 +28,7 @@ def total_of(plan: Plan, results: Mapping[str, CriterionResult]) -> float | None
         for question in plan.counted
         if (term := _term(question, results[question.criterion.id], policy))
     }
-    if policy.formula:
+    if policy.method == "formula" and policy.formula:
         value, bounds = _by_formula(policy.formula, plan, terms, results), policy.range
     elif terms:
         value, bounds = _by_method(policy, list(terms.values()))
