@@ -1,0 +1,89 @@
+"""Runs the demonstration's commands for real, shows them, and stops if one does not do what the story says."""
+
+import os
+import shlex
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+
+PROGRAMS = Path(sys.executable).parent
+
+
+class Stage(ExitStack):
+    """Works in `folder` alone, and ends every process that it started."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+        self._steps = 0
+        self._variables = {name: value for name, value in os.environ.items() if not name.startswith("VERDICT_")} | {
+            "VERDICT_CONFIG_DIR": str(folder / "config"),
+            "VERDICT_CACHE_DIR": str(folder / "cache"),
+            "VERDICT_DATABASE_URL": f"sqlite:///{folder / 'verdict.db'}",
+            "NO_PROXY": "127.0.0.1",
+            "PYTHONIOENCODING": "utf-8",
+        }
+
+    def step(self, title: str) -> None:
+        self._steps += 1
+        print(f"\n{self._steps}. {title}\n", flush=True)
+
+    def run(self, command: str, *, stdin: str = "", exit_code: int = 0, keep_as: str | None = None) -> str:
+        """With `keep_as`, what the command prints is kept under that name, and not shown."""
+        program, *arguments = shlex.split(command)
+        print(f"  $ {command}{f' > {keep_as}' if keep_as else ''}", flush=True)
+        done = subprocess.run(
+            [PROGRAMS / program, *arguments],
+            cwd=self.folder / "repository",
+            env=self._variables,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        print(textwrap.indent(done.stderr + ("" if keep_as else done.stdout), "    "), end="", flush=True)
+        if done.returncode != exit_code:
+            sys.exit(f"That command exited with {done.returncode}, and should have with {exit_code}.")
+        if keep_as:
+            (self.folder / "repository" / keep_as).write_text(done.stdout, encoding="utf-8")
+        return done.stdout
+
+    def start_server(self) -> tuple[subprocess.Popen[str], str]:
+        print("  $ verdict-server serve --port 0", flush=True)
+        server = self._start([PROGRAMS / "verdict-server", "serve", "--port", "0"], self.folder, stderr=subprocess.PIPE)
+        announcement = server.stderr.readline()
+        print(f"    {announcement}", end="", flush=True)
+        url = announcement.rpartition(" ")[2].strip()
+        while server.poll() is None:
+            try:
+                httpx.get(f"{url}/readyz", trust_env=False).raise_for_status()
+                return server, url
+            except httpx.TransportError:
+                time.sleep(0.1)
+        sys.exit(f"The server did not start.\n{server.stderr.read()}")
+
+    def start_service(self, url: str, key: str) -> None:
+        print(f"  $ VERDICT_SERVER={url} VERDICT_KEY=... python service.py", flush=True)
+        (empty := self.folder / "service").mkdir()
+        command = [sys.executable, Path(__file__).with_name("service.py")]
+        self._service = self._start(command, empty, {"VERDICT_SERVER": url, "VERDICT_KEY": key})
+
+    def ask_service(self, reply: str, *, expect: str) -> None:
+        time.sleep(1.1)  # its refresh interval
+        print(f"  > {reply}", flush=True)
+        print(reply, file=self._service.stdin, flush=True)
+        answer = self._service.stdout.readline()
+        print(f"    {answer}", end="", flush=True)
+        if expect not in answer:
+            sys.exit(f"The service should have said {expect!r}.")
+
+    def _start(self, command: list, folder: Path, variables: dict | None = None, **options) -> subprocess.Popen[str]:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        process = subprocess.Popen(command, cwd=folder, env=self._variables | (variables or {}), **pipes, **options)
+        self.enter_context(process)
+        self.callback(process.terminate)
+        return process
