@@ -1,0 +1,99 @@
+"""Runs what the docs show. A block with a title is written to that file, and sh and python blocks are run."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.support import command_reference
+from tests.support.programs import ROOT, SCRIPTS, free_port, require
+
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
+BLOCK = re.compile(r'^```(?P<language>\w+)(?: title="(?P<title>[^"]+)")?\n(?P<text>.*?)^```$', re.M | re.S)
+
+# test_install.py runs these, and the suite itself is `make test`.
+SET_UP = re.compile(r"^(make |pip install |python3 -m venv |\. \.venv/).*\n", re.M)
+
+# What a page means when it says that it continues from "Getting started".
+GETTING_STARTED = """
+verdict init --project support
+verdict project create support && verdict env create staging && verdict env create prod
+verdict push rubrics/reply.yaml
+verdict promote reply --env staging --yes && verdict promote reply --env prod --yes
+"""
+
+SERVE = """
+serve() {
+  verdict-server serve "$@" --port %(port)d >> server.log 2>&1 &
+  python -c "
+import socket, time
+for _ in range(600):
+    if socket.socket().connect_ex(('127.0.0.1', %(port)d)) == 0: break
+    time.sleep(0.1)
+else: raise SystemExit('The server did not start')"
+}
+"""
+
+
+def script_of(page):
+    steps = []
+    for block in BLOCK.finditer(page.read_text()):
+        if block["title"]:
+            steps.append(f"cat > {block['title']} <<'END_OF_BLOCK'\n{block['text']}END_OF_BLOCK\n")
+        elif block["language"] == "python":
+            steps.append(f"python - <<'END_OF_BLOCK'\n{block['text']}END_OF_BLOCK\n")
+        elif block["language"] == "sh":
+            text = SET_UP.sub("", block["text"])
+            text = re.sub(r"^verdict-server serve(.*?) &$", r"serve\1", text, flags=re.M)
+            steps.append(re.sub(r"^verdict-server serve([^#\n]*).*$", r"serve\1; kill $!; wait $!", text, flags=re.M))
+    return "".join(steps)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=lambda page: page.stem)
+def test_the_commands_on_a_page_work(page, sqlite_server, tmp_path):
+    port, script = free_port(), script_of(page)
+    variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+    if "verdict login" not in script:
+        variables |= {"VERDICT_SERVER": sqlite_server.url, "VERDICT_KEY": sqlite_server.new_org().admin_key}
+    if "continues from [Getting started]" in page.read_text():
+        script = GETTING_STARTED + script
+    script = SERVE % {"port": port} + script.replace("127.0.0.1:8787", f"127.0.0.1:{port}")
+
+    (folder := tmp_path / "work").mkdir()
+    with (tmp_path / "output").open("w") as output:
+        shell = subprocess.Popen(
+            [require("bash"), "-euxo", "pipefail", "-c", script],
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        try:
+            assert shell.wait(180) == 0, (tmp_path / "output").read_text()[-3000:]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+
+
+def test_the_command_reference_is_current():
+    assert (ROOT / "docs/commands.md").read_text() == command_reference.render(), "Run `make docs`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

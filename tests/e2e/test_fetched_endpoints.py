@@ -1,0 +1,49 @@
+"""A rubric that came from a server cannot choose where inputs and keys are sent."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.proxy import Proxy, Sent
+from verdict_client import Verdict
+
+RUBRIC = """
+name: Scored
+criteria:
+  - {id: tone, name: Tone, judge: {type: benchmark, method: http, url: "%s/score", apiKeyEnv: SCORER_KEY}}
+"""
+
+
+@pytest.fixture
+def scorer(team, verdict, monkeypatch):
+    monkeypatch.setenv("SCORER_KEY", "secret")
+    with Proxy(team.proxy.url) as scorer:
+        scorer.intercept = lambda request, forward: Sent(200, b'{"score": 1}')
+        Path("scored.yaml").write_text(RUBRIC % scorer.url)
+        verdict("push scored.yaml")
+        verdict("promote scored --env prod --yes")
+        yield scorer
+
+
+def test_its_author_needs_no_allowance(verdict, scorer):
+    verdict("eval -r scored.yaml -i text:Hello")
+    assert [request.headers["authorization"] for request in scorer.requests] == ["Bearer secret"]
+
+
+@pytest.mark.parametrize("reference", ["scored --env prod", "scored@latest", "pulled.yaml", "forked.yaml"])
+def test_a_fetched_copy_needs_an_allowance(verdict, scorer, monkeypatch, reference):
+    verdict("pull scored --env prod --to pulled.yaml")
+    verdict("fork pulled.yaml --to forked.yaml")
+    verdict("version freeze forked.yaml")
+    assert f"SCORER_KEY@{scorer.url}" in verdict(f"eval -r {reference} -i text:Hello", exit_code=1).stderr
+    assert scorer.requests == []
+    monkeypatch.setenv("VERDICT_ALLOW", f"SCORER_KEY@{scorer.url}")
+    assert verdict.json(f"eval -r {reference} -i text:Hello")["aggregate"]["score"] == 100
+
+
+def test_a_service_needs_an_allowance(scorer):
+    def judge(**options):
+        return Verdict(timeout=10, **options).environment(environment="prod").evaluate("scored", "Hello").status
+
+    assert (judge(), judge(allow=[scorer.url]), scorer.requests) == ("failed", "failed", [])
+    assert judge(allow=[f"SCORER_KEY@{scorer.url}"]) == "completed"

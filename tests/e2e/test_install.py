@@ -1,0 +1,78 @@
+"""The loop runs from a fresh clone, a built wheel and a git URL, each in an environment of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.programs import ROOT, require
+
+SERVER_ONLY = {"aiosqlite", "alembic", "asyncpg", "granian", "greenlet", "litestar", "sqlalchemy"}
+
+
+def run(*command, cwd=None, exit_code=0):
+    # Without the outer make's settings, so that the inner one acts as a new user's would.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "PYTHONPATH"))}
+    done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
+    assert done.returncode == exit_code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of the files that git would commit now."""
+    git, folder = require("git"), tmp_path / "clone"
+    for name in run(git, "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    run(git, "init", cwd=folder)
+    run(git, "add", ".", cwd=folder)
+    run(git, "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", "Copy", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def programs(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    return tmp_path / "venv/bin"
+
+
+def assert_the_loop_runs(programs, clone, tmp_path):
+    example = shutil.copytree(clone / "examples/control-plane", tmp_path / "example")
+    shutil.rmtree(clone)
+    assert "source: stale" in run(programs / "python", example / "demo.py", cwd=tmp_path)
+
+
+def test_make_demo_does_all_set_up_and_leaves_the_clone_clean(clone):
+    assert "source: stale" in run(require("make"), "demo", f"PYTHON={sys.executable}", cwd=clone)
+    assert run("git", "status", "--porcelain", cwd=clone) == ""
+
+
+def test_a_wheel_judges_without_the_server_and_runs_the_loop_with_it(clone, programs, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
+    [wheel] = (tmp_path / "dist").glob("*.whl")
+    run(programs / "pip", "install", "--no-compile", wheel)
+    installed = {
+        line.partition("==")[0].lower() for line in run(programs / "pip", "list", "--format=freeze").splitlines()
+    }
+    assert "msgspec" in installed
+    assert not installed & SERVER_ONLY
+    [hint] = run(programs / "verdict-server", "serve", exit_code=2).splitlines()
+    assert "pip install 'verdict-rubrics[server]'" in hint
+
+    (project := tmp_path / "project").mkdir()
+    run(programs / "verdict", "init", cwd=project)
+    assert "5 of 5" in run(
+        programs / "verdict", "run", "-r", "rubrics/reply.yaml", "-d", "cases/reply.jsonl", cwd=project
+    )
+
+    run(programs / "pip", "install", "verdict-rubrics[server]")
+    assert_the_loop_runs(programs, clone, tmp_path)
+
+
+def test_a_git_url_runs_the_loop(clone, programs, tmp_path):
+    run(programs / "pip", "install", f"verdict-rubrics[server] @ git+file://localhost{clone}")
+    assert_the_loop_runs(programs, clone, tmp_path)
