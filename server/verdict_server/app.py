@@ -11,7 +11,7 @@ from verdict_server.api import openapi
 from verdict_server.api.parameters import CurrentDatabase
 from verdict_server.api.problems import documented, problem_reply
 from verdict_server.api.requests import StrictRequest
-from verdict_server.db import Database
+from verdict_server.db import WAIT_SECONDS, Database
 from verdict_server.delivery import routes as delivery
 from verdict_server.registry import routes as registry
 from verdict_server.registry.routes.scope import project_scope
@@ -34,7 +34,7 @@ async def readiness(database: CurrentDatabase) -> dict[str, str]:
 
 def create_app(settings: Settings) -> Litestar:
     """The database must already be migrated."""
-    database = Database(settings.database_url)
+    database = Database(settings.database_url, statement_seconds=WAIT_SECONDS)
     keyed = Router(
         "/v1",
         route_handlers=[access.router, registry.router, delivery.router],
@@ -51,5 +51,6 @@ def create_app(settings: Settings) -> Litestar:
         request_max_body_size=MAX_BYTES,
         exception_handlers={Exception: problem_reply},
         openapi_config=openapi.config(),
+        plugins=[openapi.ClosedRequests()],
         logging_config=None,
     )

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import asyncpg
 import sqlalchemy as sa
@@ -58,11 +59,12 @@ class DatabaseUnavailable(Unreachable):
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, statement_seconds: float | None = None) -> None:
+        """`statement_seconds` limits the wait for each answer from PostgreSQL. A migration needs no limit."""
         self.sqlite_file: Path | None = None
         self._writer: AbstractAsyncContextManager[Any] = nullcontext()
         if url.startswith(("postgresql://", "postgres://")):
-            self._engine = _postgresql_engine(url)
+            self._engine = _postgresql_engine(url, statement_seconds)
         elif url.startswith("sqlite:///") and url not in ("sqlite:///", "sqlite:///:memory:"):
             self.sqlite_file = Path(url.removeprefix("sqlite:///")).absolute()
             self._engine = _sqlite_engine(self.sqlite_file)
@@ -106,11 +108,24 @@ class Database:
             raise DatabaseUnavailable("The server cannot use its database. Try again shortly.") from cause
 
 
-def _postgresql_engine(url: str) -> AsyncEngine:
-    # asyncpg reads the URL itself, so libpq's parameters, such as sslmode, work.
+def _postgresql_engine(url: str, statement_seconds: float | None) -> AsyncEngine:
+    async def connect() -> Any:
+        try:
+            _check_delimiters(url)
+            # asyncpg reads the URL itself, so libpq's parameters, such as sslmode, work.
+            return await asyncpg.connect(url, timeout=WAIT_SECONDS, command_timeout=statement_seconds)
+        except OSError:
+            raise  # a refused certificate is a ValueError too
+        except (ValueError, OverflowError):
+            # The cause is dropped, because it may quote a piece of the password.
+            raise InvalidInput(
+                "VERDICT_DATABASE_URL is not a valid PostgreSQL URL. Check its port and parameters, "
+                "and percent-encode any of @ / ? # & [ ] in its password."
+            ) from None
+
     return create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=lambda: asyncpg.connect(url, timeout=WAIT_SECONDS),
+        async_creator=connect,
         isolation_level="READ COMMITTED",
         pool_pre_ping=True,
         pool_size=10,
@@ -118,6 +133,13 @@ def _postgresql_engine(url: str) -> AsyncEngine:
         pool_timeout=WAIT_SECONDS,
         hide_parameters=True,
     )
+
+
+def _check_delimiters(url: str) -> None:
+    """With a bare delimiter, the rest of a password would be taken for a host or a database, and quoted in errors."""
+    parts = urlsplit(url)
+    if parts.netloc.count("@") > 1 or "@" in parts.path + parts.fragment:
+        raise ValueError
 
 
 def _sqlite_engine(file: Path) -> AsyncEngine:

@@ -3,7 +3,7 @@
 - A role includes the ones before it: reader, contributor, promoter, admin.
 - A key that is narrowed to a project can do nothing in another.
 - Narrowing to environments limits the reads of those who cannot promote, and the writes of those who can.
-- A key manages only keys that reach no further than it does.
+- A key manages only keys that reach no further than it does, and makes none that outlives it.
 """
 
 from dataclasses import dataclass
@@ -46,6 +46,17 @@ class Caller:
         """With None, require every environment."""
         if self.key.environments is not None and environment not in self.key.environments:
             raise NotAllowed(f"The key {self.key.name!r} is only for: {', '.join(self.key.environments)}.")
+
+    def require_making(self, new: NewKey) -> None:
+        if not self.covers(new):
+            raise NotAllowed(
+                f"The key {self.key.name!r} is narrowed, and can only make keys that are at least as narrow."
+            )
+        if (end := self.key.expires_at) and not (new.expires_at and new.expires_at <= end):
+            raise NotAllowed(
+                f"The key {self.key.name!r} expires at {end:%Y-%m-%d %H:%M:%S}Z, "
+                "and can only make keys that expire by then."
+            )
 
     def covers(self, other: Key | NewKey) -> bool:
         mine = self.key.environments

@@ -1,4 +1,4 @@
-"""Checks every /v1 request's key against its route, before the body is read."""
+"""Checks every /v1 request's key against its route, before the body is read and again after."""
 
 from typing import Any
 
@@ -23,6 +23,14 @@ def needs(role: Role, *problems: int, also: dict[int, Any] | None = None) -> dic
 
 
 async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
+    connection.state.caller = await _admit(connection, handler)
+    if isinstance(connection, Request) and connection.method in ("POST", "PUT"):
+        # A body takes as long as its sender likes, and the key may be revoked meanwhile.
+        await connection.body()
+        connection.state.caller = await _admit(connection, handler)
+
+
+async def _admit(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> Caller:
     scheme, _, secret = connection.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise NotSignedIn("Send a key in the header `Authorization: Bearer KEY`.")
@@ -37,7 +45,7 @@ async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRou
             caller.require_reading(environment)
         else:
             caller.require_writing(environment)
-    connection.state.caller = caller
+    return caller
 
 
 async def current_caller(request: Request[Any, Any, Any]) -> Caller:

@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from verdict_server.access.caller import Caller
 from verdict_server.access.tables import keys, orgs
 from verdict_server.db import Database, Row, now, page_of, upsert
-from verdict_shared.errors import InvalidInput, NotAllowed, NotFound, NotSignedIn
+from verdict_shared.errors import InvalidInput, NotFound, NotSignedIn
 from verdict_shared.names import org_of_key
 from verdict_shared.wire.access import CreatedKey, Key, NewKey
 from verdict_shared.wire.base import Page
@@ -41,17 +41,14 @@ async def has_keys(database: Database) -> bool:
 
 
 async def create_key(database: Database, caller: Caller, new: NewKey) -> CreatedKey:
-    if not caller.covers(new):
-        raise NotAllowed(
-            f"The key {caller.key.name!r} is narrowed, and can only make keys that are at least as narrow."
-        )
+    caller.require_making(new)
     return await create_key_as_operator(database, caller.key.org, new, caller.key.handle)
 
 
 async def create_key_as_operator(database: Database, org: str, new: NewKey, handle: str | None = None) -> CreatedKey:
     """The org is created if it is new."""
     if new.expires_at and not now() < new.expires_at < _LATEST_EXPIRY:
-        raise InvalidInput("expiresAt must be in the future, and before the year 9000.", code="invalid_request")
+        raise InvalidInput("The expiry (expiresAt) must be in the future, and before 9000.", code="invalid_request")
     secret = f"vk_{org}_{secrets.token_hex(24)}"
     async with database.write() as connection:
         await connection.execute(upsert(connection, orgs).values(name=org, created_at=now()).on_conflict_do_nothing())

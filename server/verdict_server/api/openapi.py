@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
+from litestar import MediaType
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import (
@@ -14,6 +16,10 @@ from litestar.openapi.spec import (
     Schema,
     SecurityScheme,
 )
+from litestar.plugins import OpenAPISchemaPlugin
+from litestar.typing import FieldDefinition
+
+from verdict_shared.wire.base import Request
 
 SECURITY: list[dict[str, list[str]]] = [{"key": []}]
 
@@ -27,9 +33,26 @@ def config() -> OpenAPIConfig:
         operation_id_creator=lambda handler, _method, _path: handler.handler_name,
         use_handler_docstrings=True,
         # The other renderers load scripts from the internet.
-        render_plugins=[JsonRenderPlugin(path="/", media_type="application/json")],
+        render_plugins=[JsonRenderPlugin(path="/", media_type=MediaType.JSON)],
         path="/openapi.json",
     )
+
+
+class ClosedRequests(OpenAPISchemaPlugin):
+    """Documents that a request may have no unknown field, which Litestar leaves out."""
+
+    def is_plugin_supported_field(self, field_definition: FieldDefinition) -> bool:
+        return not field_definition.is_union and field_definition.is_subclass_of(Request)
+
+    def to_openapi_schema(self, field_definition: FieldDefinition, schema_creator: Any) -> Schema:
+        usual = next(
+            plugin
+            for plugin in schema_creator.plugins
+            if plugin is not self and schema_creator.plugin_supports_field(plugin, field_definition)
+        )
+        schema: Schema = usual.to_openapi_schema(field_definition, schema_creator)
+        schema.additional_properties = False
+        return schema
 
 
 @dataclass

@@ -3,13 +3,16 @@
 from typing import Annotated
 
 from litestar.di import NamedDependency
-from litestar.params import PathParameter, QueryParameter, SkipValidation
+from litestar.params import HeaderParameter, PathParameter, QueryParameter, SkipValidation
 
 from verdict_server.db import Database
 from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
 from verdict_shared.wire.base import MAX_PAGE
 
 DEFAULT_LIMIT = 100
+
+CURSOR_PATTERN = r"^[0-9]{1,18}$(?!\n)"
+IDEMPOTENCY_KEY_PATTERN = r"^[ -~]{1,255}$(?!\n)"
 
 CurrentDatabase = NamedDependency[SkipValidation[Database]]
 
@@ -18,8 +21,14 @@ PathVersionId = Annotated[str, PathParameter(pattern=VERSION_ID_PATTERN)]
 QueryName = Annotated[str | None, QueryParameter(pattern=NAME_PATTERN)]
 QueryVersionPrefix = Annotated[str | None, QueryParameter(pattern=VERSION_PREFIX_PATTERN)]
 Limit = Annotated[int, QueryParameter(ge=1, le=MAX_PAGE)]
-Cursor = Annotated[
-    str | None, QueryParameter(pattern=r"^[0-9]{1,18}$(?!\n)", description="The `next` of the page before.")
+Cursor = Annotated[str | None, QueryParameter(pattern=CURSOR_PATTERN, description="The `next` of the page before.")]
+IdempotencyKey = Annotated[
+    str | None,
+    HeaderParameter(
+        name="Idempotency-Key",
+        pattern=IDEMPOTENCY_KEY_PATTERN,
+        description="A retry with the same key and body gets the first result, and changes nothing more.",
+    ),
 ]
 
 

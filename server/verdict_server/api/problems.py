@@ -1,6 +1,7 @@
 """The one place where the server turns errors into RFC 9457 problems."""
 
 import logging
+import re
 from http import HTTPStatus
 from typing import Any
 
@@ -9,6 +10,7 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.openapi import ResponseSpec
 
+from verdict_server.api.messages import in_words
 from verdict_shared.errors import (
     Conflict,
     InvalidInput,
@@ -20,7 +22,6 @@ from verdict_shared.errors import (
     Unreachable,
     VerdictError,
 )
-from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
 from verdict_shared.wire.base import ProblemDetails
 
 MEDIA_TYPE = "application/problem+json"
@@ -37,12 +38,9 @@ _STATUSES = {
     Conflict: 409,
     Unreachable: 503,
 }
-_MEANINGS = {
-    NAME_PATTERN: "a name of up to 63 of a-z, 0-9, '-' and '_'",
-    VERSION_ID_PATTERN: "a version id: 'rv_' and 40 hex digits",
-    VERSION_PREFIX_PATTERN: "'rv_' and 8 to 40 hex digits",
-}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+# Messages quote names and values, and a caller may have put a key in the place of one.
+_KEY = re.compile(rb"vk_[a-z0-9_-]{1,63}_[A-Za-z0-9]{16,}")
 
 
 def documented(*statuses: int) -> dict[int, ResponseSpec]:
@@ -52,13 +50,6 @@ def documented(*statuses: int) -> dict[int, ResponseSpec]:
         )
         for status in sorted(statuses)
     }
-
-
-def in_words(message: str) -> str:
-    """Says what the commonest patterns mean, where msgspec would only quote them."""
-    for pattern, meaning in _MEANINGS.items():
-        message = message.replace(f"`str` matching regex {pattern!r}", meaning)
-    return message[:500]
 
 
 def problem_reply(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:
@@ -80,7 +71,7 @@ def _translate(request: Request[Any, Any, Any], error: HTTPException) -> Verdict
         problems = [
             Problem("send a JSON body")
             if fault.get("key") == "data"
-            else Problem(in_words(fault["message"]), path=fault.get("key"))
+            else Problem(in_words(fault["message"]), path=_as_sent(request, fault.get("key", "")))
             for fault in faults
         ]
         return InvalidInput("The request is not valid:", code="invalid_request", problems=problems)
@@ -89,14 +80,23 @@ def _translate(request: Request[Any, Any, Any], error: HTTPException) -> Verdict
         return TooLarge(f"The request's body is larger than the limit of {limit / 1e6:g} MB.")
     if error.status_code == 404:
         return NotFound("There is no such route. /openapi.json lists them.", code="route_not_found")
+    if error.status_code == 400:
+        return InvalidInput(f"The request is not valid: {error.detail}.", code="invalid_request")
     status = HTTPStatus(error.status_code)
     return VerdictError(f"{status.phrase}. /openapi.json lists what is accepted.", code=status.name.lower())
+
+
+def _as_sent(request: Request[Any, Any, Any], place: str) -> str | None:
+    """Litestar names a parameter as the handler does, where the caller knows `Idempotency-Key` or `versionId`."""
+    argument, bracket, index = place.partition("[")
+    declared = request.route_handler.parsed_fn_signature.parameters.get(argument)
+    sent_as = getattr(declared.kwarg_definition, "name", None) if declared else None
+    return f"{sent_as or argument}{bracket}{index}" or None
 
 
 def _reply(status: int, error: VerdictError, headers: dict[str, str] | None = None) -> Response[bytes]:
     problem = ProblemDetails(
         title=HTTPStatus(status).phrase, status=status, code=error.code, detail=error.message, problems=error.problems
     )
-    return Response(
-        msgspec.json.encode(problem), status_code=status, media_type=MEDIA_TYPE, headers=headers or _HEADERS.get(status)
-    )
+    body = _KEY.sub(b"vk_...", msgspec.json.encode(problem))
+    return Response(body, status_code=status, media_type=MEDIA_TYPE, headers=headers or _HEADERS.get(status))

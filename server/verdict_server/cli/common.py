@@ -23,14 +23,14 @@ def with_database(work: Callable[[Database], Awaitable[T]]) -> T:
 
     async def run() -> T:
         database = Database(Settings.from_environment().database_url)
-        if database.sqlite_file and not database.sqlite_file.parent.is_dir():
-            raise InvalidInput(f"The folder for {database.sqlite_file} does not exist. Check VERDICT_DATABASE_URL.")
         try:
+            if database.sqlite_file and not database.sqlite_file.parent.is_dir():
+                raise InvalidInput(f"The folder for {database.sqlite_file} does not exist. Check VERDICT_DATABASE_URL.")
             await migrate(database)
             return await work(database)
         except (DatabaseUnavailable, OSError) as error:
-            cause = error.__cause__ or error
-            raise Unreachable(f"Cannot use the database: {cause or 'no answer'}. Check VERDICT_DATABASE_URL.") from None
+            cause = str(error.__cause__ or error) or "no answer"
+            raise Unreachable(f"Cannot use the database: {cause}. Check VERDICT_DATABASE_URL.") from None
         finally:
             await database.close()
 

@@ -40,7 +40,7 @@ def create(
 ) -> None:
     """Make a key and print it, once. Nothing else goes to stdout."""
     new = new_key(name, role, project, environments, expires)
-    org, handle = check_name(org, "org"), handle and check_name(handle.lower(), "handle")
+    org, handle = check_name(org, "org"), None if handle is None else check_name(handle.lower(), "handle")
     created = with_database(lambda database: service.create_key_as_operator(database, org, new, handle))
     click.echo(f"Made {created.id}: {reach_of(created)}, in the org {org}. It is shown only now.", err=True)
     if as_json:
@@ -54,7 +54,8 @@ def create(
 @json_option
 def list_keys(org: str | None, as_json: bool) -> None:
     """List keys, without their secrets."""
-    keys = with_database(lambda database: service.list_keys_as_operator(database, org and check_name(org, "org")))
+    only = None if org is None else check_name(org, "org")
+    keys = with_database(lambda database: service.list_keys_as_operator(database, only))
     if as_json:
         echo_json(keys)
     for key in () if as_json else keys:

@@ -56,6 +56,9 @@ def command(host: str, port: int, workers: int, as_json: bool) -> None:
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
     """Granian sets SO_REUSEPORT, and so would silently share a port with a server that is already there."""
+    if not host:
+        # As from an unset shell variable. A socket would take it for every address.
+        raise InvalidInput("--host is empty. Give an address, or 0.0.0.0 for all of them.")
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             address: tuple[str, int] = probe.getsockname()[:2]

@@ -32,10 +32,9 @@ def _upgrade(connection: sa.Connection) -> str:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    found = MigrationContext.configure(connection).get_current_revision()
-    if found is not None and found not in known:
+    if unknown := set(MigrationContext.configure(connection).get_current_heads()) - set(known):
         raise Conflict(
-            f"The database has schema {found}, which is newer than this server's {known[0]}. "
+            f"The database has schema {max(unknown)}, which is newer than this server's {known[0]}. "
             "Upgrade verdict-rubrics, or restore a backup from before the upgrade.",
             code="newer_schema",
         )

@@ -57,7 +57,7 @@ uploads = sa.Table(
 )
 
 # History. Rows are written under the project's lock, so within a project ids are in commit order.
-# Triggers refuse to update or delete one.
+# Triggers refuse to update, replace or delete one.
 events = sa.Table(
     "events",
     metadata,
@@ -101,7 +101,7 @@ stack_entries = sa.Table(
     sa.Column("version_id", sa.Text),
     # The name was unset before this entry.
     sa.Column("introduced", sa.Boolean, nullable=False),
-    # While such an entry is left, its promotion counts as not yet undone.
+    # The entry replaced a version, or its promotion replaced none. These say whether that promotion is undone.
     sa.Column("outstanding", sa.Boolean, nullable=False),
     sa.Index(None, "environment_id", "outstanding", "revision"),
 )

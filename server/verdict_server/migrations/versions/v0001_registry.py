@@ -177,9 +177,14 @@ def upgrade() -> None:
 
 def _make_history_permanent() -> None:
     if op.get_bind().dialect.name == "sqlite":
-        for action in ("UPDATE", "DELETE"):
+        for name, occasion in {
+            "update": "UPDATE ON events",
+            "delete": "DELETE ON events",
+            # REPLACE deletes a row without firing the delete trigger.
+            "replace": "INSERT ON events WHEN NEW.id IN (SELECT id FROM events)",
+        }.items():
             op.execute(
-                f"CREATE TRIGGER events_no_{action.lower()} BEFORE {action} ON events "
+                f"CREATE TRIGGER events_no_{name} BEFORE {occasion} "
                 "BEGIN SELECT RAISE(ABORT, 'history is never rewritten'); END"
             )
     else:
@@ -188,5 +193,6 @@ def _make_history_permanent() -> None:
             "$$ BEGIN RAISE EXCEPTION 'history is never rewritten'; END $$"
         )
         op.execute(
-            "CREATE TRIGGER events_no_rewrite BEFORE UPDATE OR DELETE ON events EXECUTE FUNCTION refuse_rewrite()"
+            "CREATE TRIGGER events_no_rewrite BEFORE UPDATE OR DELETE OR TRUNCATE ON events "
+            "EXECUTE FUNCTION refuse_rewrite()"
         )

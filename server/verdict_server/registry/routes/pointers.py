@@ -4,12 +4,13 @@ from typing import Annotated
 
 from litestar import Response, Router, get, post
 from litestar.openapi import ResponseSpec
-from litestar.params import HeaderParameter, JSONBody, QueryParameter
+from litestar.params import JSONBody, QueryParameter
 
 from verdict_server.access.guard import needs
 from verdict_server.api.parameters import (
     DEFAULT_LIMIT,
     Cursor,
+    IdempotencyKey,
     Limit,
     PathName,
     QueryName,
@@ -30,15 +31,6 @@ from verdict_shared.wire.promotions import (
     RolledBack,
     Unset,
 )
-
-IdempotencyKey = Annotated[
-    str | None,
-    HeaderParameter(
-        name="Idempotency-Key",
-        pattern=r"^[ -~]{1,255}$(?!\n)",
-        description="A retry with the same key and body gets the first result, and changes nothing more.",
-    ),
-]
 
 _NOTHING_MOVED = {200: ResponseSpec(Applied, generate_examples=False, description="Nothing had to change.")}
 _MOVES_POINTERS = needs("promoter", 404, 409, 413, also=_NOTHING_MOVED)

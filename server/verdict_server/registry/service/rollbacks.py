@@ -15,12 +15,13 @@ async def preview(scope: Scope, environment: str, name: str | None, to_prefix: s
     async with scope.reading() as work:
         stacks = Stacks(work, await work.environment(environment))
         to = None
+        if name:
+            require_ever_set(stacks, name, (await stacks.pointers([name]))[name])
         if to_prefix:
             name, to = await stacks.find(to_prefix, name)
         names, left_in_place = ([name], []) if name else await _latest_promotion(stacks)
         steps = []
         for each, pointer in (await stacks.pointers(names)).items():
-            require_ever_set(stacks, each, pointer)
             landing = await stacks.landing(each, pointer.version_id, to)
             steps.append(
                 RollbackStep(

@@ -47,10 +47,18 @@ class Stacks:
         return revision
 
     async def latest_outstanding(self) -> int | None:
-        """The revision of the latest promotion that has not been undone."""
-        query = sa.select(sa.func.max(stack_entries.c.revision)).where(
-            self._here(stack_entries), stack_entries.c.outstanding == sa.true()
+        """The revision of the latest promotion that has not been undone.
+
+        One is undone once all that it replaced is back or, if it replaced nothing, while its names are unset.
+        """
+        entry, later = stack_entries.c, stack_entries.alias().c
+        is_covered = sa.exists().where(
+            later.environment_id == entry.environment_id, later.name == entry.name, later.revision > entry.revision
         )
+        query = sa.select(entry.revision).where(
+            self._here(stack_entries), entry.outstanding == sa.true(), ~entry.introduced | ~is_covered
+        )
+        query = query.order_by(entry.revision.desc()).limit(1)
         revision: int | None = await self.work.connection.scalar(query)
         return revision
 
@@ -91,7 +99,6 @@ class Stacks:
         )
 
     async def push(self, moves: Sequence[Move], revision: int) -> None:
-        # A promotion is undone once what it replaced is back. If it replaced nothing, once its names are unset.
         replaces_nothing = not any(move.from_version_id for move in moves)
         entries = [
             {
@@ -110,9 +117,6 @@ class Stacks:
         if promoted := [(move.name, move.to_version_id) for move in moves if move.to_version_id]:
             pair = sa.tuple_(rolled_back.c.name, rolled_back.c.version_id)
             await connection.execute(rolled_back.delete().where(self._here(rolled_back), pair.in_(promoted)))
-        if unset := [move.name for move in moves if not move.to_version_id]:
-            ended = sa.and_(self._here(stack_entries), stack_entries.c.name.in_(unset), stack_entries.c.introduced)
-            await connection.execute(stack_entries.update().where(ended).values(outstanding=False))
 
     async def pop_to(self, landing: Row, revision: int) -> None:
         connection = self.work.connection

@@ -1,0 +1,34 @@
+"""Rewords what msgspec says about a value, where it would only quote a pattern."""
+
+from typing import get_args
+
+from verdict_server.api.parameters import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN
+from verdict_shared.names import KEY_ID_PATTERN, NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
+from verdict_shared.wire.base import GitCommit, Label, Reason, Uid
+
+_MAX_LENGTH = 500
+
+
+def _pattern_of(field_type: object) -> str:
+    return str(get_args(field_type)[1].pattern)
+
+
+_MEANINGS = {
+    NAME_PATTERN: "a name of up to 63 of a-z, 0-9, '-' and '_' that starts with none of '-', '_', 'rv_' and 'run_'",
+    VERSION_ID_PATTERN: "a version id: 'rv_' and 40 hex digits",
+    VERSION_PREFIX_PATTERN: "'rv_' and 8 to 40 hex digits",
+    KEY_ID_PATTERN: "a key's id: 'key_' and 16 hex digits",
+    CURSOR_PATTERN: "the `next` of the page before",
+    IDEMPOTENCY_KEY_PATTERN: "1 to 255 printable ASCII characters",
+    _pattern_of(GitCommit): "a commit: 7 to 64 hex digits",
+    _pattern_of(Label): "one line without control characters",
+    _pattern_of(Reason): "text without NUL",
+    _pattern_of(Uid): "an environment's `id`: 32 hex digits",
+}
+
+
+def in_words(message: str) -> str:
+    for pattern, meaning in _MEANINGS.items():
+        message = message.replace(f"`str` matching regex {pattern!r}", meaning)
+    # The cause is at the start and the place at the end, with the caller's own text between them.
+    return message if len(message) <= _MAX_LENGTH else f"{message[:200]}...{message[-60:]}"
