@@ -1,0 +1,66 @@
+"""Every route under /v1, with the least role that it needs and a request that succeeds once `stock` has run."""
+
+from dataclasses import dataclass
+
+from tests.server.api import VERSIONS, A, B, C, D, change, ok
+
+P = "/v1/projects/{project}"
+E = P + "/environments/{environment}"
+VERSION = P + "/rubrics/{name}/versions/{version_id}"
+GUARD = {"changes": [{"name": "intent", "expectedRevision": 2}]}
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    template: str
+    role: str
+    body: dict | None = None
+    query: str = ""
+
+    def __str__(self):
+        return f"{self.method} {self.template}"
+
+    def path(self, **values):
+        usual = {"project": "shop", "environment": "prod", "name": "intent", "key_id": "key_" + "0" * 16}
+        usual["version_id"] = D if self.method == "PUT" else B
+        return self.template.format_map(usual | values) + self.query
+
+    def send(self, api, **values):
+        content = VERSIONS[D].frozen if self.method == "PUT" else None
+        return api.send(self.method, self.path(**values), self.body, content=content)
+
+
+ROUTES = [
+    Route("GET", "/v1/whoami", "reader"),
+    Route("POST", "/v1/keys", "admin", {"name": "new", "role": "reader", "project": "shop", "environments": ["prod"]}),
+    Route("GET", "/v1/keys", "admin"),
+    Route("DELETE", "/v1/keys/{key_id}", "admin"),
+    Route("POST", "/v1/projects", "admin", {"name": "new"}),
+    Route("GET", "/v1/projects", "reader"),
+    Route("GET", P, "reader"),
+    Route("DELETE", P, "admin"),
+    Route("POST", f"{P}/environments", "admin", {"name": "new"}),
+    Route("GET", f"{P}/environments", "reader"),
+    Route("GET", f"{P}/versions", "reader"),
+    Route("GET", f"{P}/history", "reader"),
+    Route("PUT", VERSION, "contributor"),
+    Route("GET", VERSION, "reader"),
+    Route("GET", E, "reader"),
+    Route("DELETE", E, "admin"),
+    Route("GET", f"{E}/snapshot", "reader"),
+    Route("POST", f"{E}/promotions", "promoter", {"changes": [change("intent", C, 2)]}),
+    Route("POST", f"{E}/rollbacks", "promoter", GUARD),
+    Route("POST", f"{E}/unsets", "promoter", GUARD),
+    Route("GET", f"{E}/rollbacks/preview", "reader"),
+    Route("GET", f"{E}/rolled-back", "reader", query=f"?versionId={A}"),
+]
+PUBLIC = ["GET /healthz", "GET /readyz"]
+
+
+def stock(admin, route=None):
+    """Prepare `shop` for the route's request, and return the values that its path needs."""
+    if route is None or route.method != "DELETE":
+        admin.promote_each("intent", A, B)
+        admin.push("intent", C)
+    return {"key_id": ok(admin.post("/v1/keys", ROUTES[1].body))["id"]}

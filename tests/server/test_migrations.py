@@ -1,0 +1,88 @@
+"""Opening a database: its URL and its schema."""
+
+import json
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from tests.server.command import run, spawn
+from tests.server.rows import execute, metadata
+from tests.support.programs import free_port
+from tests.support.server import Server
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(server):
+    async def differences(database):
+        async with database.read() as connection:
+            return await connection.run_sync(lambda each: compare_metadata(MigrationContext.configure(each), metadata))
+
+    assert server.in_database(differences) == []
+
+
+def test_migrating_again_is_harmless(database_url):
+    schema = json.loads(run(database_url, "migrate", "--json").stdout)["schema"]
+    assert run(database_url, "migrate").stdout == f"The database is at schema {schema}.\n"
+
+
+def test_several_processes_may_start_at_once_on_an_empty_database(database_url):
+    words = ["key", "create", "--org", "acme", "--name", "ci", "--role", "admin"]
+    processes = [spawn(database_url, *words) for _ in range(4)]
+    errors = [each.communicate(timeout=120)[1] for each in processes]
+    assert [each.returncode for each in processes] == [0] * 4, errors
+    assert len(run(database_url, "key", "list").stdout.splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    "statement", ["UPDATE alembic_version SET version_num = '9999'", "INSERT INTO alembic_version VALUES ('9999')"]
+)
+def test_a_newer_schema_is_refused(database_url, tmp_path, statement):
+    run(database_url, "migrate")
+    execute(Server(database_url, tmp_path), statement)
+    for words in (["migrate"], ["key", "list"], ["serve", "--port", "0"]):
+        assert "9999, which is newer" in run(database_url, *words, exit_code=3).stderr
+
+
+def test_the_default_database_is_a_file_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("", "migrate")
+    assert (tmp_path / "verdict.db").is_file()
+
+
+@pytest.mark.parametrize(
+    ("url", "exit_code", "cause"),
+    [
+        ("mysql://me:hunter2@127.0.0.1:{closed}/db", 2, "must be sqlite:///FILE or postgresql://"),
+        ("sqlite:///:memory:", 2, "must be"),
+        ("sqlite:///{folder}/missing/verdict.db", 2, "does not exist"),
+        ("sqlite:///{folder}/" + "x" * 300 + "/verdict.db", 5, "too long"),
+        ("sqlite:///{folder}/folder", 5, "unable to open"),
+        ("sqlite:///{folder}/notes.txt", 5, "not a database"),
+        ("postgresql://me:hunter2@127.0.0.1:{closed}/db", 5, "Connect call failed"),
+        ("postgresql://me:hunter2@127.0.0.1:port/db", 2, "not a valid"),
+        ("postgresql://me:hunter2@127.0.0.1:99999/db", 2, "not a valid"),
+        ("postgresql://me:hunter2@[::1/db", 2, "not a valid"),
+        ("postgresql://me:hunter2@127.0.0.1:{closed}/db?sslmode=maybe", 2, "not a valid"),
+        ("postgresql://127.0.0.1:{closed}/db?password=a&hunter2", 2, "not a valid"),
+        # A password with an unescaped delimiter. The user is 127.0.0.1, so a misreading still stays on loopback.
+        *((f"postgresql://127.0.0.1:hunter2{mark}x@127.0.0.1:{{closed}}/db", 2, "percent-encode") for mark in "/?#"),
+        ("postgresql://127.0.0.1:{closed}/hunter2@127.0.0.1:{closed}/db", 2, "percent-encode"),
+        ("postgresql://me:x@127.0.0.1:hunter2@127.0.0.1:{closed}/db", 2, "percent-encode"),
+    ],
+    ids=lambda value: str(value)[:70],
+)
+def test_a_bad_database_url_gets_one_line_without_its_password(tmp_path, url, exit_code, cause):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "notes.txt").write_text("Not a database. " * 100)
+    [line] = run(url.format(folder=tmp_path, closed=free_port()), "migrate", exit_code=exit_code).stderr.splitlines()
+    assert cause in line
+    assert "VERDICT_DATABASE_URL" in line
+    assert "hunter2" not in line
+
+
+def test_what_postgresql_objects_to_is_passed_on(postgres):
+    url = postgres.new_database().replace("verdict@", "verdict:hunter2@")
+    said = run(f"{url}_gone", "migrate", exit_code=5).stderr
+    assert "does not exist" in said
+    assert "hunter2" not in said
+    run(f"{url}?sslmode=disable".replace("postgresql://", "postgres://"), "migrate")

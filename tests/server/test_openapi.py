@@ -1,0 +1,96 @@
+import re
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from tests.server.api import Api, connect, ok
+from tests.server.routes import PUBLIC, ROUTES, VERSION, stock
+
+# Every field that a request can carry. None holds a case, an input or an answer, and a new one must not either.
+BODY_FIELDS = "name role project environments expiresAt changes reason gitCommit expectedEnvironmentId \
+expectedRevision expectedVersionId versionId again"
+PARAMETERS = "project environment name version_id key_id cursor limit prefix to versionId Idempotency-Key If-None-Match"
+
+
+@pytest.fixture(scope="module")
+def document(sqlite_server):
+    with connect(sqlite_server) as http:
+        return ok(http.get("/openapi.json"))
+
+
+@pytest.fixture(scope="module")
+def operations(document):
+    return {
+        f"{method.upper()} {path}": each for path, item in document["paths"].items() for method, each in item.items()
+    }
+
+
+def within(document, node):
+    """Every mapping in or under the node, following references."""
+    if isinstance(node, dict):
+        yield node
+        if "$ref" in node:
+            yield from within(document, document["components"]["schemas"][node["$ref"].rpartition("/")[2]])
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from within(document, child)
+
+
+def validator(document, described, media_type):
+    return Draft202012Validator(described["content"][media_type]["schema"] | {"components": document["components"]})
+
+
+def test_the_tests_table_of_routes_is_complete_and_has_no_judging_route(operations):
+    assert sorted(operations) == sorted([*map(str, ROUTES), *PUBLIC])
+    assert not [route for route in operations if re.search("eval|judg|run|case|input", route)]
+
+
+def test_only_the_health_routes_are_described_as_open_and_they_are(http, operations):
+    assert [route for route, operation in operations.items() if not operation.get("security")] == PUBLIC
+    assert [ok(http.get(route.split()[1])) for route in PUBLIC] == [{"status": "ok"}] * 2
+
+
+def test_the_document_is_well_formed(document, operations):
+    assert document["openapi"].startswith("3.1")
+    assert len({each["operationId"] for each in operations.values()}) == len(operations)
+    for route, operation in operations.items():
+        declared = [each["name"] for each in operation.get("parameters", []) if each["in"] == "path"]
+        assert sorted(declared) == sorted(re.findall(r"{(\w+)}", route))
+        assert operation["description"]
+        assert all(reply["description"] for reply in operation["responses"].values())
+    inline = [node["schema"] for node in within(document, document["paths"]) if "schema" in node]
+    for schema in [*inline, *document["components"]["schemas"].values()]:
+        Draft202012Validator.check_schema(schema)
+
+
+def test_every_field_is_camel_case(document):
+    fields = {name for schema in document["components"]["schemas"].values() for name in schema["properties"]}
+    assert "expectedRevision" in fields
+    assert [name for name in fields if not re.fullmatch("[a-z][a-zA-Z]*", name)] == []
+
+
+def test_no_request_has_room_for_an_input(document, operations):
+    bodies = [each.get("requestBody") for route, each in operations.items() if route != f"PUT {VERSION}"]
+    objects = [node for node in within(document, bodies) if node.get("type") == "object"]
+    assert {name for each in objects for name in each["properties"]} == set(BODY_FIELDS.split())
+    assert all(each.get("additionalProperties") is False for each in objects)
+    parameters = {each["name"] for operation in operations.values() for each in operation.get("parameters", [])}
+    assert parameters == set(PARAMETERS.split())
+
+
+@pytest.mark.parametrize("route", ROUTES, ids=str)
+def test_real_bodies_and_replies_are_as_described(sqlite_server, document, operations, route):
+    operation = operations[str(route)]
+    if route.body:
+        validator(document, operation["requestBody"], "application/json").validate(route.body)
+    with connect(sqlite_server) as http:
+        admin = Api(http, sqlite_server.new_org().admin_key).new_project(environments=["prod"])
+        values = stock(admin, route)
+        first, repeated = route.send(admin, **values), route.send(admin, **values)
+        replies = [first, repeated, route.send(admin, project="none"), route.send(Api(http, None))]
+    assert first.is_success
+    for reply in replies:
+        described = operation["responses"][str(reply.status_code)]
+        assert ("content" in described) == bool(reply.content)
+        if reply.content:
+            validator(document, described, reply.headers["Content-Type"]).validate(reply.json())

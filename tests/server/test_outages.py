@@ -1,0 +1,80 @@
+"""A database that stops or stops answering. These have a PostgreSQL of their own."""
+
+import asyncio
+import os
+import signal
+
+import pytest
+import sqlalchemy as sa
+
+from tests.server.api import PROD, A, Api, B, change, connect, ok, refused
+from tests.server.routes import ROUTES, stock
+from tests.server.rows import execute, no_row_changes
+from tests.support.postgres import Postgres
+from tests.support.server import Server
+from verdict_server.db import Database, DatabaseUnavailable
+
+
+@pytest.fixture(scope="module")
+def own_postgres():
+    yield (running := Postgres())
+    running.remove()
+
+
+def test_without_its_database_the_server_answers_503_and_then_recovers_by_itself(own_postgres, tmp_path):
+    url = own_postgres.new_database().replace("verdict@", "verdict:hunter2@")
+    with Server(url, tmp_path) as server, connect(server) as http:
+        admin = Api(http, server.new_org().admin_key).new_project()
+        values = stock(admin)
+        with no_row_changes(server):
+            own_postgres.stop()
+            try:
+                for reply in [http.get("/readyz"), *(route.send(admin, **values) for route in ROUTES)]:
+                    assert "127.0.0.1" not in refused(reply, 503, "database_unavailable")
+                    assert reply.headers["Retry-After"]
+                ok(http.get("/healthz"))
+            finally:
+                own_postgres.start()
+        ok(http.get("/readyz"))
+        ok(admin.promote(intent=A), 201)
+
+        # A restart between two requests costs neither of them.
+        own_postgres.stop()
+        own_postgres.start()
+        ok(admin.promote(intent=B), 201)
+    log = server.log.read_text()
+    assert "database_unavailable" in log
+    assert [text for text in ("Traceback", "hunter2", admin.key) if text in log] == []
+
+
+def test_a_database_that_stops_answering_is_given_up_on(own_postgres):
+    async def backend(database):
+        async with database.read() as connection:
+            return await connection.scalar(sa.text("SELECT pg_backend_pid()"))
+
+    async def run():
+        database = Database(own_postgres.new_database(), statement_seconds=2)
+        os.kill(frozen := await backend(database), signal.SIGSTOP)
+        try:
+            with pytest.raises(DatabaseUnavailable):
+                await backend(database)
+            assert await backend(database) != frozen
+        finally:
+            os.kill(frozen, signal.SIGCONT)
+            await database.close()
+
+    asyncio.run(asyncio.wait_for(run(), 60))
+
+
+def test_a_write_that_fails_at_its_last_statement_leaves_nothing_behind(database_url, tmp_path):
+    with Server(database_url, tmp_path) as server, connect(server) as http:
+        admin = Api(http, server.new_org().admin_key).new_project()
+        admin.push("intent", A)
+        promotion = {"changes": [change("intent", A, 0)]}
+        with no_row_changes(server):
+            execute(server, "ALTER TABLE receipts ADD COLUMN obstacle INTEGER CHECK (obstacle IS NOT NULL)")
+            refused(admin.post(f"{PROD}/promotions", promotion, "once"), 500, "internal_error")
+        execute(server, "ALTER TABLE receipts DROP COLUMN obstacle")
+        assert ok(admin.post(f"{PROD}/promotions", promotion, "once"), 201)["revision"] == 1
+    assert "Unexpected error" in server.log.read_text()
+    assert admin.key[-48:] not in server.log.read_text()

@@ -1,0 +1,80 @@
+import json
+import shlex
+import signal
+import socket
+import time
+
+import pytest
+
+from tests.server.api import Api, connect, ok
+from tests.server.command import run, spawn
+from tests.support.server import Server
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/verdict.db"
+
+
+def wait_until(port, *, is_open):
+    for _ in range(600):
+        with socket.socket() as probe:
+            if (probe.connect_ex(("127.0.0.1", port)) == 0) == is_open:
+                return True
+        time.sleep(0.1)
+    return False
+
+
+def test_an_empty_database_gets_a_hint_that_makes_a_working_key_which_survives_a_restart(database_url, tmp_path):
+    with Server(database_url, tmp_path) as server:
+        [hint] = [line for line in server.log.read_text().splitlines() if "verdict-server key create" in line]
+        key = run(database_url, *shlex.split(hint.replace("ORG", "acme"))[1:]).stdout.strip()
+        with connect(server) as http:
+            Api(http, key).new_project()
+    server.log.unlink()
+    with server, connect(server) as http:
+        assert ok(Api(http, key).get("/v1/projects/shop"))["name"] == "shop"
+    assert server.log.read_text() == f"Serving on {server.url}\n"
+
+
+def test_port_0_picks_a_free_port_and_reports_it(sqlite_url):
+    with spawn(sqlite_url, "serve", "--port", "0", "--json") as process:
+        try:
+            url = json.loads("".join(process.stdout.readline() for _ in range(3)))["url"]
+            assert wait_until(int(url.removeprefix("http://127.0.0.1:")), is_open=True)
+        finally:
+            process.terminate()
+
+
+def test_a_port_that_another_server_holds_is_refused(sqlite_server, sqlite_url):
+    said = run(sqlite_url, "serve", "--port", str(sqlite_server.port), exit_code=2).stderr
+    assert f"Cannot listen on 127.0.0.1:{sqlite_server.port}" in said
+    assert "in use" in said
+
+
+def test_an_empty_host_is_refused_and_not_taken_for_every_address():
+    # The database URL is unusable too, so that nothing could start.
+    assert "--host" in run("none", "serve", "--host", "", "--port", "0", exit_code=2).stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
+def test_a_stop_finishes_the_request_in_flight_and_exits_quietly(database_url, tmp_path, stop):
+    with Server(database_url, tmp_path) as server, connect(server) as http:
+        admin, body = Api(http, server.new_org().admin_key).new_project(), b'{"name": "late"}'
+        started = server.log.read_text()
+        with admin.begin("POST", "/v1/projects", f"Content-Length: {len(body)}", "Expect: 100-continue") as connection:
+            replies = connection.makefile("rb")
+            assert (replies.readline(), replies.readline()) == (b"HTTP/1.1 100 Continue\r\n", b"\r\n")
+            server.process.send_signal(stop)
+            # The pause can only make the test stricter: it lets the stop begin before the body arrives.
+            time.sleep(0.5)
+            connection.sendall(body)
+            assert replies.readline() == b"HTTP/1.1 201 Created\r\n"
+        assert server.process.wait(60) == 0
+    assert server.log.read_text() == started
+
+
+def test_workers_end_when_the_main_process_is_killed(sqlite_url, tmp_path):
+    with Server(sqlite_url, tmp_path, "--workers", "2") as server:
+        server.process.kill()
+        assert wait_until(server.port, is_open=False)
