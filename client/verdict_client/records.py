@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import msgspec
 
-LabelSource = Literal["human", "ai_unreviewed", "ai_reviewed", "external", "unknown"]
-Split = Literal["development", "evaluation"]
+from verdict_shared.wire.hub import LabelSource as LabelSource
+from verdict_shared.wire.hub import Split as Split
 
 
 def new_id(prefix: Literal["ev", "run"]) -> str:

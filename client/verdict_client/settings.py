@@ -10,6 +10,10 @@ def server() -> str | None:
     return _read("VERDICT_SERVER")
 
 
+def hub() -> str | None:
+    return _read("VERDICT_HUB")
+
+
 def key() -> str | None:
     return _read("VERDICT_KEY")
 

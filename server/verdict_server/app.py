@@ -1,6 +1,8 @@
 """Assembles the HTTP application."""
 
-from litestar import Litestar, Router, get
+from typing import Any
+
+from litestar import Litestar, Request, Response, Router, get
 from litestar.datastructures import State
 from litestar.di import Provide
 
@@ -13,6 +15,9 @@ from verdict_server.api.problems import documented, problem_reply
 from verdict_server.api.requests import StrictRequest
 from verdict_server.db import WAIT_SECONDS, Database
 from verdict_server.delivery import routes as delivery
+from verdict_server.hub.routes import authors as hub_authors
+from verdict_server.hub.routes import pages as hub_pages
+from verdict_server.hub.routes import public as hub_public
 from verdict_server.registry import routes as registry
 from verdict_server.registry.routes.scope import project_scope
 from verdict_server.settings import Settings
@@ -32,24 +37,28 @@ async def readiness(database: CurrentDatabase) -> dict[str, str]:
     return {"status": "ok"}
 
 
+def _problem(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    return hub_pages.problem_page(request, error) if hub_pages.is_page(request) else problem_reply(request, error)
+
+
 def create_app(settings: Settings) -> Litestar:
     """The database must already be migrated."""
     database = Database(settings.database_url, statement_seconds=WAIT_SECONDS)
     keyed = Router(
         "/v1",
-        route_handlers=[access.router, registry.router, delivery.router],
+        route_handlers=[access.router, registry.router, delivery.router, hub_authors.router],
         guards=[guard],
         dependencies={"caller": Provide(current_caller), "within": Provide(project_scope)},
         security=openapi.SECURITY,
     )
     return Litestar(
-        route_handlers=[keyed, health, readiness],
-        state=State({"database": database}),
+        route_handlers=[keyed, hub_public.router, hub_pages.router, health, readiness],
+        state=State({"database": database, "settings": settings}),
         dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
         on_shutdown=[database.close],
         request_class=StrictRequest,
         request_max_body_size=MAX_BYTES,
-        exception_handlers={Exception: problem_reply},
+        exception_handlers={Exception: _problem},
         openapi_config=openapi.config(),
         plugins=[openapi.ClosedRequests()],
         logging_config=None,

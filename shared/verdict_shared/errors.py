@@ -66,10 +66,22 @@ class NotPromoted(NotFound):
     code = "not_promoted"
 
 
+class Withdrawn(NotFound):
+    """A publication that was taken down for good."""
+
+    code = "withdrawn"
+
+
 class Conflict(VerdictError):
     """Refused because of the current state or a policy. Nothing was changed."""
 
     code = "conflict"
+
+
+class RateLimited(Conflict):
+    """Too many requests. The message says how long to wait."""
+
+    code = "rate_limited"
 
 
 class NotSignedIn(VerdictError):

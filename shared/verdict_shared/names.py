@@ -10,6 +10,7 @@ NAME_PATTERN = r"^(?!rv_|run_)[a-z0-9][a-z0-9_-]{0,62}$(?!\n)"
 VERSION_ID_PATTERN = r"^rv_[0-9a-f]{40}$(?!\n)"
 VERSION_PREFIX_PATTERN = r"^rv_[0-9a-f]{8,40}$(?!\n)"
 KEY_ID_PATTERN = r"^key_[0-9a-f]{16}$(?!\n)"
+PUBLICATION_ID_PATTERN = r"^pub_[0-9a-f]{24}$(?!\n)"
 KEY_PATTERN = r"^vk_([a-z0-9][a-z0-9_-]{0,62})_[A-Za-z0-9]{16,128}$(?!\n)"
 
 
@@ -53,6 +54,15 @@ def check_key_id(text: str) -> str:
     if not re.match(KEY_ID_PATTERN, text):
         # Never echoed: it may be the key itself.
         raise InvalidInput("Give a key's id, which starts with 'key_'. `key list` shows them.", code="invalid_key_id")
+    return text
+
+
+def check_publication_id(text: str) -> str:
+    if not re.match(PUBLICATION_ID_PATTERN, text):
+        raise InvalidInput(
+            f"{text[:80]!r} is not a publication's id, which is 'pub_' and 24 hex digits. The card's page shows it.",
+            code="invalid_publication_id",
+        )
     return text
 
 

@@ -49,7 +49,7 @@ class Registry(RuleBasedStateMachine):
         reply = self.api.preview(**query)
         return self.api.apply(reply.json()) if reply.is_success else reply
 
-    @initialize(promotions=st.lists(targets, max_size=5))
+    @initialize(promotions=st.lists(targets, min_size=4, max_size=8))
     def start_with_some_depth(self, promotions):
         for each in promotions:
             self.promote(each, again=False)
@@ -64,9 +64,15 @@ class Registry(RuleBasedStateMachine):
         reply = self.previewed(name=name, **({"to": to} if to else {})) if preview else self.api.roll_back(name, to)
         self.compare("to" if to else "named", reply, lambda: self.model.roll_back([name], to))
 
-    @rule()
-    def undo(self):
-        self.compare("nameless", self.previewed(), self.model.undo)
+    @rule(name=names, steps=st.integers(1, 4), preview=st.booleans())
+    def roll_back_to_an_earlier_version(self, name, steps, preview):
+        earlier = self.model.stacks[name][-steps - 1 :]
+        self.roll_back(name, earlier[0].version if earlier else None, preview)
+
+    @rule(times=st.integers(1, 3))
+    def undo(self, times):
+        for _ in range(times):
+            self.compare("nameless", self.previewed(), self.model.undo)
 
     @rule(gone=st.lists(names, min_size=1, unique=True))
     def unset(self, gone):
@@ -117,12 +123,12 @@ def test_history_replays_to_the_pointers_and_no_rollback_lands_on_a_rolled_back_
 
     seen = set()
     limits = settings(
-        max_examples=15,
-        stateful_step_count=20,
+        max_examples=20,
+        stateful_step_count=12,
         deadline=None,
         database=None,
         suppress_health_check=list(HealthCheck),
-        phases=[Phase.generate],  # shrinking over HTTP takes minutes, and twenty steps can be read as they are
+        phases=[Phase.generate],  # shrinking over HTTP takes minutes, and a dozen steps can be read as they are
     )
     run_state_machine_as_test(seed(1)(registry), settings=limits)
     assert {(operation, "moved") for operation in ("promote", "named", "to", "nameless", "unset", "delete")} <= seen

@@ -25,6 +25,11 @@ _COMMANDS = {
         "status": ("status:command", "Compare files, the lock and every environment."),
         "env": ("env:group", "Manage environments, and read their history."),
     },
+    "Share": {
+        "publish": ("publish:publish", "Publish a version on a hub, after a preview."),
+        "withdraw": ("publish:withdraw", "Take a publication off its hub."),
+        "hub": ("hub:group", "Search a hub, and sign in to publish there."),
+    },
     "Access": {
         "login": ("login:login", "Save a key for a server."),
         "logout": ("login:logout", "Forget the key saved for a server."),

@@ -22,33 +22,35 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 reason_option = click.option("--reason", metavar="TEXT", help="Why, for the history.")
 reference_env_option = click.option("--env", "environment", metavar="E", help="Use the version that E runs.")
 
-_server_option = click.option("--server", metavar="URL", help="The server (else VERDICT_SERVER, else verdict.yaml's).")
-_project_option = click.option(
-    "--project", metavar="P", help="The project (else VERDICT_PROJECT, else verdict.yaml's)."
-)
+_PLACES = {
+    "server": click.option("--server", metavar="URL", help="The server (else VERDICT_SERVER, else verdict.yaml's)."),
+    "project": click.option("--project", metavar="P", help="The project (else VERDICT_PROJECT, else verdict.yaml's)."),
+    "hub": click.option("--hub", metavar="URL", help="The hub (else VERDICT_HUB, verdict.yaml's, or the last used)."),
+}
 
 
-def with_context(command: Callback) -> Callback:
-    """Add --server and --project, and pass the `Context` that they make as the first argument."""
+def _with(*places: str) -> Callable[[Callback], Callback]:
+    """Add these options to a command, and pass the `Context` that they make as its first argument."""
 
-    @_server_option
-    @_project_option
-    @functools.wraps(command)
-    def wrapper(server: str | None, project: str | None, **arguments: Any) -> None:
-        command(Context(server=server, project=project), **arguments)
+    def decorate(command: Callback) -> Callback:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            given = {place: arguments.pop(place) for place in places}
+            # As from an unset shell variable. Falling back would act on some other place.
+            if empty := [place for place, value in given.items() if value == ""]:
+                raise click.UsageError(f"--{empty[0]} is empty.")
+            command(Context(**given), **arguments)
 
-    return wrapper
+        return functools.reduce(lambda inner, place: _PLACES[place](inner), reversed(places), wrapper)
+
+    return decorate
 
 
-def with_server(command: Callback) -> Callback:
-    """Like `with_context`, for a command that is about no one project."""
-
-    @_server_option
-    @functools.wraps(command)
-    def wrapper(server: str | None, **arguments: Any) -> None:
-        command(Context(server=server), **arguments)
-
-    return wrapper
+with_server = _with("server")
+with_hub = _with("hub", "server")
+with_context = _with("server", "project")
+# For a command that takes any reference, a hub's too.
+with_references = _with("server", "project", "hub")
 
 
 def has_terminal() -> bool:

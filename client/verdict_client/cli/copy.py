@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from verdict_client.cli.common import FILE, json_option, reference_env_option, with_context
+from verdict_client.cli.common import FILE, json_option, reference_env_option, with_references
 from verdict_client.cli.output import say, say_json, warn
 from verdict_client.operations import copy
 from verdict_client.operations.context import Context
@@ -18,7 +18,7 @@ _force_option = click.option("--force", is_flag=True, help="Overwrite the file i
 @click.option("--to", required=True, type=FILE, metavar="FILE", help="The file to write.")
 @reference_env_option
 @_force_option
-@with_context
+@with_references
 @json_option
 def fork(context: Context, reference: str, to: Path, environment: str | None, force: bool, as_json: bool) -> None:
     """Copy a version to a new file, to edit. The lock records its parent.
@@ -35,7 +35,7 @@ def fork(context: Context, reference: str, to: Path, environment: str | None, fo
 @click.option("--to", type=FILE, metavar="FILE", help="The file to write (else NAME.yaml).")
 @reference_env_option
 @_force_option
-@with_context
+@with_references
 @json_option
 def pull(
     context: Context, reference: str, to: Path | None, environment: str | None, force: bool, as_json: bool
@@ -45,6 +45,7 @@ def pull(
     \b
     Example:
       verdict pull reply --env prod --to prod-reply.yaml
+      verdict pull hub:alice/support-reply --hub https://hub.example.com
     """
     _present(copy.pull(context, reference, environment, to, force=force), as_json)
 
@@ -53,5 +54,7 @@ def _present(copied: copy.Copied, as_json: bool) -> None:
     warn(copied.warnings)
     if as_json:
         say_json(copied)
-    else:
-        say(f"Wrote {copied.file}: {short_id(copied.version_id)}")
+        return
+    say(f"Wrote {copied.file}: {short_id(copied.version_id)}{f', under {copied.license}' if copied.license else ''}")
+    if copied.cases_file:
+        say(f"Wrote {copied.cases_file}: its public cases")

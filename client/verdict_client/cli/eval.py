@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import click
 
-from verdict_client.cli.common import json_option, reference_env_option, with_context
+from verdict_client.cli.common import json_option, reference_env_option, with_references
 from verdict_client.cli.exits import FAILED
+from verdict_client.cli.listing import taking_lists
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
 from verdict_client.engine.inputs.files import read_stream
 from verdict_client.engine.inputs.reading import parse_json
@@ -31,27 +32,13 @@ from verdict_shared.names import short_id
 _TAGGED = re.compile(r"([^=:/\\]+)=(.+)", re.DOTALL)
 
 
-class _Eval(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """click's options take a fixed number of values, so `-i a b` is spelled out as `-i a -i b`."""
-        words: list[str] = []
-        listing = False
-        for word in args:
-            if word.startswith("-") and word != "-":
-                listing = word.startswith(("-i", "--input"))
-            elif listing and words[-1] not in ("-i", "--input"):
-                words.append("-i")
-            words.append(word)
-        return super().parse_args(ctx, words)
-
-
-@click.command("eval", cls=_Eval)
+@click.command("eval", cls=taking_lists("-i", "--input"))
 @click.option("--rubric", "-r", "reference", required=True, metavar="REF", help="A file, a name or a version.")
 @reference_env_option
 @click.option("--input", "-i", "words", required=True, multiple=True, metavar="INPUT...", help="What to judge.")
 @click.option("--fail", is_flag=True, help="Exit 1 unless it passed.")
 @json_option
-@with_context
+@with_references
 def command(
     context: Context, reference: str, environment: str | None, words: tuple[str, ...], fail: bool, as_json: bool
 ) -> None:

@@ -29,7 +29,8 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def say_json(record: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(record), indent=2))
+    # Through `json`, which unlike msgspec escapes everything beyond ASCII, control characters included.
+    click.echo(json.dumps(json.loads(msgspec.json.encode(record)), indent=2))
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

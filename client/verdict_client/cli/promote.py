@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from verdict_client.cli.common import FILE, confirm, json_option, reason_option, with_context, yes_option
+from verdict_client.cli.common import FILE, confirm, json_option, reason_option, with_references, yes_option
 from verdict_client.cli.moves import move_lines, say_applied
 from verdict_client.cli.output import note, one_line, say, say_json, warn
 from verdict_client.operations.context import Context
@@ -28,7 +28,7 @@ _DECIDED_BY_PLAN = ("references", "everything", "source", "name", "expect", "ski
 @click.option("--again", is_flag=True, help="Allow a version that was rolled back. --yes does not.")
 @click.option("--skip-rolled-back", is_flag=True, help="Leave out versions that were rolled back.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and change nothing. With --json, it suits --plan.")
-@with_context
+@with_references
 @yes_option
 @json_option
 def command(

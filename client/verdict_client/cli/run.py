@@ -9,16 +9,15 @@ from typing import get_args
 
 import click
 
-from verdict_client.cli.common import FILE, json_option, reference_env_option, with_context
+from verdict_client.cli.common import FILE, json_option, reference_env_option, with_references
 from verdict_client.cli.exits import FAILED
+from verdict_client.cli.listing import columns_of, columns_options
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
 from verdict_client.operations.context import Context
 from verdict_client.operations.references import resolve
 from verdict_client.operations.run import DEFAULT_CONCURRENCY, OnProgress, check_cases, run_cases
 from verdict_client.records import Agreement, CaseNote, Run, Split
-from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.documents.sections import show_number
-from verdict_shared.errors import InvalidInput
 from verdict_shared.names import short_id
 
 LOG_EVERY_SECONDS = 5
@@ -38,10 +37,9 @@ LOG_EVERY_SECONDS = 5
 )
 @click.option("--split", type=click.Choice(get_args(Split), case_sensitive=False), help="Only the cases of this split.")
 @click.option("--rerun", is_flag=True, help="Judge again, even if a stored run would do.")
-@click.option("--input-column", metavar="C", help="The column to judge (else text or input).")
-@click.option("--expect", multiple=True, metavar="CRITERION=COLUMN", help="The column with a criterion's labels.")
+@columns_options
 @json_option
-@with_context
+@with_references
 def command(
     context: Context,
     reference: str,
@@ -63,7 +61,7 @@ def command(
     Example:
       verdict run -r rubrics/intent.yaml -d messages.csv --expect intent=category
     """
-    columns = Columns(input_column, _label_columns(expect))
+    columns = columns_of(input_column, expect)
     resolved = resolve(context, reference, environment)
     warn(resolved.warnings)
     with check_cases(resolved, path, columns, split) as cases:
@@ -85,15 +83,6 @@ def command(
         for line in _listed(run.first_failures, run.failed):
             note(line)
         sys.exit(FAILED)
-
-
-def _label_columns(pairs: Sequence[str]) -> dict[str, str]:
-    columns: dict[str, str] = {}
-    for pair in pairs:
-        criterion, _, column = map(str.strip, pair.partition("="))
-        if not (criterion and column) or columns.setdefault(criterion, column) != column:
-            raise InvalidInput(f"--expect takes CRITERION=COLUMN, once for each criterion, and not {pair!r}.")
-    return columns
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from verdict_client.cli.common import FILE, json_option, reference_env_option, with_context
+from verdict_client.cli.common import FILE, json_option, reference_env_option, with_references
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import note, say, say_json, say_table, warn
 from verdict_client.operations.context import Context
@@ -75,7 +75,7 @@ def list_locked(as_json: bool) -> None:
 @group.command()
 @click.argument("reference", metavar="REF")
 @reference_env_option
-@with_context
+@with_references
 @json_option
 def show(context: Context, reference: str, environment: str | None, as_json: bool) -> None:
     """Print a version as YAML. With --json, its part hashes too."""

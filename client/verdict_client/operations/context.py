@@ -14,6 +14,7 @@ from verdict_shared.names import check_name
 
 if TYPE_CHECKING:
     from verdict_client.remote.connection import Connection
+    from verdict_client.remote.hub import RemoteHub
     from verdict_client.remote.org import RemoteOrg
     from verdict_client.remote.project import RemoteProject
 
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 class Context:
     """The arguments are what the caller gave explicitly. They come before variables, and those before files."""
 
-    def __init__(self, *, server: str | None = None, key: str | None = None, project: str | None = None) -> None:
+    def __init__(
+        self, *, server: str | None = None, key: str | None = None, project: str | None = None, hub: str | None = None
+    ) -> None:
+        self._hub = hub or settings.hub()
         self._server = server or settings.server()
         self._key = key.strip() if key else settings.key()
         self._project = project or settings.project()
@@ -91,6 +95,32 @@ class Context:
             f"Not signed in to {self.server}. Run `verdict login --with-key`, or set VERDICT_SERVER and VERDICT_KEY."
         )
 
+    @cached_property
+    def known_hub(self) -> str | None:
+        if self._hub:
+            return normal_url(self._hub)
+        if (project_file := self.workspace.project_file()) and project_file.hub:
+            return normal_url(project_file.hub)
+        return next(reversed(read_credentials().hubs), None) or self.known_server
+
+    @property
+    def hub(self) -> str:
+        if self.known_hub:
+            return self.known_hub
+        raise InvalidInput("No hub is named. Pass --hub URL, or set VERDICT_HUB.", code="no_hub")
+
+    @cached_property
+    def hub_address(self) -> Address:
+        """The key saved for the hub. Failing that, if the hub is also a server in use, that server's key."""
+        saved = read_credentials()
+        if key := saved.hubs.get(self.hub):
+            return Address(self.hub, key)
+        if self._key and self._server and self.hub == self.server:
+            return self.address
+        if key := saved.servers.get(self.hub):
+            return Address(self.hub, key)
+        raise NotSignedIn(f"Not signed in to the hub {self.hub}. Run `verdict hub login --hub {self.hub}`.")
+
     # httpx is imported below and not above, so that commands which stay on this machine start quickly.
 
     @cached_property
@@ -110,3 +140,19 @@ class Context:
         from verdict_client.remote.project import RemoteProject
 
         return RemoteProject(self.connection, self.project_name)
+
+    @property
+    def public_hub(self) -> "RemoteHub":
+        """The hub as anyone sees it. No key is sent."""
+        return _hub_at(Address(self.hub, None))
+
+    @property
+    def signed_in_hub(self) -> "RemoteHub":
+        return _hub_at(self.hub_address)
+
+
+def _hub_at(address: Address) -> "RemoteHub":
+    from verdict_client.remote.connection import Connection
+    from verdict_client.remote.hub import RemoteHub
+
+    return RemoteHub(Connection(address))

@@ -9,27 +9,32 @@ from verdict_client.operations.context import Context
 from verdict_client.operations.references import Resolved, resolve
 from verdict_client.records import Record
 from verdict_client.store import versions
-from verdict_client.workspace.lock import LOCK_FILE, Entry, editing_lock, holder_of
+from verdict_client.workspace.lock import LOCK_FILE, Entry, Lock, editing_lock, holder_of
 from verdict_client.workspace.project import PROJECT_FILE
 from verdict_shared.errors import InvalidInput
+from verdict_shared.hub.reference import CardReference
 from verdict_shared.names import is_name, short_id
+from verdict_shared.wire.hub import Card, License
 
 
 class Copied(Record, frozen=True, kw_only=True):
-    """`name` is the name that the new file holds, if any."""
+    """`name` is the name that the new file holds, if any. `cases_file` has a card's public cases."""
 
     file: str
     version_id: str
     name: str | None
     parent: str
+    license: str | None
+    cases_file: str | None
     warnings: list[str]
 
 
 def pull(context: Context, reference: str, environment: str | None, to: Path | None, *, force: bool) -> Copied:
-    """The file takes the rubric's name, unless another file holds it."""
+    """The file takes the rubric's name, unless another file holds it. A hub's slug is no name in the project."""
     source = resolve(context, reference, environment)
     name = source.name if source.name and is_name(source.name) else None
-    return _write(context, source, to or Path(f"{name or short_id(source.version.id)}.yaml"), name, force=force)
+    path = to or Path(f"{name or short_id(source.version.id)}.yaml")
+    return _write(context, source, path, None if source.card else name, force=force)
 
 
 def fork(context: Context, reference: str, environment: str | None, to: Path, *, force: bool) -> Copied:
@@ -38,22 +43,59 @@ def fork(context: Context, reference: str, environment: str | None, to: Path, *,
 
 
 def _write(context: Context, source: Resolved, path: Path, name: str | None, *, force: bool) -> Copied:
+    if path.is_dir():
+        raise InvalidInput(f"{shown(path)} is a folder. Give --to the name of a file.")
     version, key = source.version, context.workspace.key_of(path)
-    if key in (LOCK_FILE, PROJECT_FILE):
-        raise InvalidInput(f"{key} cannot hold a rubric. Choose another file.")
+    if path.name in (LOCK_FILE, PROJECT_FILE):
+        raise InvalidInput(f"{path.name} cannot hold a rubric. Choose another file with --to.")
     is_json = path.suffix.lower() == ".json"
-    content = msgspec.json.format(version.frozen) + b"\n" if is_json else version.to_yaml().encode()
+    contents = {path: msgspec.json.format(version.frozen) + b"\n" if is_json else version.to_yaml().encode()}
+    cases_path = path.with_suffix(".cases.jsonl")
+    if source.card and source.card.cases:
+        contents[cases_path] = _cases_file(source.card, context.hub)
+
     with editing_lock(context.workspace) as lock:
-        if path.exists() and not force:
-            raise InvalidInput(f"{shown(path)} exists. Choose another with --to, or pass --force.", code="file_exists")
+        if taken := next((each for each in contents if each.exists() and not force), None):
+            raise InvalidInput(f"{shown(taken)} exists. Choose another with --to, or pass --force.", code="file_exists")
         if name and holder_of(lock, name) not in (None, key):
             name = None
         # Overwriting a file is an edit of it, so it keeps the name that it has.
         name = (lock[key].name if key in lock and path.exists() else None) or name
-        lock[key] = Entry(version=version.id, name=name, parent=version.id, origin=source.origin)
+        card, license = _credit(context, lock, source)
+        lock[key] = Entry(
+            version=version.id, name=name, parent=version.id, origin=source.origin, card=card, license=license
+        )
         if source.origin:
             versions.save_fetched(context.store, version, source.origin)
         else:
             versions.save_frozen(context.store, version, None)
-        replace_file(path, content)
-    return Copied(file=key, version_id=version.id, name=name, parent=version.id, warnings=source.warnings)
+        for each, content in contents.items():
+            replace_file(each, content)
+    return Copied(
+        file=key,
+        version_id=version.id,
+        name=name,
+        parent=version.id,
+        license=license,
+        cases_file=context.workspace.key_of(cases_path) if cases_path in contents else None,
+        warnings=source.warnings,
+    )
+
+
+def _credit(context: Context, lock: Lock, source: Resolved) -> tuple[str | None, License | None]:
+    """The card that the source goes back to, and its licence. A copy of a copy keeps both."""
+    if card := source.card:
+        return str(CardReference(card.owner, card.slug, card.version_id)), card.license
+    entry = lock.get(context.workspace.key_of(source.file)) if source.file else None
+    entry = entry or next((each for each in lock.values() if each.version == source.version.id), None)
+    return (entry.card, entry.license) if entry else (None, None)
+
+
+def _cases_file(card: Card, hub: str) -> bytes:
+    # `origin` marks a stranger's case wherever the line is copied to, so that its URLs are not trusted.
+    credit = {
+        "origin": hub,
+        "card": str(CardReference(card.owner, card.slug, card.version_id)),
+        "license": card.license,
+    }
+    return b"".join(msgspec.json.encode(msgspec.to_builtins(case) | credit) + b"\n" for case in card.cases)

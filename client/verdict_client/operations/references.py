@@ -1,4 +1,4 @@
-"""Turns what a user calls a rubric into a version: a path, `rv_…`, `run_…`, `NAME`, `NAME@latest` or `NAME@rv_…`."""
+"""Turns what a user calls a rubric into a version: a path, `rv_…`, `run_…`, `NAME`, `NAME@…` or `hub:…`."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,8 +13,10 @@ from verdict_client.workspace.lock import Lock, holder_of, read_lock
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
 from verdict_shared.documents.report import suggest
 from verdict_shared.errors import InvalidInput, NotFound, NotPromoted, VerdictError, VerificationFailed
+from verdict_shared.hub.reference import HUB_PREFIX, CardReference
 from verdict_shared.names import check_name, check_version_prefix, is_name, short_id, slugify
 from verdict_shared.rubric.frozen import Version
+from verdict_shared.wire.hub import Card
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Resolved:
     name: str | None = None
     file: Path | None = None
     drifted: bool = False
+    card: Card | None = None
 
     @property
     def warnings(self) -> list[str]:
@@ -39,8 +42,11 @@ class Resolved:
 
 
 def resolve(context: Context, reference: str, environment: str | None = None) -> Resolved:
-    if environment:
+    if environment is not None:
         return _running(context, reference, environment)
+    if reference.startswith(HUB_PREFIX):
+        card, version = context.public_hub.card(CardReference.parse(reference))
+        return Resolved(version, context.hub, card.slug, card=card)
     if is_file(reference):
         return _file(context, Path(reference))
     if reference.startswith("run_") and "." not in reference:

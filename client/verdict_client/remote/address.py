@@ -11,12 +11,14 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True)
 class Address:
+    """With no `key`, requests are anonymous."""
+
     url: str
-    key: str = field(repr=False)
+    key: str | None = field(repr=False)
 
     def __post_init__(self) -> None:
         # Checked here, so that a stray character cannot put the key into an HTTP library's error.
-        if not org_of_key(self.key):
+        if self.key is not None and not org_of_key(self.key):
             raise NotSignedIn(
                 "That is not a Verdict key. One starts with 'vk_' and its org's name.", code="invalid_key"
             )
@@ -24,7 +26,7 @@ class Address:
     @property
     def headers(self) -> dict[str, str]:
         # Uncompressed, because httpx unpacks a reply in chunks of any size, which would defeat the size limit.
-        return {"Authorization": f"Bearer {self.key}", "Accept-Encoding": "identity"}
+        return {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {self.key}"} if self.key else {})
 
 
 def normal_url(url: str) -> str:

@@ -26,7 +26,9 @@ class _Saved(msgspec.Struct, rename="camel"):
 class SnapshotCache:
     def __init__(self, folder: Path, source: SnapshotSource) -> None:
         # The org and not the key, so that the copy outlives a key rotation.
-        self._source = f"{source.address.url} {org_of_key(source.address.key)} {source.project} {source.environment}"
+        self._source = (
+            f"{source.address.url} {org_of_key(source.address.key or '')} {source.project} {source.environment}"
+        )
         digest = blake3(self._source.encode()).hexdigest()[:16]
         self._path = folder / f"{source.project}.{source.environment}.{digest}.json"
 

@@ -15,9 +15,11 @@ from verdict_shared.errors import (
     NotAllowed,
     NotFound,
     NotSignedIn,
+    RateLimited,
     TooLarge,
     Unreachable,
     VerdictError,
+    Withdrawn,
 )
 from verdict_shared.wire.base import ProblemDetails
 
@@ -31,8 +33,9 @@ _ERRORS: dict[int, type[VerdictError]] = {
     403: NotAllowed,
     404: NotFound,
     409: Conflict,
+    410: Withdrawn,
     413: TooLarge,
-    422: InvalidInput,
+    429: RateLimited,
 }
 
 

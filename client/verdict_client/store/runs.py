@@ -19,16 +19,26 @@ T = TypeVar("T")
 
 def version_id_of(store: Store, run_id: str) -> str:
     """The version that a run judged with. A unique prefix of the run's id will do."""
+    return _find(store, run_id)[0]
+
+
+def summary_of(store: Store, run_id: str) -> Run:
+    if not (summary := _find(store, run_id)[1]):
+        raise InvalidInput(f"{run_id} was interrupted. The same `verdict run` finishes it.", code="unfinished_run")
+    return _decode(summary, Run)
+
+
+def _find(store: Store, run_id: str) -> tuple[str, bytes | None]:
     rows = []
-    if store.exists() and run_id.isascii():
+    if store.exists() and run_id.isascii() and run_id.removeprefix("run_") not in ("", run_id):
         with store.connect() as connection:
-            query = "SELECT version_id FROM runs WHERE substr(id, 1, length(:id)) = :id LIMIT 2"
+            query = "SELECT version_id, summary FROM runs WHERE substr(id, 1, length(:id)) = :id LIMIT 2"
             rows = connection.execute(query, {"id": run_id}).fetchall()
     if not rows:
-        raise NotFound(f"This machine holds no run {run_id[:80]}.", code="run_not_found")
+        raise NotFound(f"This machine holds no run {run_id[:80]!r}.", code="run_not_found")
     if len(rows) > 1:
         raise InvalidInput(f"More than one run starts with {run_id}. Give more digits.", code="ambiguous_run")
-    return str(rows[0][0])
+    return rows[0][0], rows[0][1]
 
 
 class StoredRun:

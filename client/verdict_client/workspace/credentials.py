@@ -1,4 +1,4 @@
-"""Saved keys: one for each server, in a file that only the user can read."""
+"""Saved keys: one for each server and, apart from those, one for each hub, in a file that only the user can read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,8 @@ FORMAT_VERSION = 1
 class Credentials(msgspec.Struct, rename="camel"):
     format_version: int
     servers: dict[str, str] = msgspec.field(default_factory=dict)
+    # The last is the one most recently signed in to.
+    hubs: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 def read_credentials() -> Credentials:

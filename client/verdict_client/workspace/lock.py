@@ -17,22 +17,29 @@ from verdict_shared.documents.writing import to_plain
 from verdict_shared.documents.yaml_text import write_yaml
 from verdict_shared.errors import InvalidInput, TooLarge
 from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN
+from verdict_shared.wire.hub import License
 
 LOCK_FILE = "verdict.lock"
 LOCK_VERSION = 1
 
 _VersionId = Annotated[str, Meta(pattern=VERSION_ID_PATTERN, description="a whole version id: rv_ and 40 hex digits")]
 _Name = Annotated[str, Meta(pattern=NAME_PATTERN, description="a name of up to 63 of a-z, 0-9, '-' and '_'")]
+_Card = Annotated[str, Meta(pattern=r"^hub:[\w-]+/[\w-]+@rv_[0-9a-f]{40}$", description="hub:OWNER/SLUG@rv_...")]
 _MERGE_MARKER = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
 
 
 class Entry(Section, frozen=True, kw_only=True):
-    """`name` is set on first upload. A copy has the version it came from as `parent`, and its server as `origin`."""
+    """`name` is set on first upload. A copy has the version it came from as `parent`, and its server as `origin`.
+
+    `card` and `license` are those of the hub's publication that it goes back to.
+    """
 
     version: _VersionId
     name: _Name | None = None
     parent: _VersionId | None = None
     origin: Text | None = None
+    card: _Card | None = None
+    license: License | None = None
 
 
 class _LockFile(Section, frozen=True, kw_only=True):

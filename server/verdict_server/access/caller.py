@@ -23,6 +23,15 @@ class Caller:
         return self.key.handle or self.key.name
 
     @property
+    def speaks_for_account(self) -> bool:
+        """Whether the key may act on the hub under its handle."""
+        return self.key.handle is not None
+
+    @property
+    def is_member(self) -> bool:
+        return self.key.org is not None
+
+    @property
     def readable_environments(self) -> list[str] | None:
         """None means all."""
         return None if self.has_role("promoter") else self.key.environments

@@ -17,8 +17,11 @@ from verdict_shared.wire.access import Role
 CurrentCaller = NamedDependency[SkipValidation[Caller]]
 
 
-def needs(role: Role, *problems: int, also: dict[int, Any] | None = None) -> dict[str, Any]:
-    """A route's options: the role that it needs, the problems that it adds to the usual ones, and other replies."""
+def needs(role: Role | None, *problems: int, also: dict[int, Any] | None = None) -> dict[str, Any]:
+    """A route's options: the role that it needs, the problems that it adds to the usual ones, and other replies.
+
+    With no role, any valid key will do, even one that belongs to no org.
+    """
     return {"opt": {"role": role}, "responses": documented(400, 401, 403, 503, *problems) | (also or {})}
 
 
@@ -37,7 +40,8 @@ async def _admit(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRo
     caller = await authenticate(connection.app.state.database, secret.strip())
     # A route that names no role is for admins alone.
     role = handler.opt.get("role", "admin")
-    caller.require_role(role)
+    if role:
+        caller.require_role(role)
     if project := connection.path_params.get("project"):
         caller.require_project(project)
     if environment := connection.path_params.get("environment"):

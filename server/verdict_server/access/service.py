@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from verdict_server.access.caller import Caller
-from verdict_server.access.tables import keys, orgs
+from verdict_server.access.tables import accounts, keys, orgs
 from verdict_server.db import Database, Row, now, page_of, upsert
 from verdict_shared.errors import InvalidInput, NotFound, NotSignedIn
 from verdict_shared.names import org_of_key
@@ -52,6 +52,10 @@ async def create_key_as_operator(database: Database, org: str, new: NewKey, hand
     secret = f"vk_{org}_{secrets.token_hex(24)}"
     async with database.write() as connection:
         await connection.execute(upsert(connection, orgs).values(name=org, created_at=now()).on_conflict_do_nothing())
+        if handle:
+            await connection.execute(
+                upsert(connection, accounts).values(handle=handle, created_at=now()).on_conflict_do_nothing()
+            )
         await connection.execute(
             keys.insert().values(
                 public_id=f"key_{secrets.token_hex(8)}",

@@ -12,6 +12,14 @@ orgs = sa.Table(
     sa.Column("created_at", Moment, nullable=False),
 )
 
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("handle", sa.Text, nullable=False, unique=True),
+    sa.Column("created_at", Moment, nullable=False),
+)
+
 keys = sa.Table(
     "keys",
     metadata,

@@ -21,6 +21,7 @@ from verdict_shared.errors import (
     TooLarge,
     Unreachable,
     VerdictError,
+    Withdrawn,
 )
 from verdict_shared.wire.base import ProblemDetails
 
@@ -34,6 +35,7 @@ _STATUSES = {
     InvalidInput: 400,
     NotSignedIn: 401,
     NotAllowed: 403,
+    Withdrawn: 410,
     NotFound: 404,
     Conflict: 409,
     Unreachable: 503,
@@ -53,15 +55,23 @@ def documented(*statuses: int) -> dict[int, ResponseSpec]:
 
 
 def problem_reply(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:
+    problem, headers = problem_of(request, error)
+    return Response(msgspec.json.encode(problem), status_code=problem.status, media_type=MEDIA_TYPE, headers=headers)
+
+
+def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[ProblemDetails, dict[str, str]]:
+    """What to tell the caller, and the headers that go with it."""
     if isinstance(error, VerdictError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
         if status == 503:
             logger.error("%s: %r", error.code, error.__cause__)
-        return _reply(status, error)
+        return _details(status, error), _HEADERS.get(status, {})
     if isinstance(error, HTTPException) and error.status_code < 500:
-        return _reply(error.status_code, _translate(request, error), error.headers)
+        return _details(error.status_code, _translate(request, error)), error.headers or {}
     logger.error("Unexpected error in %s", request.scope.get("path_template"), exc_info=error)
-    return _reply(500, VerdictError("The server failed unexpectedly. Its log has the cause.", code="internal_error"))
+    return _details(
+        500, VerdictError("The server failed unexpectedly. Its log has the cause.", code="internal_error")
+    ), {}
 
 
 def _translate(request: Request[Any, Any, Any], error: HTTPException) -> VerdictError:
@@ -94,9 +104,8 @@ def _as_sent(request: Request[Any, Any, Any], place: str) -> str | None:
     return f"{sent_as or argument}{bracket}{index}" or None
 
 
-def _reply(status: int, error: VerdictError, headers: dict[str, str] | None = None) -> Response[bytes]:
+def _details(status: int, error: VerdictError) -> ProblemDetails:
     problem = ProblemDetails(
         title=HTTPStatus(status).phrase, status=status, code=error.code, detail=error.message, problems=error.problems
     )
-    body = _KEY.sub(b"vk_...", msgspec.json.encode(problem))
-    return Response(body, status_code=status, media_type=MEDIA_TYPE, headers=headers or _HEADERS.get(status))
+    return msgspec.json.decode(_KEY.sub(b"vk_...", msgspec.json.encode(problem)), type=ProblemDetails)

@@ -16,6 +16,8 @@ from verdict_shared.errors import InvalidInput, Unreachable
 T = TypeVar("T")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+# Accepted so that scripts can pass it to every command that changes something. These never ask.
+yes_option = click.option("--yes", "-y", is_flag=True, expose_value=False, hidden=True)
 
 
 def with_database(work: Callable[[Database], Awaitable[T]]) -> T:

@@ -3,14 +3,11 @@
 import click
 
 from verdict_server.access import service
-from verdict_server.cli.common import echo_json, json_option, with_database
+from verdict_server.cli.common import echo_json, json_option, with_database, yes_option
 from verdict_shared.keys import new_key, reach_of, state_of
 from verdict_shared.names import check_key_id, check_name
 from verdict_shared.terminal import one_line
 from verdict_shared.wire.access import ROLES, Role
-
-# Accepted so that scripts can pass it to every command that changes something. These never ask.
-_yes_option = click.option("--yes", "-y", is_flag=True, expose_value=False, hidden=True)
 
 
 @click.group("key")
@@ -26,7 +23,7 @@ def group() -> None:
 @click.option("--env", "environments", multiple=True, metavar="E", help="Narrow the key to these environments.")
 @click.option("--handle", metavar="H", help="The account that the key belongs to.")
 @click.option("--expires", metavar="WHEN", help="A duration (12h, 90d) or an ISO date.")
-@_yes_option
+@yes_option
 @json_option
 def create(
     org: str,
@@ -64,7 +61,7 @@ def list_keys(org: str | None, as_json: bool) -> None:
 
 @group.command()
 @click.argument("key_id")
-@_yes_option
+@yes_option
 @json_option
 def revoke(key_id: str, as_json: bool) -> None:
     """Revoke a key by its id."""

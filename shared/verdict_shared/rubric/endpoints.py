@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from verdict_shared.documents.sections import KeyPath
 from verdict_shared.rubric.judges import HttpBenchmark, Judge, ModelJudge
+from verdict_shared.rubric.schema import Rubric
 
 _SECRET_WORDS = re.compile(
     r"authorization|authentication|apikey|accesskey|token|secret|passw|credential|cookie|signature"
@@ -27,17 +28,30 @@ _REMEDY = "a version is shared and permanent, so put the key in an environment v
 
 def endpoint_problems(judge: Judge) -> Iterator[tuple[KeyPath, str]]:
     """Messages never repeat the value, which may be a secret."""
-    if isinstance(judge, ModelJudge) and judge.base_url and (problem := _url_problem(judge.base_url)):
+    if isinstance(judge, ModelJudge) and judge.base_url and (problem := url_problem(judge.base_url)):
         yield ("baseUrl",), problem
     if isinstance(judge, HttpBenchmark):
-        if problem := _url_problem(judge.url):
+        if problem := url_problem(judge.url):
             yield ("url",), problem
         for name, value in judge.headers.items():
             if problem := _header_problem(name, value):
                 yield ("headers", name), problem
 
 
-def _url_problem(url: str) -> str | None:
+def own_endpoints(rubric: Rubric) -> Iterator[KeyPath]:
+    """The places where a rubric chooses where inputs or keys are sent."""
+    for path, judge in rubric.written_judges():
+        if isinstance(judge, HttpBenchmark):
+            yield path
+        elif isinstance(judge, ModelJudge):
+            yield from (
+                (*path, key)
+                for key, value in {"baseUrl": judge.base_url, "apiKeyEnv": judge.api_key_env}.items()
+                if value
+            )
+
+
+def url_problem(url: str, remedy: str = _REMEDY) -> str | None:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -46,7 +60,7 @@ def _url_problem(url: str) -> str | None:
     if not usable or not url.isprintable() or " " in url:
         return "not a usable URL; write it as https://host/path"
     if "@" in parts.netloc or any(_is_secret(*pair) for pair in parse_qsl(f"{parts.query}&{parts.fragment}")):
-        return f"the URL holds a credential; {_REMEDY}"
+        return f"the URL holds a credential; {remedy}"
     return None
 
 

@@ -159,6 +159,13 @@ class Rubric(Section, frozen=True, kw_only=True):
         for index, criterion in enumerate(self.criteria):
             yield from _with_nested(("criteria", index, "judge"), criterion.judge)
 
+    def judges_in_use(self) -> Iterator[Judge]:
+        """Every judge that a criterion or a check can reach."""
+        tops = [judge for criterion in self.criteria for judge in self.judges_of(criterion)]
+        if self.checks:
+            tops.append(self.checks_judge or self.default_judge)
+        return (judge for top in tops for judge in self.judges_behind(top))
+
     def judges_behind(self, judge: Judge) -> Iterator[Judge]:
         """`judge` and every judge that it hands work to. Endless if its refs are circular."""
         waiting = [judge]

@@ -31,13 +31,9 @@ def ignored_keys(rubric: Rubric) -> list[str]:
 
 def moving_aliases(rubric: Rubric) -> list[str]:
     """Models in use whose name the provider re-points, so that one version can answer differently tomorrow."""
-    in_use = [judge for criterion in rubric.criteria for judge in rubric.judges_of(criterion)]
-    if rubric.checks:
-        in_use.append(rubric.checks_judge or rubric.default_judge)
     models = {
         judge.model or ("jev-latest" if isinstance(judge, DecisionJudge) and judge.provider == "typesafe" else "")
-        for top in in_use
-        for judge in rubric.judges_behind(top)
+        for judge in rubric.judges_in_use()
         if isinstance(judge, ModelJudge)
     }
     return [

@@ -1,1 +1,1 @@
-"""What travels between client and server. No type here can carry a case, an input or an answer."""
+"""What travels between client and server. Outside `hub`, no type can carry a case, an input or an answer."""

@@ -21,6 +21,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_orgs_name"),
     )
     op.create_table(
+        "accounts",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("handle", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_accounts"),
+        sa.UniqueConstraint("handle", name="uq_accounts_handle"),
+    )
+    op.create_table(
         "keys",
         sa.Column("id", ID, nullable=False),
         sa.Column("public_id", sa.Text(), nullable=False),

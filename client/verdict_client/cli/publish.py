@@ -1,0 +1,118 @@
+"""`verdict publish` and `verdict withdraw`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec
+
+from verdict_client.cli.common import FILE, confirm, json_option, with_hub, yes_option
+from verdict_client.cli.listing import columns_of, columns_options, taking_lists
+from verdict_client.cli.output import note, one_line, say, say_json, warn
+from verdict_client.operations.context import Context
+from verdict_client.operations.publish import PublicationPlan, Selection, apply_publication, plan_publication
+from verdict_shared.hub.reference import CardReference
+from verdict_shared.names import short_id
+from verdict_shared.wire.hub import LICENSES, Agreement, License, ReportedRun
+
+
+@click.command(cls=taking_lists("--case", "--run"))
+@click.argument("file", type=FILE)
+@click.option("--slug", required=True, metavar="S", help="The card's name under your handle.")
+@click.option(
+    "--license",
+    required=True,
+    type=click.Choice(LICENSES, case_sensitive=False),
+    metavar="L",
+    help=f"One of {', '.join(LICENSES)}.",
+)
+@click.option("--cases", "cases_file", type=FILE, metavar="F", help="The file that holds the cases to name.")
+@click.option("--case", "case_ids", multiple=True, metavar="ID...", help="The cases to make public. No other is sent.")
+@columns_options
+@click.option("--run", "run_ids", multiple=True, metavar="run_...", help="Runs of this version whose counts to show.")
+@click.option("--dry-run", is_flag=True, help="Show what would become public, and send nothing.")
+@with_hub
+@yes_option
+@json_option
+def publish(
+    context: Context,
+    file: Path,
+    slug: str,
+    license: License,
+    cases_file: Path | None,
+    case_ids: tuple[str, ...],
+    input_column: str | None,
+    expect: tuple[str, ...],
+    run_ids: tuple[str, ...],
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Show exactly what would become public, ask, and publish it on the hub.
+
+    \b
+    Example:
+      verdict publish rubrics/reply.yaml --slug support-reply --license CC-BY-4.0 \\
+        --cases cases/reply.jsonl --case refund curt
+    """
+    named = Selection(cases_file, case_ids, run_ids, columns_of(input_column, expect))
+    plan = plan_publication(context, file, slug, license, named)
+    if dry_run and as_json:
+        say_json(plan.preview)
+    else:
+        (say if dry_run else note)("\n".join(_preview(plan)))
+    warn(plan.warnings)
+    if dry_run:
+        return
+    confirm(f"Publish all of this on {context.hub_address.url}, for anyone to read and copy?", yes=yes)
+    done = apply_publication(context, plan)
+    page = f"{context.hub}/hub/{done.owner}/{done.slug}"
+    if as_json:
+        say_json(msgspec.to_builtins(done) | {"url": page})
+    else:
+        say(f"Published {CardReference(done.owner, done.slug, short_id(done.version_id))} as {done.id}\n{page}")
+
+
+@click.command()
+@click.argument("publication_id", metavar="pub_...")
+@with_hub
+@yes_option
+@json_option
+def withdraw(context: Context, publication_id: str, yes: bool, as_json: bool) -> None:
+    """Take your publication off the hub, for good. Copies that others already took stay theirs."""
+    hub = context.signed_in_hub
+    if not yes:
+        live = hub.publication(publication_id)
+        confirm(f"Withdraw {CardReference(live.owner, live.slug, short_id(live.version_id))} for good?", yes=False)
+    gone = hub.withdraw(publication_id)
+    if as_json:
+        say_json(gone)
+    else:
+        say(f"Withdrew {gone.id}, which was {CardReference(gone.owner, gone.slug, short_id(gone.version_id))}.")
+
+
+def _preview(plan: PublicationPlan) -> Iterator[str]:
+    preview = plan.preview
+    yield "This would become public, under your handle and with the time of publishing.\n"
+    yield f"Slug:     {preview.slug}\nLicence:  {preview.license}\nVersion:  {preview.version_id}"
+    if parent := preview.parent:
+        card = CardReference(parent.owner, parent.slug, parent.version_id)
+        yield one_line(f"Parent:   {card} ({parent.license}){f' on {parent.hub}' if parent.hub else ''}")
+    yield "\nRubric:"
+    yield from (f"  {line}" for line in plan.version.to_yaml().removesuffix("\n").split("\n"))
+    yield f"\nCases: {len(preview.cases) or 'none'}"
+    yield from (f"  {msgspec.json.format(msgspec.json.encode(case), indent=0).decode()}" for case in preview.cases)
+    yield f"\nRuns, marked as reported by you: {len(preview.runs) or 'none'}"
+    for run in preview.runs:
+        yield from _run(run)
+    yield ""
+
+
+def _run(run: ReportedRun) -> Iterator[str]:
+    sources = ", ".join(f"{source} {count:,}" for source, count in run.label_sources.items()) or "none"
+    yield f"  Cases {run.cases:,}, errors {run.failed:,}, asked a person {run.asked_human:,}; labels: {sources}"
+    rows: dict[str, Agreement | None] = {"(all criteria)": run.agreement, "(verdict)": run.verdicts, **run.criteria}
+    for name, each in rows.items():
+        if each:
+            interval = f"{each.low:.1%} to {each.high:.1%}"
+            yield f"    {name}: {each.agreed:,} of {each.labelled:,} agree ({each.share:.1%}; {interval})"

@@ -1,0 +1,1 @@
+"""The public hub: publications, and the pages that show them."""

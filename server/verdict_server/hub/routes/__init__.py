@@ -1,0 +1,1 @@
+"""The hub's routes: JSON for anyone, JSON for authors, and pages."""

@@ -1,0 +1,1 @@
+"""What the hub does, with no HTTP in it."""

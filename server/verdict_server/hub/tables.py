@@ -1,0 +1,49 @@
+"""Publications, and the listing that search reads."""
+
+import sqlalchemy as sa
+
+from verdict_server.db import Id, Moment, metadata
+
+_LIVE = sa.text("withdrawn_at IS NULL")
+
+# Withdrawing erases `preview`. The rest stays, so that readers can be told that it is gone.
+publications = sa.Table(
+    "publications",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("public_id", sa.Text, nullable=False, unique=True),
+    sa.Column("owner", sa.Text, sa.ForeignKey("accounts.handle"), nullable=False),
+    sa.Column("slug", sa.Text, nullable=False),
+    sa.Column("version_id", sa.Text, nullable=False),
+    sa.Column("published_at", Moment, nullable=False),
+    sa.Column("withdrawn_at", Moment),
+    sa.Column("taken_down", sa.Boolean, nullable=False),
+    sa.Column("preview", sa.LargeBinary),
+    sa.Index(None, "owner", "slug", "id"),
+    sa.Index(
+        "uq_publications_live_version",
+        "owner",
+        "slug",
+        "version_id",
+        unique=True,
+        sqlite_where=_LIVE,
+        postgresql_where=_LIVE,
+    ),
+)
+
+# One row for each card that has a live publication. Its id is that of the newest, which is also the order of the list.
+listings = sa.Table(
+    "listings",
+    metadata,
+    sa.Column("id", Id, sa.ForeignKey("publications.id"), primary_key=True, autoincrement=False),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("slug", sa.Text, nullable=False),
+    sa.Column("license", sa.Text, nullable=False),
+    sa.Column("judges", sa.Text, nullable=False),
+    sa.Column("has_cases", sa.Boolean, nullable=False),
+    sa.Column("listing", sa.LargeBinary, nullable=False),
+    sa.Column("words", sa.Text, nullable=False),
+    sa.UniqueConstraint("owner", "slug"),
+    sa.Index(None, "owner", "id"),
+    sa.Index(None, "license", "id"),
+)

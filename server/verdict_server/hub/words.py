@@ -1,0 +1,142 @@
+"""A rubric in the words that a card's page uses."""
+
+from collections.abc import Iterator, Sequence
+
+from verdict_shared.documents.sections import show_number
+from verdict_shared.rubric import judges
+from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.scales import BinaryScale, NumericScale
+from verdict_shared.rubric.schema import Check, Criterion, Gate, Level, Rubric
+
+JUDGE_TYPES = {"benchmark": "Rules", "decision": "Decision model", "llm": "Generative model", "human": "People"}
+LABEL_SOURCES = {
+    "human": "labelled by people",
+    "ai_unreviewed": "model-labelled",
+    "ai_reviewed": "model-labelled and reviewed",
+    "external": "labelled elsewhere",
+    "unknown": "labels of unstated source",
+}
+
+# A named judge can be used by every criterion, so what is repeated for each is kept short.
+_MAX_JUDGE_CHARS = 400
+
+_METHODS = {
+    "weighted_mean": "the weighted mean of the criteria",
+    "weighted_sum": "the weighted sum of the criteria",
+    "mean": "the mean of the criteria",
+    "median": "the median of the criteria",
+    "min": "the lowest of the criteria",
+    "max": "the highest of the criteria",
+    "geometric_mean": "the weighted geometric mean of the criteria",
+}
+_ACTIONS = {
+    "flag": "it is flagged",
+    "fail": "the evaluation fails",
+    "abort": "the evaluation fails, and nothing is judged",
+}
+
+
+def answer_kind(rubric: Rubric, criterion: Criterion) -> str:
+    scale = rubric.scale_of(criterion)
+    if criterion.choices:
+        return f"Pick one of {len(criterion.choices)}"
+    if isinstance(scale, NumericScale):
+        steps = f", in steps of {show_number(scale.step)}" if scale.step else ""
+        return f"{show_number(scale.min)} to {show_number(scale.max)}{steps}"
+    return "Yes or no" if isinstance(scale, BinaryScale) else f"{len(scale.labels)} levels"
+
+
+def answers(rubric: Rubric, criterion: Criterion) -> list[tuple[str, str]]:
+    """Each option or level that has something to say, with its description."""
+    if criterion.choices:
+        worth = {option: f" (scores {show_number(value)})" for option, value in criterion.values.items()}
+        return [(choice.id + worth.get(choice.id, ""), choice.description or "") for choice in criterion.choices]
+    scale = rubric.scale_of(criterion)
+    levels: Sequence[Level] = levels_of(criterion, scale)
+    if scale == BinaryScale() and not any(level.description for level in levels):
+        return []
+    return [
+        (_cut(level.label or show_number(level.value)), level.description)
+        for level in levels
+        if level.label or level.description
+    ]
+
+
+def judged_by(rubric: Rubric, criterion: Criterion) -> str:
+    return _cut("; and, separately, ".join(_judge(rubric, judge) for judge in rubric.judges_of(criterion)))
+
+
+def _judge(rubric: Rubric, written: judges.Judge) -> str:
+    match judge := rubric.resolve(written):
+        case judges.DecisionJudge():
+            asks = judge.min_confidence is not None and judge.on_low_confidence == "human"
+            return f"a decision model ({_model(judge)}){', or a person when it is unsure' * asks}"
+        case judges.LlmJudge():
+            return f"a generative model ({_model(judge)})"
+        case judges.HumanJudge():
+            return "a person" if judge.required == 1 else f"{judge.required} people"
+        case judges.PanelJudge():
+            return f"the {judge.combine} of a panel ({'; '.join(_judge(rubric, member) for member in judge.judges)})"
+        case _:
+            return _rule(judge)
+
+
+def _model(judge: judges.DecisionJudge | judges.LlmJudge) -> str:
+    return _cut(judge.provider) + (f", {_cut(judge.model)}" if judge.model else "")
+
+
+def _rule(judge: judges.Judge) -> str:
+    match judge:
+        case judges.KeywordsBenchmark():
+            words = ", ".join(f"“{_cut(word)}”" for word in judge.keywords[:_MAX_JUDGE_CHARS])
+            return f"whether it has {judge.mode} of {words}" if judge.mode != "ratio" else f"how many it has of {words}"
+        case judges.RegexBenchmark():
+            return f"whether it {'avoids' if judge.negate else 'matches'} the pattern {_cut(judge.pattern)}"
+        case judges.LengthBenchmark():
+            return f"its length in {judge.unit.replace('chars', 'characters')}{_bounds(judge.min, judge.max, ': ')}"
+        case judges.JsonPathBenchmark():
+            return f"the value of {_cut(judge.path)} in a JSON input"
+        case judges.FormulaBenchmark():
+            return f"the formula {_cut(judge.expression)}"
+        case judges.SimilarityBenchmark():
+            return f"its likeness to “{_cut(judge.reference)}”"
+        case _:
+            return "a scoring service"
+
+
+def check_rule(check: Check) -> str:
+    return f"Unless the answer is {'yes' if check.expect else 'no'}, {_ACTIONS[check.action]}."
+
+
+def policy(rubric: Rubric) -> Iterator[str]:
+    """How answers become a result, a sentence at a time."""
+    rules = rubric.aggregation
+    names = {criterion.id: criterion.name for criterion in rubric.criteria}
+    if rules.method == "formula" or any(criterion.scored and criterion.weight for criterion in rubric.criteria):
+        how = f"given by the formula {rules.formula}" if rules.method == "formula" else _METHODS[rules.method]
+        span = f", from {' to '.join(map(show_number, rules.normalize))}" if rules.normalize else ""
+        yield f"The score is {how}{span}."
+    else:
+        yield "There is no total score: the answers are the result."
+    if rules.pass_threshold is not None:
+        yield f"To pass, it needs {show_number(rules.pass_threshold)} or more."
+    yield from (_gate(gate, names[gate.criterion]) for gate in rules.gates)
+    if rules.grades:
+        ranked = sorted(rules.grades, key=lambda grade: -grade.min)
+        yield f"Grades: {', '.join(f'{grade.label} from {show_number(grade.min)}' for grade in ranked)}."
+
+
+def _gate(gate: Gate, name: str) -> str:
+    needs = _bounds(gate.min, gate.max, "score ") or "have a score"
+    return f"To pass, “{_cut(name)}” must {needs}. {gate.message or ''}".rstrip()
+
+
+def _bounds(low: float | None, high: float | None, lead: str) -> str:
+    told = [
+        f"{words} {show_number(bound)}" for words, bound in (("at least", low), ("at most", high)) if bound is not None
+    ]
+    return lead + " and ".join(told) if told else ""
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _MAX_JUDGE_CHARS else text[:_MAX_JUDGE_CHARS] + "…"

@@ -1,0 +1,156 @@
+"""Publications. `PublicCase` is the only wire type that can carry an input, and holds only what an author names."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, get_args
+
+from msgspec import Meta, Raw, field
+
+from verdict_shared.names import PUBLICATION_ID_PATTERN
+from verdict_shared.wire.base import Name, Reply, Request, VersionId
+
+MAX_PUBLICATION_BYTES = 5_000_000
+MAX_CASES = 500
+MAX_RUNS = 20
+
+License = Literal["CC-BY-4.0", "CC-BY-SA-4.0", "CC0-1.0", "MIT", "Apache-2.0"]
+LICENSES: tuple[License, ...] = get_args(License)
+JudgeType = Literal["benchmark", "decision", "llm", "human"]
+JUDGE_TYPES: tuple[JudgeType, ...] = get_args(JudgeType)
+LabelSource = Literal["human", "ai_unreviewed", "ai_reviewed", "external", "unknown"]
+Split = Literal["development", "evaluation"]
+
+PublicationId = Annotated[str, Meta(pattern=PUBLICATION_ID_PATTERN)]
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+
+
+class PublicInput(Request, frozen=True, kw_only=True):
+    label: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+class PublicText(PublicInput, frozen=True, kw_only=True, tag="text"):
+    text: str
+
+
+class PublicJson(PublicInput, frozen=True, kw_only=True, tag="json"):
+    data: Any
+
+
+class PublicUrl(PublicInput, frozen=True, kw_only=True, tag="url"):
+    url: str
+    screenshot: bool = False
+
+
+class PublicVerdict(Request, frozen=True, kw_only=True):
+    passed: bool
+
+
+class PublicCase(Request, frozen=True, kw_only=True):
+    """As a line of a cases file. No input can name a file."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=200)]
+    inputs: Annotated[list[PublicText | PublicJson | PublicUrl], Meta(min_length=1)]
+    expected: dict[str, str | float] = field(default_factory=dict)
+    human: PublicVerdict | None = None
+    label_source: LabelSource
+    split: Split | None = None
+
+
+class Tally(Request, frozen=True, kw_only=True):
+    labelled: Count
+    agreed: Count
+
+
+class RunNumbers(Request, frozen=True, kw_only=True):
+    """A run's counts. There is no text here but the rubric's own criterion ids, and no hash of any case."""
+
+    cases: Count
+    failed: Count
+    asked_human: Count
+    criteria: dict[str, Tally]
+    verdicts: Tally
+    label_sources: dict[LabelSource, Count]
+
+
+class Parent(Request, frozen=True, kw_only=True):
+    """The card that a rubric was copied from. `hub` is set when that is on another hub."""
+
+    owner: Name
+    slug: Name
+    version_id: VersionId
+    license: License
+    hub: Annotated[str, Meta(max_length=300)] | None = None
+
+
+class NewPublication(Request, frozen=True, kw_only=True):
+    slug: Name
+    license: License
+    version_id: VersionId
+    rubric: Raw
+    cases: Annotated[list[PublicCase], Meta(max_length=MAX_CASES)] = field(default_factory=list)
+    runs: Annotated[list[RunNumbers], Meta(max_length=MAX_RUNS)] = field(default_factory=list)
+    parent: Parent | None = None
+
+
+class Agreement(Reply, frozen=True, kw_only=True):
+    """The share of labels that the judges agreed with, and its 95% Wilson interval."""
+
+    labelled: int
+    agreed: int
+    share: float
+    low: float
+    high: float
+
+
+class ReportedRun(Reply, frozen=True, kw_only=True):
+    """The hub cannot recompute these numbers. An agreement is null, or left out, where nothing was labelled."""
+
+    reported_by: Literal["author"]
+    cases: int
+    failed: int
+    asked_human: int
+    agreement: Agreement | None
+    verdicts: Agreement | None
+    criteria: dict[str, Agreement]
+    label_sources: dict[LabelSource, int]
+
+
+class Preview(Reply, frozen=True, kw_only=True):
+    """All that becomes public, but for who published it and when. `rubric` is the frozen form, byte for byte."""
+
+    slug: Name
+    license: License
+    version_id: VersionId
+    rubric: Raw
+    cases: Annotated[list[PublicCase], Meta(max_length=MAX_CASES)]
+    runs: list[ReportedRun]
+    parent: Parent | None
+
+
+class Publication(Reply, frozen=True, kw_only=True):
+    id: PublicationId
+    owner: Name
+    slug: Name
+    version_id: VersionId
+    published_at: datetime
+
+
+class Card(Preview, frozen=True, kw_only=True):
+    """One publication, and the live ones under the same owner and slug, newest first."""
+
+    id: PublicationId
+    owner: Name
+    published_at: datetime
+    versions: list[Publication]
+
+
+class Listing(Publication, frozen=True, kw_only=True):
+    """A card's newest live publication, in brief. `agreement` is that of its largest run, as the author reports it."""
+
+    name: str
+    description: str | None
+    license: License
+    criteria: int
+    cases: int
+    judges: list[str]
+    agreement: Agreement | None
