@@ -26,6 +26,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench
 
 .venv/installed: pyproject.toml
+	@echo "Setting up .venv, which takes about a minute the first time."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[all]"
 	@touch $@

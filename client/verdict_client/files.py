@@ -9,6 +9,7 @@ from pathlib import Path
 from verdict_shared.errors import Conflict, InvalidInput, NotFound, TooLarge
 
 LOCK_WAIT_SECONDS = 30
+ELSEWHERE = "VERDICT_DATA_DIR can name another folder for it."
 
 
 def shown(path: Path) -> str:
@@ -48,7 +49,7 @@ def replace_file(path: Path, data: bytes, *, mode: int = 0o666) -> None:
 
 def make_ignored_folder(path: Path) -> None:
     """Create a folder that git ignores. One that already holds other files keeps its own rules."""
-    with _writing(path):
+    with _writing(path, ELSEWHERE):
         path.mkdir(parents=True, exist_ok=True)
         if not any(path.iterdir()):
             (path / ".gitignore").write_text("*\n")
@@ -72,8 +73,10 @@ def holding(lock_path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _writing(path: Path, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InvalidInput(f"Cannot write {shown(path)}: {error.strerror}.", code="unwritable_file") from None
+        raise InvalidInput(
+            f"Cannot write {shown(path)}: {error.strerror}. {remedy}".rstrip(), code="unwritable_file"
+        ) from None

@@ -186,6 +186,11 @@ class Evaluation(Record, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...]
     usage: Usage
 
+    def to_dict(self) -> dict[str, Any]:
+        """As `verdict eval --json` prints it."""
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return plain
+
 
 class JudgedCase(Record, frozen=True, kw_only=True):
     """What a run keeps of a case: its answers and labels, and not its inputs."""

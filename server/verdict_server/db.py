@@ -1,8 +1,9 @@
 """Transactions that mean the same on SQLite and PostgreSQL."""
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -82,6 +83,15 @@ class Database:
         """A transaction in which a statement that follows a row lock sees all that the lock's last holder did."""
         async with self._writer, self._transaction({}, "BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def check_file(self) -> None:
+        """aiosqlite's thread outlives a file that it cannot open, and prints a traceback if the process then ends."""
+        if self.sqlite_file:
+            try:
+                with closing(sqlite3.connect(self.sqlite_file, timeout=WAIT_SECONDS)) as connection:
+                    connection.execute("PRAGMA schema_version")
+            except sqlite3.Error as error:
+                raise DatabaseUnavailable("The server cannot open its database.") from error
 
     async def close(self) -> None:
         await self._engine.dispose()

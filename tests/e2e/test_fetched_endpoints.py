@@ -1,5 +1,7 @@
 """A rubric that came from a server cannot choose where inputs and keys are sent."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -47,3 +49,30 @@ def test_a_service_needs_an_allowance(scorer):
 
     assert (judge(), judge(allow=[scorer.url]), scorer.requests) == ("failed", "failed", [])
     assert judge(allow=[f"SCORER_KEY@{scorer.url}"]) == "completed"
+
+
+@pytest.mark.parametrize(
+    ("prepare", "folder", "reference"),
+    [
+        ("true", ".", "victim/pulled.yaml"),
+        ("ln -s pulled.yaml victim/link.yaml", "victim", "link.yaml"),
+        ("cp victim/pulled.yaml victim/copy.yaml", "victim", "copy.yaml"),
+        ("cp victim/pulled.yaml victim/copy.yaml && rm victim/verdict.lock", "victim", "copy.yaml"),
+    ],
+)
+def test_another_way_to_a_pulled_file_does_not_make_it_trusted(
+    verdict, scorer, monkeypatch, prepare, folder, reference
+):
+    for own in ("scored.yaml", "verdict.lock"):
+        Path(own).unlink()
+    Path("victim").mkdir()
+    shutil.copy("verdict.yaml", "victim")
+    with monkeypatch.context() as inside:
+        inside.chdir("victim")
+        verdict("pull scored@latest --to pulled.yaml")
+    subprocess.run(prepare, shell=True, check=True)
+    monkeypatch.chdir(folder)
+    verdict(f"eval -r {reference} -i text:Hello", exit_code=1)
+    verdict("version freeze", reference)
+    verdict(f"eval -r {reference} -i text:Hello", exit_code=1)
+    assert scorer.requests == []

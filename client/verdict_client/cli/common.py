@@ -36,9 +36,6 @@ def _with(*places: str) -> Callable[[Callback], Callback]:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
             given = {place: arguments.pop(place) for place in places}
-            # As from an unset shell variable. Falling back would act on some other place.
-            if empty := [place for place, value in given.items() if value == ""]:
-                raise click.UsageError(f"--{empty[0]} is empty.")
             command(Context(**given), **arguments)
 
         return functools.reduce(lambda inner, place: _PLACES[place](inner), reversed(places), wrapper)

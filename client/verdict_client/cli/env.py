@@ -6,7 +6,7 @@ from verdict_client.cli.common import confirm, json_option, reason_option, with_
 from verdict_client.cli.moves import say_applied
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, shown_time
 from verdict_client.operations.context import Context
-from verdict_client.operations.unset import apply_unset, plan_unset
+from verdict_client.operations.unset import apply_unset, plan_unset, require_nothing_running
 from verdict_shared.names import short_id
 from verdict_shared.wire.promotions import Event
 
@@ -67,7 +67,7 @@ def show(context: Context, name: str, as_json: bool) -> None:
 @json_option
 def delete(context: Context, name: str, yes: bool, as_json: bool) -> None:
     """Delete an environment that runs nothing. Its history stays."""
-    context.project.environment(name)  # so that a misspelt name is not asked about
+    require_nothing_running([context.project.environment(name)])
     confirm(f"Delete {name} from {context.project_name}? Keys that were narrowed to it will lose it.", yes=yes)
     context.project.delete_environment(name)
     if as_json:
@@ -101,6 +101,8 @@ def unset(context: Context, name: str, environment: str, reason: str | None, yes
 def history(context: Context, environment: str | None, name: str | None, limit: int, as_json: bool) -> None:
     """Show who changed what, when and why, newest first."""
     found = context.project.history(environment, name, limit)
+    if environment and not (found.events or context.project.history(environment, None, 1).events):
+        context.project.environment(environment)  # a misspelt name is not an empty history
     if as_json:
         say_json(found)
         return

@@ -1,6 +1,5 @@
 """`verdict eval`."""
 
-import re
 import sys
 from collections.abc import Iterator
 
@@ -10,26 +9,18 @@ from verdict_client.cli.common import json_option, reference_env_option, with_re
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.listing import taking_lists
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
-from verdict_client.engine.inputs.files import read_stream
-from verdict_client.engine.inputs.reading import parse_json
 from verdict_client.operations.context import Context
-from verdict_client.operations.evaluate import evaluate_and_keep
-from verdict_client.operations.references import is_file, resolve
+from verdict_client.operations.evaluate import evaluate_version, keep_evaluation
+from verdict_client.operations.references import resolve
+from verdict_client.operations.typed_inputs import inputs_from
 from verdict_client.records import (
     CriterionResult,
     Evaluation,
-    FileInput,
     GateResult,
-    Input,
-    JsonInput,
-    TextInput,
-    UrlInput,
 )
 from verdict_shared.documents.sections import show_number
 from verdict_shared.errors import InvalidInput
 from verdict_shared.names import short_id
-
-_TAGGED = re.compile(r"([^=:/\\]+)=(.+)", re.DOTALL)
 
 
 @click.command("eval", cls=taking_lists("-i", "--input"))
@@ -53,9 +44,12 @@ def command(
     """
     resolved = resolve(context, reference, environment)
     warn(resolved.warnings)
-    if sum(_split_tag(word)[1] == "-" for word in words) > 1:
-        raise InvalidInput("Standard input (-) can be given only once.")
-    evaluation = evaluate_and_keep(context, resolved, [_input(word) for word in words])
+    inputs = inputs_from(words, sys.stdin.buffer if sys.stdin else None)
+    evaluation = evaluate_version(resolved.version, inputs, origin=resolved.origin)
+    try:
+        keep_evaluation(context, resolved, evaluation)
+    except InvalidInput as error:
+        warn([f"this evaluation was not kept. {error.message}"])
     if as_json:
         say_json(evaluation)
     else:
@@ -64,31 +58,6 @@ def command(
         note(f"error: {one_line(evaluation.error)}")
     if evaluation.error or (fail and not evaluation.aggregate.passed):
         sys.exit(FAILED)
-
-
-def _split_tag(word: str) -> tuple[tuple[str, ...], str]:
-    tagged = None if is_file(word) else _TAGGED.fullmatch(word)
-    return ((tagged[1],), tagged[2]) if tagged else ((), word)
-
-
-def _input(word: str) -> Input:
-    tags, source = _split_tag(word)
-    try:
-        if source == "-":
-            if sys.stdin is None:
-                raise InvalidInput("standard input is closed")
-            return TextInput(read_stream(sys.stdin.buffer), tags=tags)
-        if source.startswith("text:"):
-            return TextInput(source.removeprefix("text:"), tags=tags)
-        if source.startswith("json:"):
-            return JsonInput(parse_json(source.removeprefix("json:")), tags=tags)
-    except InvalidInput as error:
-        raise InvalidInput(f"Input {word[:60]!r}: {error.message}.", code=error.code) from None
-    if source.lower().startswith(("http://", "https://")):
-        return UrlInput(source, tags=tags)
-    if not is_file(source):
-        raise InvalidInput(f"There is no file {source[:200]!r}. To judge it as text, put text: in front.")
-    return FileInput(path=source, tags=tags)
 
 
 def _show(name: str, evaluation: Evaluation) -> None:

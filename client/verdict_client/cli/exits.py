@@ -1,6 +1,7 @@
 """Exit codes, and the one place where the CLI turns errors into them."""
 
 import errno
+import io
 import logging
 import sys
 from collections.abc import Iterator
@@ -25,6 +26,9 @@ def report(error: VerdictError) -> None:
 def translating_errors() -> Iterator[None]:
     # A retry that fails for good is reported below, and one that works is not news.
     logging.getLogger("stamina").disabled = True
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for a terminal whose encoding lacks a character
     try:
         yield
     except VerdictError as error:

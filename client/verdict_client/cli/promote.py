@@ -11,7 +11,8 @@ from verdict_client.cli.output import note, one_line, say, say_json, warn
 from verdict_client.operations.context import Context
 from verdict_client.operations.promote import candidates
 from verdict_client.operations.promote.apply import apply_promotion
-from verdict_client.operations.promote.plan import PromotionPlan, plan_promotion, read_plan, reviewed
+from verdict_client.operations.promote.plan import PromotionPlan, plan_promotion
+from verdict_client.operations.promote.saved import read_plan, reviewed
 
 _DECIDED_BY_PLAN = ("references", "everything", "source", "name", "expect", "skip_rolled_back")
 
@@ -96,7 +97,7 @@ def _saved_plan(context: Context, file: Path, environment: str | None, reason: s
     if any(invocation.get_parameter_source(option) is ParameterSource.COMMANDLINE for option in _DECIDED_BY_PLAN):
         raise click.UsageError("The plan already says what to promote, so choose nothing else beside --plan.")
     plan = read_plan(file)
-    if environment not in (None, plan.environment) or invocation.params["project"] not in (None, plan.project):
+    if environment not in (None, plan.environment) or context.given_project not in (None, plan.project):
         raise click.UsageError(f"That plan is for {plan.environment} of the project {plan.project}.")
     return reviewed(context.for_project(plan.project), plan, reason)
 

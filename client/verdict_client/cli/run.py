@@ -99,11 +99,13 @@ def _progress_bar() -> Iterator[OnProgress]:
 @contextmanager
 def _progress_lines() -> Iterator[OnProgress]:
     """For a log: a line as judging starts, and one every few seconds."""
-    due = 0.0
+    due = time.monotonic() + LOG_EVERY_SECONDS
 
     def report(stage: str, done: int, total: int) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        if (stage, done) == ("Judging", 1):
+            note(f"Judging {total:,} case{'s' * (total != 1)}")
+        elif time.monotonic() >= due:
             note(f"{stage}: {done:,} of {total:,} cases")
             due = time.monotonic() + LOG_EVERY_SECONDS
 

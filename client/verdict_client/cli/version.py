@@ -10,7 +10,8 @@ from verdict_client.cli.common import FILE, json_option, reference_env_option, w
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import note, say, say_json, say_table, warn
 from verdict_client.operations.context import Context
-from verdict_client.operations.freeze import Locked, forget_file, freeze_files, locked_files, verify_lock
+from verdict_client.operations.freeze import freeze_files
+from verdict_client.operations.locked import Locked, forget_file, locked_files, verify_lock
 from verdict_client.operations.references import resolve
 from verdict_client.operations.show import describe_version
 from verdict_shared.names import short_id

@@ -25,10 +25,14 @@ class Context:
     def __init__(
         self, *, server: str | None = None, key: str | None = None, project: str | None = None, hub: str | None = None
     ) -> None:
+        # As from an unset variable. Falling back would act on some other place, or with some other key.
+        given = {"server": server, "key": key, "project": project, "hub": hub}
+        if empty := [name for name, value in given.items() if value is not None and not value.strip()]:
+            raise InvalidInput(f"The {empty[0]} that was given is empty.")
         self._hub = hub or settings.hub()
         self._server = server or settings.server()
         self._key = key.strip() if key else settings.key()
-        self._project = project or settings.project()
+        self.given_project = project or settings.project()
         self._folder = Path.cwd()
 
     def for_project(self, project: str) -> "Context":
@@ -48,8 +52,8 @@ class Context:
 
     @cached_property
     def project_name(self) -> str:
-        if self._project:
-            return check_name(self._project, "project")
+        if self.given_project:
+            return check_name(self.given_project, "project")
         if project_file := self.workspace.project_file():
             return project_file.project
         raise InvalidInput(

@@ -59,16 +59,14 @@ def _write(context: Context, source: Resolved, path: Path, name: str | None, *, 
             raise InvalidInput(f"{shown(taken)} exists. Choose another with --to, or pass --force.", code="file_exists")
         if name and holder_of(lock, name) not in (None, key):
             name = None
-        # Overwriting a file is an edit of it, so it keeps the name that it has.
-        name = (lock[key].name if key in lock and path.exists() else None) or name
+        # Overwriting a file with another version of the same rubric is an edit, so it keeps its name.
+        if source.name and holder_of(lock, source.name) == key:
+            name = source.name
         card, license = _credit(context, lock, source)
         lock[key] = Entry(
             version=version.id, name=name, parent=version.id, origin=source.origin, card=card, license=license
         )
-        if source.origin:
-            versions.save_fetched(context.store, version, source.origin)
-        else:
-            versions.save_frozen(context.store, version, None)
+        versions.save(context.store, version, source.origin, source.name)
         for each, content in contents.items():
             replace_file(each, content)
     return Copied(

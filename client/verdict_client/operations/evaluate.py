@@ -27,13 +27,6 @@ def evaluate_version(
     return score(plan, send(plan, read_inputs(inputs), permissions_for(origin, allow)), new_id("ev"))
 
 
-def evaluate_and_keep(context: Context, resolved: Resolved, inputs: Inputs) -> Evaluation:
-    evaluation = evaluate_version(resolved.version, inputs, origin=resolved.origin)
-    keep_version(context, resolved)
-    evaluations.save(context.store, evaluation)
-    return evaluation
-
-
 def why_unrunnable(version: Version, *, origin: str | None, allow: Sequence[str] | None = None) -> list[str]:
     """A line for each judge that this machine cannot ask: for its type, or for want of an allowance or a key."""
     return obstacles(plan_of(version), permissions_for(origin, allow))
@@ -47,7 +40,7 @@ def permissions_for(origin: str | None, allow: Sequence[str] | None = None) -> P
     return Permissions.parse(allow, written_here=origin is None)
 
 
-def keep_version(context: Context, resolved: Resolved) -> None:
-    """Stored results must outlive edits to the file. A version that is already held keeps its origin."""
-    if not versions.ids_starting(context.store, resolved.version.id):
-        versions.save_frozen(context.store, resolved.version, resolved.origin)
+def keep_evaluation(context: Context, resolved: Resolved, evaluation: Evaluation) -> None:
+    """With its version, because a stored result must outlive edits to the file."""
+    versions.save(context.store, resolved.version, resolved.origin)
+    evaluations.save(context.store, evaluation)

@@ -1,22 +1,20 @@
-"""Freezes rubric files into the lock, and holds the files against it."""
+"""Freezes rubric files into the lock."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
+from verdict_client.operations.origins import origin_of
+from verdict_client.operations.references import name_of
 from verdict_client.operations.validate import read_all, warnings_of
 from verdict_client.records import Record
 from verdict_client.store import versions
-from verdict_client.workspace.lock import LOCK_FILE, Entry, Lock, editing_lock, holder_of, read_lock
-from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
-from verdict_shared.errors import InvalidInput, NotFound
-from verdict_shared.names import slugify
-
-FileState = Literal["ok", "changed", "invalid", "missing"]
+from verdict_client.workspace.lock import Entry, Lock, editing_lock
+from verdict_client.workspace.project import Workspace
+from verdict_client.workspace.rubric_files import RubricFile
 
 
 class Frozen(Record, frozen=True, kw_only=True):
@@ -26,21 +24,6 @@ class Frozen(Record, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
 
 
-class Locked(Record, frozen=True, kw_only=True):
-    """A lock entry, and how its file stands now.
-
-    `name` is what it is, or would be, uploaded as. It is None for a copy, or a namesake, until that is pushed.
-    """
-
-    file: str
-    name: str | None
-    version_id: str
-    parent: str | None
-    origin: str | None
-    state: FileState
-    file_version_id: str | None
-
-
 def freeze_files(context: Context, paths: Iterable[Path]) -> list[Frozen]:
     """All of the files, or none if one is not valid."""
     files = read_all(paths)
@@ -48,57 +31,14 @@ def freeze_files(context: Context, paths: Iterable[Path]) -> list[Frozen]:
         return [lock_file(context, lock, file) for file in files]
 
 
-def lock_file(context: Context, lock: Lock, file: RubricFile) -> Frozen:
+def lock_file(context: Context, lock: Lock, file: RubricFile, name: str | None = None) -> Frozen:
+    """`name` is what it is being uploaded as."""
     key, version = context.workspace.key_of(file.path), file.version
-    before = lock.get(key)
-    lock[key] = msgspec.structs.replace(before, version=version.id) if before else Entry(version=version.id)
-    versions.save_frozen(context.store, version, lock[key].origin)
+    before, origin = lock.get(key), origin_of(context, file)
+    lock[key] = msgspec.structs.replace(before or Entry(version=version.id), version=version.id, origin=origin)
+    versions.save(context.store, version, origin, name or name_of(lock, key, file))
+    warnings = warnings_of(file)
+    if (its_own := Workspace.around(file.path.parent)) != context.workspace and its_own.has_project_file:
+        warnings += (f"{shown(file.path)} is locked here, and not in {shown(its_own.root)}, whose project it is in",)
     previous = before.version if before else None
-    return Frozen(file=key, version_id=version.id, previous_version_id=previous, warnings=warnings_of(file))
-
-
-def locked_files(context: Context) -> list[Locked]:
-    lock = read_lock(context.workspace)
-    return [_standing(context, lock, key) for key in sorted(lock)]
-
-
-def verify_lock(context: Context) -> list[Locked]:
-    """A missing lock is an error, so that a pipeline in the wrong folder does not pass."""
-    if not (context.workspace.root / LOCK_FILE).exists():
-        raise NotFound(f"There is no {LOCK_FILE} to verify. `verdict version freeze FILE` makes one.", code="no_lock")
-    return locked_files(context)
-
-
-def forget_file(context: Context, path: Path) -> Locked:
-    """Drop a file's lock entry. The file, and its versions here and on the server, stay."""
-    key = context.workspace.key_of(path)
-    with editing_lock(context.workspace) as lock:
-        if key not in lock:
-            raise NotFound(
-                f"{shown(path)} is not in {LOCK_FILE}. `verdict version list` shows what is.", code="not_locked"
-            )
-        forgotten = _standing(context, lock, key)
-        del lock[key]
-        return forgotten
-
-
-def _standing(context: Context, lock: Lock, key: str) -> Locked:
-    entry, file = lock[key], None
-    state: FileState
-    try:
-        file = read_rubric_file(context.workspace.root / key)
-        state = "ok" if file.version.id == entry.version else "changed"
-    except NotFound:
-        state = "missing"
-    except InvalidInput:
-        state = "invalid"
-    default = file.default_name if file else slugify(Path(key).stem)
-    return Locked(
-        file=key,
-        name=entry.name or (None if entry.parent or holder_of(lock, default) else default),
-        version_id=entry.version,
-        parent=entry.parent,
-        origin=entry.origin,
-        state=state,
-        file_version_id=file.version.id if file else None,
-    )
+    return Frozen(file=key, version_id=version.id, previous_version_id=previous, warnings=warnings)

@@ -1,11 +1,8 @@
-"""What promoting, rolling back and unsetting have in common."""
+"""Checks `--reason` and `--expect`, for promoting, rolling back and unsetting."""
 
-from verdict_client.analysis.changes import Difference, differences
 from verdict_client.operations.context import Context
-from verdict_client.operations.references import fetch
 from verdict_shared.errors import Conflict, InvalidInput
 from verdict_shared.names import check_version_prefix, short_id
-from verdict_shared.rubric.frozen import Version
 from verdict_shared.wire.base import MAX_REASON
 
 
@@ -25,14 +22,3 @@ def check_expected(context: Context, environment: str, name: str, running: str |
         f"and not {short_id(expected)}.{f' Last, {latest[0].describe()}.' if latest else ''}",
         code="pointer_conflict",
     )
-
-
-def differences_between(context: Context, name: str, old: str | None, new: Version | str | None) -> list[Difference]:
-    if old is None or new is None:
-        return []
-    try:
-        after = new if isinstance(new, Version) else fetch(context, name, new).version
-        return [] if after.id == old else differences(fetch(context, name, old).version.rubric, after.rubric)
-    except InvalidInput as error:
-        # A version that this client cannot read must not stop anyone from moving off it.
-        return [Difference("meta", f"what changed cannot be shown: {error.message.removesuffix(':')}")]

@@ -51,7 +51,7 @@ def apply_push(context: Context, plan: Sequence[PlannedPush]) -> list[Pushed]:
     pushed = []
     with editing_lock(context.workspace) as lock:
         for push, is_new in zip(plan, created, strict=True):
-            frozen = lock_file(context, lock, push.file)
+            frozen = lock_file(context, lock, push.file, push.name)
             give_name(lock, push.key, push.name)
             pushed.append(
                 Pushed(

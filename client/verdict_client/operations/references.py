@@ -7,12 +7,13 @@ from pathlib import Path
 
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
+from verdict_client.operations.origins import origin_of
 from verdict_client.store import versions
 from verdict_client.store.runs import version_id_of
 from verdict_client.workspace.lock import Lock, holder_of, read_lock
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
 from verdict_shared.documents.report import suggest
-from verdict_shared.errors import InvalidInput, NotFound, NotPromoted, VerdictError, VerificationFailed
+from verdict_shared.errors import Conflict, InvalidInput, NotFound, NotPromoted, VerdictError
 from verdict_shared.hub.reference import HUB_PREFIX, CardReference
 from verdict_shared.names import check_name, check_version_prefix, is_name, short_id, slugify
 from verdict_shared.rubric.frozen import Version
@@ -66,14 +67,15 @@ def is_file(reference: str) -> bool:
 
 
 def by_id(context: Context, prefix: str, name: str | None = None) -> Resolved:
-    """A version that this machine holds, else one in the project."""
+    """A version that this machine holds, else one in the project. With a `name`, it must have gone by that name."""
     check_version_prefix(prefix)
-    locked = {entry.version: key for key, entry in read_lock(context.workspace).items()}
-    local_id = _only(prefix, [*versions.ids_starting(context.store, prefix), *locked])
-    if local_id and (found := _held(context, local_id, locked.get(local_id))):
+    if found := _locked_version(context, prefix, name) or _stored_version(context, prefix, name):
         return replace(found, name=name)
     if not context.known_server:
-        raise NotFound(f"This machine holds no version {prefix}, and no server is named.", code="version_not_found")
+        raise NotFound(
+            f"This machine holds no version {f'{name}@' if name else ''}{prefix}, and no server is named.",
+            code="version_not_found",
+        )
     uploads = {upload.version_id: upload.name for upload in context.project.uploads(name=name, prefix=prefix)}
     if not (version_id := _only(prefix, uploads)):
         raise NotFound(
@@ -86,11 +88,13 @@ def by_id(context: Context, prefix: str, name: str | None = None) -> Resolved:
 def fetch(context: Context, name: str, version_id: str) -> Resolved:
     """A version that the server named. The store is only a cache here, so a broken one stops no rollback."""
     with suppress(InvalidInput):
-        if held := versions.load(context.store, version_id):
+        if versions.ids_starting(context.store, version_id, name) and (
+            held := versions.load(context.store, version_id)
+        ):
             return Resolved(held[0], context.server, name)
     version = context.project.download(name, version_id)
     with suppress(InvalidInput):
-        versions.save_fetched(context.store, version, context.server)
+        versions.save(context.store, version, context.server, name)
     return Resolved(version, context.server, name)
 
 
@@ -106,14 +110,24 @@ def _only(prefix: str, version_ids: Iterable[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def _held(context: Context, version_id: str, key: str | None) -> Resolved | None:
-    # A fresh clone has the lock and the files but no store, so the file is tried first.
-    if key and (file := _readable(context, key)) and file.version.id == version_id:
-        return Resolved(file.version, read_lock(context.workspace)[key].origin)
+def _locked_version(context: Context, prefix: str, name: str | None) -> Resolved | None:
+    """A fresh or read-only clone has the lock and the files, but no store to use."""
+    lock = read_lock(context.workspace)
+    version_id = _only(prefix, (entry.version for entry in lock.values()))
+    for key in (key for key, entry in lock.items() if entry.version == version_id):
+        file = _readable(context, key)
+        if file and file.version.id == version_id and name in (None, name_of(lock, key, file)):
+            return Resolved(file.version, lock[key].origin)
+    return None
+
+
+def _stored_version(context: Context, prefix: str, name: str | None) -> Resolved | None:
     try:
-        held = versions.load(context.store, version_id)
-    except VerificationFailed:
-        if context.known_server:
+        version_id = _only(prefix, versions.ids_starting(context.store, prefix, name))
+        held = versions.load(context.store, version_id) if version_id else None
+    except InvalidInput as error:
+        # The server can stand in for a store that cannot be used.
+        if context.known_server and error.code != "ambiguous_version":
             return None
         raise
     return Resolved(*held) if held else None
@@ -129,7 +143,7 @@ def _file(context: Context, path: Path) -> Resolved:
     file, lock, key = read_rubric_file(path), read_lock(context.workspace), context.workspace.key_of(path)
     entry = lock.get(key)
     drifted = entry is not None and entry.version != file.version.id
-    return Resolved(file.version, entry.origin if entry else None, name_of(lock, key, file), path, drifted)
+    return Resolved(file.version, origin_of(context, file), name_of(lock, key, file), path, drifted)
 
 
 def _locked(context: Context, name: str) -> Resolved:
@@ -141,10 +155,10 @@ def _locked(context: Context, name: str) -> Resolved:
         return Resolved(file.version, entry.origin, name_of(lock, key, file), path)
     if held := versions.load(context.store, entry.version):
         return Resolved(held[0], entry.origin, name, path, drifted=True)
-    raise NotFound(
+    raise Conflict(
         f"{name!r} is locked to {short_id(entry.version)}, which {shown(path)} no longer matches and this machine does "
         f"not hold. Run `verdict version freeze {shown(path)}`, or restore the file.",
-        code="version_not_found",
+        code="drifted",
     )
 
 

@@ -2,7 +2,8 @@
 
 from verdict_client.analysis.changes import Difference
 from verdict_client.operations.context import Context
-from verdict_client.operations.guards import check_expected, check_reason, differences_between
+from verdict_client.operations.differences import differences_between
+from verdict_client.operations.guards import check_expected, check_reason
 from verdict_client.operations.naming import require_single
 from verdict_client.records import Record
 from verdict_client.workspace.git import current_commit

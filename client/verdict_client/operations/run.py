@@ -24,9 +24,10 @@ from verdict_client.engine.scoring.verdict import score
 from verdict_client.engine.send import send
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
-from verdict_client.operations.evaluate import keep_version, permissions_for
+from verdict_client.operations.evaluate import permissions_for
 from verdict_client.operations.references import Resolved
 from verdict_client.records import Answers, Case, JudgedCase, Run, Split, new_id
+from verdict_client.store import versions
 from verdict_client.store.runs import StoredRun, open_run
 from verdict_client.workspace.cases.reading import CasesFile
 from verdict_client.workspace.cases.table_cases import Columns
@@ -100,7 +101,7 @@ def run_cases(
     """The run of these cases: a complete one from the store, else one that is finished or made now."""
     version = cases.resolved.version
     judging = _Judging(cases, on_progress)
-    keep_version(context, cases.resolved)
+    versions.save(context.store, version, cases.resolved.origin)
     with open_run(context.store, version.id, cases.hash, rerun=rerun) as stored:
         if summary := stored.summary_if_complete():
             return msgspec.structs.replace(summary, reused=True)

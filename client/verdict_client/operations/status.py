@@ -1,7 +1,7 @@
 """Sets each rubric's file and lock entry beside what every environment runs."""
 
 from verdict_client.operations.context import Context
-from verdict_client.operations.freeze import FileState, locked_files
+from verdict_client.operations.locked import FileState, locked_files
 from verdict_client.records import Record
 
 

@@ -7,7 +7,7 @@ from verdict_client.files import shown
 from verdict_client.records import Record
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
 from verdict_shared.errors import InvalidInput, Problem, VerdictError
-from verdict_shared.rubric.warnings import ignored_keys, unknown_providers
+from verdict_shared.rubric.warnings import ignored_keys, misquoted_patterns, unknown_providers
 
 
 class Validation(Record, frozen=True, kw_only=True):
@@ -44,7 +44,8 @@ def read_all(paths: Iterable[Path]) -> list[RubricFile]:
 
 def warnings_of(file: RubricFile) -> tuple[str, ...]:
     rubric = file.version.rubric
-    return tuple(f"{shown(file.path)}: {warning}" for warning in unknown_providers(rubric) + ignored_keys(rubric))
+    warnings = unknown_providers(rubric) + ignored_keys(rubric) + misquoted_patterns(rubric)
+    return tuple(f"{shown(file.path)}: {warning}" for warning in warnings)
 
 
 def _problems_of(error: VerdictError) -> tuple[Problem, ...]:

@@ -1,10 +1,12 @@
 """How an environment is held."""
 
+import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
+from verdict_client.operations.evaluate import permissions_for
 from verdict_shared.errors import InvalidInput, VerdictError
 
 # The path of a rubric file, or a rubric as a mapping.
@@ -49,3 +51,6 @@ class CheckedOptions:
             raise InvalidInput("`refresh` and `timeout` are seconds: the first 0 or more, the second more than 0.")
         if not isinstance(self.fallback, Mapping):
             raise InvalidInput('Here `fallback` maps names to rubrics, as in fallback={"intent": "intent.yaml"}.')
+        if any(map(inspect.iscoroutinefunction, (self.on_error, self.on_change))):
+            raise InvalidInput("`on_error` and `on_change` are plain functions, even with AsyncVerdict.")
+        permissions_for(None, self.allow)

@@ -47,7 +47,7 @@ class Verdict:
         self.close()
 
     def _within(self, project: str | None) -> Context:
-        return self._context.for_project(project or self._context.project_name)
+        return self._context.for_project(self._context.project_name if project is None else project)
 
 
 class AsyncVerdict:

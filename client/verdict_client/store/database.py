@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from verdict_client.files import holding, make_ignored_folder, shown
+from verdict_client.files import ELSEWHERE, holding, make_ignored_folder, shown
 from verdict_client.store.schema import STEPS
 from verdict_shared.errors import InvalidInput
 
@@ -30,11 +30,10 @@ class Store:
                 with connection:
                     yield connection
         except sqlite3.DatabaseError as error:
-            raise InvalidInput(
-                f"Cannot use the local store {shown(self.path)}: {error}. "
-                "If it is damaged, move it aside: `verdict version freeze` restores versions from their files.",
-                code="unusable_store",
-            ) from None
+            is_damaged = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            remedy = "Move it aside: `verdict version freeze` restores versions." if is_damaged else ELSEWHERE
+            message = f"Cannot use the local store {shown(self.path)}: {error}. {remedy}"
+            raise InvalidInput(message, code="unusable_store") from None
 
     def _upgrade(self, connection: sqlite3.Connection) -> None:
         # A file lock, because SQLite does not wait for others when it changes the journal mode.

@@ -35,7 +35,7 @@ def _find(store: Store, run_id: str) -> tuple[str, bytes | None]:
             query = "SELECT version_id, summary FROM runs WHERE substr(id, 1, length(:id)) = :id LIMIT 2"
             rows = connection.execute(query, {"id": run_id}).fetchall()
     if not rows:
-        raise NotFound(f"This machine holds no run {run_id[:80]!r}.", code="run_not_found")
+        raise NotFound(f"This machine holds no run {run_id[:80]}.", code="run_not_found")
     if len(rows) > 1:
         raise InvalidInput(f"More than one run starts with {run_id}. Give more digits.", code="ambiguous_run")
     return rows[0][0], rows[0][1]

@@ -8,8 +8,11 @@ STEPS: tuple[tuple[str, ...], ...] = (
             frozen BLOB NOT NULL,
             origin TEXT
         )""",
-    ),
-    (
+        """CREATE TABLE names (
+            name TEXT NOT NULL,
+            version_id TEXT NOT NULL REFERENCES versions,
+            PRIMARY KEY (name, version_id)
+        )""",
         # Each rating in an evaluation holds its judge's answer, so it can be scored again.
         """CREATE TABLE evaluations (
             id TEXT PRIMARY KEY,

@@ -4,29 +4,26 @@ from verdict_client.store.database import Store
 from verdict_shared.rubric.frozen import Version, open_version
 
 
-def save_frozen(store: Store, version: Version, origin: str | None) -> None:
-    """Keep a version that was frozen from a file. `origin` is the file's."""
-    _save(store, version, origin, "frozen = excluded.frozen, origin = excluded.origin")
-
-
-def save_fetched(store: Store, version: Version, origin: str) -> None:
-    """Keep a version that a server gave. If it was also written here, it still counts as written here."""
-    _save(store, version, origin, "frozen = excluded.frozen")
-
-
-def _save(store: Store, version: Version, origin: str | None, on_conflict: str) -> None:
-    insert = "INSERT INTO versions (id, frozen, origin) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+def save(store: Store, version: Version, origin: str | None, name: str | None = None) -> None:
+    """Keep a version, and a name that it goes by. One that is already held keeps its first origin."""
     with store.connect() as connection:
-        connection.execute(insert + on_conflict, (version.id, version.frozen, origin))
+        connection.execute(
+            "INSERT INTO versions (id, frozen, origin) VALUES (?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET frozen = excluded.frozen",
+            (version.id, version.frozen, origin),
+        )
+        if name:
+            connection.execute("INSERT OR IGNORE INTO names (name, version_id) VALUES (?, ?)", (name, version.id))
 
 
-def ids_starting(store: Store, prefix: str) -> list[str]:
+def ids_starting(store: Store, prefix: str, name: str | None = None) -> list[str]:
+    """With a `name`, only the versions that have gone by it."""
     if not store.exists():
         return []
+    query = """SELECT id FROM versions WHERE id GLOB :pattern
+        AND (:name IS NULL OR id IN (SELECT version_id FROM names WHERE name = :name))"""
     with store.connect() as connection:
-        return [
-            row[0] for row in connection.execute("SELECT id FROM versions WHERE id GLOB ? ORDER BY id", [f"{prefix}*"])
-        ]
+        return [row[0] for row in connection.execute(query, {"pattern": f"{prefix}*", "name": name})]
 
 
 def load(store: Store, version_id: str) -> tuple[Version, str | None] | None:

@@ -61,7 +61,10 @@ def read_lock(workspace: Workspace) -> Lock:
         return {}
     data, report = read_file(path, MAX_BYTES), Report("lock file", shown(path))
     if marker := _MERGE_MARKER.search(data):
-        message = "an unresolved merge conflict; keep either side, then run `verdict version freeze` on that file"
+        message = (
+            "an unresolved merge conflict; keep an entry for every file that either side has, "
+            "then run `verdict version freeze` on any file that both sides changed"
+        )
         report.stop(message, line=data.count(b"\n", 0, marker.start()) + 1)
     found = read_document(data, _LockFile, report)
     if found.lock_version > LOCK_VERSION:
@@ -91,7 +94,7 @@ def editing_lock(workspace: Workspace) -> Iterator[Lock]:
 
 
 def _render(lock: Lock) -> bytes:
-    # Sorted, and with a blank line between entries, so that git merges changes to different files.
+    # Sorted, and with a blank line between entries, so that git merges changes to different entries.
     blocks = [write_yaml({"rubrics": {key: to_plain(lock[key])}}).removeprefix("rubrics:\n") for key in sorted(lock)]
     text = f"# Written by `verdict`. Commit it.\nlockVersion: {LOCK_VERSION}\nrubrics:\n" + "\n".join(blocks)
     if len(data := text.encode()) > MAX_BYTES:

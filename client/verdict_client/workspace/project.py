@@ -37,6 +37,10 @@ class Workspace:
     def data_dir(self) -> Path:
         return settings.data_dir(self.root)
 
+    @property
+    def has_project_file(self) -> bool:
+        return (self.root / PROJECT_FILE).is_file()
+
     def key_of(self, file: Path) -> str:
         """How the lock names a file: the same on every machine and from every working folder."""
         key = Path(os.path.relpath(file.parent.resolve() / file.name, self.root)).as_posix()
@@ -45,9 +49,9 @@ class Workspace:
         return key
 
     def project_file(self) -> ProjectFile | None:
-        path = self.root / PROJECT_FILE
-        if not path.is_file():
+        if not self.has_project_file:
             return None
+        path = self.root / PROJECT_FILE
         report = Report("project file", shown(path))
         found = read_document(read_file(path, MAX_BYTES), ProjectFile, report)
         try:

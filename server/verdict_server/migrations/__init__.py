@@ -20,6 +20,7 @@ async def migrate(database: Database) -> str:
     """Return the schema's revision. Several processes may call this at once: they take turns."""
     # SQLite does not wait for others while it sets up a new file's journal, so there the turn is taken outside it.
     with FileLock(f"{database.sqlite_file}.lock") if database.sqlite_file else nullcontext():
+        database.check_file()
         async with database.write() as connection:
             if not database.sqlite_file:
                 await connection.execute(

@@ -2,7 +2,7 @@
 
 from verdict_shared.documents.report import suggest
 from verdict_shared.documents.sections import show_path
-from verdict_shared.rubric.judges import DecisionJudge, ModelJudge
+from verdict_shared.rubric.judges import DecisionJudge, ModelJudge, RegexBenchmark
 from verdict_shared.rubric.schema import Rubric
 
 PROVIDERS = ("typesafe", "cloudflare", "openrouter", "openai", "inception", "systemone", "local")
@@ -27,6 +27,15 @@ def ignored_keys(rubric: Rubric) -> list[str]:
     if rubric.aggregation.formula and rubric.aggregation.method != "formula":
         warnings.append("aggregation.formula: ignored; add `method: formula`, or remove it")
     return warnings
+
+
+def misquoted_patterns(rubric: Rubric) -> list[str]:
+    """In double quotes \\b is a backspace, so the pattern never matches, and with `negate` it always passes."""
+    return [
+        f"{show_path((*path, 'pattern'))}: holds a backspace; for a word boundary, write \\b in single quotes"
+        for path, judge in rubric.written_judges()
+        if isinstance(judge, RegexBenchmark) and "\b" in judge.pattern
+    ]
 
 
 def moving_aliases(rubric: Rubric) -> list[str]:

@@ -70,7 +70,7 @@ class Event(Reply, frozen=True, kw_only=True):
     def describe(self) -> str:
         """Who moved what, when and why, as part of a sentence."""
         verb = {"promote": "promoted", "rollback": "rolled back"}.get(self.kind, self.kind)
-        move = f"{short_id(self.from_version_id)} → {short_id(self.to_version_id)}"
+        move = " → ".join(short_id(each) if each else "unset" for each in (self.from_version_id, self.to_version_id))
         why = f", saying {self.reason!r}" if self.reason else ""
         when = f"{self.created_at:%Y-%m-%d %H:%M:%S}Z (revision {self.revision})"
         return f"{self.actor} {verb} {self.name} ({move}) at {when}{why}"

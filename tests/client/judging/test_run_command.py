@@ -51,7 +51,7 @@ def test_results_go_to_stdout_and_progress_to_stderr(verdict):
     result = verdict(RUN)
     assert "polite 2 of 3 66.7%" in " ".join(result.stdout.split())
     assert "b: polite: labelled yes, judged no" in result.stdout
-    assert result.stderr.startswith("Judging: 1 of 4 cases")
+    assert result.stderr.startswith("Judging 4 cases")
 
 
 @pytest.mark.usefixtures("_labelled")

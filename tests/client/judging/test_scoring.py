@@ -233,3 +233,8 @@ def test_stored_answers_can_be_scored_under_another_policy():
 
 def test_a_formula_is_ignored_unless_it_is_the_method():
     assert aggregate(criterion("a", gives(0.8)), formula="a_n / 2").score == 80
+
+
+def test_a_total_that_leaves_out_an_error_gets_no_grade():
+    result = aggregate(criterion("a", gives(1)), criterion("b", BROKEN), grades=[{"label": "send", "min": 80}])
+    assert (result.score, result.grade) == (100, None)

@@ -141,7 +141,14 @@ def test_a_fresh_clone_resolves_paths_names_ids_and_prefixes_with_no_server(verd
     Path(write_rubric("please")).write_text("id: Support Reply\n" + Path("reply.yaml").read_text())
     version_id = verdict.json("version freeze reply.yaml")[0]["versionId"]
     shutil.rmtree(".verdict")
-    for reference in ["reply.yaml", "support-reply", "Support Reply", version_id, version_id[:11], f"any@{version_id}"]:
+    for reference in [
+        "reply.yaml",
+        "support-reply",
+        "Support Reply",
+        version_id,
+        version_id[:11],
+        f"support-reply@{version_id}",
+    ]:
         assert verdict.json("version show", reference)["versionId"] == version_id
 
 
@@ -236,3 +243,30 @@ def test_the_store_can_be_moved_by_a_variable(verdict, monkeypatch, tmp_path):
     freeze(verdict)
     assert (tmp_path / "elsewhere/store.db").exists()
     assert not Path(".verdict").exists()
+
+
+def test_a_backspace_in_a_pattern_is_warned_about(verdict):
+    judge = '{type: benchmark, method: regex, pattern: "\\bword\\b", negate: true}'
+    Path("r.yaml").write_text(f"name: R\ncriteria: [{{id: a, name: A, judge: {judge}}}]")
+    assert "single quotes" in verdict("rubric validate r.yaml").stderr
+
+
+def test_judging_and_reading_work_where_the_store_cannot_be_written(verdict, monkeypatch):
+    version_id = freeze(verdict)
+    monkeypatch.setenv("VERDICT_DATA_DIR", "reply.yaml/under-a-file")
+    assert "VERDICT_DATA_DIR" in verdict("eval -r reply -i text:please --fail").stderr
+    verdict("version show", version_id)
+
+
+@pytest.mark.parametrize(
+    "shell",
+    [
+        "PYTHONIOENCODING=ascii {} version show reply",
+        "PYTHONIOENCODING=latin-1 {} version show reply",
+        "{} version list >&-",
+    ],
+)
+def test_a_narrow_or_closed_stdout_gives_no_traceback(verdict, shell):
+    freeze(verdict, "日本")
+    done = subprocess.run(shell.format(SCRIPTS / "verdict"), shell=True, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

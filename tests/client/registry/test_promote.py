@@ -241,3 +241,52 @@ def test_escapes_in_a_rubric_or_a_reason_stay_text(team, verdict):
     assert not set(shown) & {"\x1b", "\x07", "\x9b", "\u202e"}
     assert "[red]" in shown
     assert "\n9    prod" not in shown
+
+
+def test_a_refused_promotion_leaves_the_lock_alone(team, verdict):
+    team.freeze("please")
+    before = Path("verdict.lock").read_text()
+    verdict("login --with-key", stdin=team.key("contributor"))
+    verdict("promote reply --name canary --env prod --yes", exit_code=4)
+    assert Path("verdict.lock").read_text() == before
+
+
+def test_promoting_under_another_name_does_not_rename_the_file(team, verdict):
+    team.ship("please")
+    verdict("promote reply --name canary --env prod --yes")
+    assert verdict.json("version list")[0]["name"] == "reply"
+
+
+def test_a_version_of_another_rubric_is_not_taken_under_this_name(team, verdict):
+    team.ship("please")
+    tone = team.ship("kindly", "tone")
+    assert f"has reply@{tone}" in verdict(f"promote reply@{tone} --env prod --yes", exit_code=2).stderr
+
+
+def test_drift_is_refused_alike_in_a_fresh_clone(team, verdict):
+    team.freeze("please")
+    shutil.rmtree(".verdict")
+    write_rubric("edited")
+    verdict("promote reply --env prod --yes", exit_code=3)
+
+
+def test_a_fork_over_a_named_file_does_not_take_its_name(team, verdict):
+    team.ship("please")
+    team.ship("kindly", "tone")
+    verdict("fork tone --to reply.yaml --force")
+    assert [change["name"] for change in verdict.json("promote --all --env staging --dry-run")["changes"]] == ["tone"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "version show reply --env ''",
+        "rollback --env prod --yes --project ''",
+        "status --server ''",
+        "env history --env prd",
+    ],
+)
+def test_an_empty_or_misspelt_place_is_not_taken_for_another(team, verdict, command):
+    team.ship("a")
+    team.ship("b")
+    verdict(command, exit_code=2)

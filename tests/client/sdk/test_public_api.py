@@ -35,3 +35,18 @@ def test_a_key_does_not_follow_the_project_file(verdict):
     Path("verdict.yaml").write_text("project: support\nserver: http://127.0.0.1:8787\n")
     with pytest.raises(NotSignedIn, match="VERDICT_SERVER"):
         Verdict(key="vk_acme_" + "0" * 48)
+
+
+async def tell(news):
+    raise AssertionError(news)
+
+
+@pytest.mark.parametrize("options", [{"key": ""}, {"on_error": tell}, {"allow": ["no origin"]}, {"timeout": 0}])
+def test_a_bad_option_is_refused_at_once(options):
+    with pytest.raises(verdict_client.InvalidInput):
+        Verdict(**{"server": "http://127.0.0.1:8787", "key": "vk_acme_" + "0" * 48} | options)
+
+
+def test_an_evaluation_converts_to_the_json_that_the_cli_prints(verdict):
+    printed = verdict.json("eval -i text:please -r", write_rubric("please"))
+    assert evaluate("reply.yaml", "please").to_dict() | {"id": printed["id"]} == printed

@@ -95,7 +95,9 @@ def _aggregate(
     elif policy.pass_threshold is not None:
         bars.append(total is not None and total >= policy.pass_threshold)
     passed = False if False in bars else None if None in bars or not bars else True
-    return Aggregate(score=total, grade=_grade(policy, total), passed=passed, gates=gates), error
+    # Leaving an error out can raise the total, and a service may act on a grade as it does on a pass.
+    grade = None if partial and policy.missing == "exclude" else _grade(policy, total)
+    return Aggregate(score=total, grade=grade, passed=passed, gates=gates), error
 
 
 def _gate(gate: Gate, score: float | None) -> GateResult:

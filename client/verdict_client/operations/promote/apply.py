@@ -1,11 +1,13 @@
 """Applies a promotion's plan."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from verdict_client.operations.context import Context
 from verdict_client.operations.naming import give_name
 from verdict_client.operations.promote.plan import PlannedChange, PromotionPlan
 from verdict_client.workspace.lock import Lock, editing_lock, read_lock
+from verdict_shared.errors import VerdictError
 from verdict_shared.wire.promotions import Applied, Promotion, PromotionChange
 
 
@@ -17,8 +19,6 @@ def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
     for change in plan.changes:
         if change.moves:
             project.upload(change.name, change.version())
-    # Before the pointers move, so that a lock that cannot be written never hides a promotion that was applied.
-    _record_names(context, [change for change in plan.changes if change.file])
     promotion = Promotion(
         changes=[
             PromotionChange(
@@ -34,20 +34,25 @@ def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
         git_commit=plan.git_commit,
         expected_environment_id=plan.environment_id,
     )
-    return project.move_pointers(plan.environment, promotion)
+    applied = project.move_pointers(plan.environment, promotion)
+    # A lock that cannot be written must not hide a promotion that was applied. The next upload records the names.
+    with suppress(VerdictError):
+        _record_names(context, [change for change in plan.changes if change.file])
+    return applied
 
 
 def _record_names(context: Context, changes: Sequence[PlannedChange]) -> None:
-    def unrecorded(lock: Lock) -> dict[str, str]:
+    """Only a file that has no name yet gets one: promoting under another name does not rename it."""
+
+    def unnamed(lock: Lock) -> dict[str, str]:
         entries = [(change, lock.get(change.file or "")) for change in changes]
         return {
             change.file: change.name
             for change, entry in entries
-            if change.file and entry and entry.version == change.version_id and entry.name != change.name
+            if change.file and entry and entry.version == change.version_id and not entry.name
         }
 
-    # Looked at first, so that a checkout with nothing to record may be read-only.
-    if changes and unrecorded(read_lock(context.workspace)):
+    if changes and unnamed(read_lock(context.workspace)):
         with editing_lock(context.workspace) as lock:
-            for key, name in unrecorded(lock).items():
+            for key, name in unnamed(lock).items():
                 give_name(lock, key, name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
-from verdict_client.operations.freeze import locked_files
+from verdict_client.operations.locked import locked_files
 from verdict_client.operations.naming import chosen_name, require_distinct, require_single
 from verdict_client.operations.references import fetch, resolve
 from verdict_client.workspace.lock import LOCK_FILE, read_lock

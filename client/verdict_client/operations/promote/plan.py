@@ -1,14 +1,13 @@
 """A promotion's plan: what would move, and the state that it must still find."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
 
 from verdict_client.analysis.changes import Difference
-from verdict_client.files import read_file, shown
 from verdict_client.operations.context import Context
-from verdict_client.operations.guards import check_expected, check_reason, differences_between
+from verdict_client.operations.differences import differences_between
+from verdict_client.operations.guards import check_expected, check_reason
 from verdict_client.operations.naming import other_holder, require_single
 from verdict_client.operations.promote.candidates import Candidate
 from verdict_client.records import Record
@@ -22,7 +21,6 @@ from verdict_shared.wire.promotions import MAX_CHANGES, Event
 from verdict_shared.wire.registry import NEVER_SET
 
 PLAN_VERSION = 1
-MAX_PLAN_BYTES = 250_000_000
 
 
 class PlannedChange(Record, frozen=True, kw_only=True):
@@ -106,7 +104,9 @@ def plan_promotion(
                 rolled_back=undone_by,
                 differences=differences_between(context, each.name, pointer.version_id, each.version),
                 file=each.file,
-                takes_name_from=other_holder(lock, each.name, each.file) if each.file else None,
+                takes_name_from=other_holder(lock, each.name, each.file)
+                if each.file and not lock[each.file].name
+                else None,
                 frozen=each.version.frozen.decode(),
             )
         )
@@ -121,31 +121,3 @@ def plan_promotion(
         skipped=skipped,
         warnings=[f"{each.name}: {warning}" for each in moving for warning in moving_aliases(each.version.rubric)],
     )
-
-
-class _Versioned(Record, frozen=True, kw_only=True):
-    plan_version: int
-
-
-def read_plan(path: Path) -> PromotionPlan:
-    try:
-        text = read_file(path, MAX_PLAN_BYTES).decode("utf-8-sig")
-        if msgspec.json.decode(text, type=_Versioned).plan_version > PLAN_VERSION:
-            raise InvalidInput(f"{shown(path)} is from a newer Verdict. Upgrade verdict-rubrics.", code="newer_format")
-        return msgspec.json.decode(text, type=PromotionPlan)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInput(
-            f"{shown(path)} is not a plan: {error}. Make one with `verdict promote ... --dry-run --json`, as UTF-8.",
-            code="invalid_plan",
-        ) from None
-
-
-def reviewed(context: Context, plan: PromotionPlan, reason: str | None) -> PromotionPlan:
-    """A plan from a file, with its versions verified and what it says of them worked out again."""
-    changes = [
-        msgspec.structs.replace(
-            change, differences=differences_between(context, change.name, change.expected_version_id, change.version())
-        )
-        for change in plan.changes
-    ]
-    return msgspec.structs.replace(plan, changes=changes, reason=check_reason(reason) or plan.reason)

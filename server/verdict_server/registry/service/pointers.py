@@ -112,7 +112,7 @@ async def _check_promotable(stacks: Stacks, promotion: Promotion) -> None:
         if unconfirmed.get(mark.name) == mark.version_id:
             raise Conflict(
                 f"{short_id(mark.version_id)} was rolled back in {stacks.environment.name}: {mark.event.describe()}. "
-                "To promote it anyway, say `again` (--again).",
+                "To promote it anyway, pass --again (in a request, `again`).",
                 code="rolled_back",
             )
 
