@@ -1,4 +1,4 @@
-"""Every route under /v1, with the least role that it needs and a request that succeeds once `stock` has run."""
+"""Every route of the registry, with the least role that it needs and a request that succeeds once `stock` has run."""
 
 from dataclasses import dataclass
 
@@ -55,7 +55,14 @@ ROUTES = [
     Route("GET", f"{E}/rollbacks/preview", "reader"),
     Route("GET", f"{E}/rolled-back", "reader", query=f"?versionId={A}"),
 ]
-PUBLIC = ["GET /healthz", "GET /readyz"]
+HEALTH = ["GET /healthz", "GET /readyz"]
+# The hub goes by handles and not by roles, so its access rules are tested in tests/hub.
+HUB_OPEN = ["GET /v1/hub", "GET /v1/hub/{owner}/{slug}"]
+HUB_KEYED = [
+    "POST /v1/publications",
+    "GET /v1/publications/{publication_id}",
+    "DELETE /v1/publications/{publication_id}",
+]
 
 
 def stock(admin, route=None):

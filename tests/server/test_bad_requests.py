@@ -209,7 +209,7 @@ def test_a_client_that_hangs_up_mid_body_changes_nothing_even_if_what_it_sent_is
 
 
 def test_an_unknown_route_or_method_gets_a_problem(admin):
-    for path in ("/", "/v1", "/v2/whoami", f"{PROD}/evaluations", "/%00", "/%ED%A0%80"):
+    for path in ("/v1", "/v2/whoami", f"{PROD}/evaluations", "/%00", "/%ED%A0%80"):
         refused(admin.get(path), 404, "route_not_found")
     refused(reply := admin.send("PUT", PROMOTIONS), 405, "method_not_allowed")
     assert "POST" in reply.headers["Allow"]

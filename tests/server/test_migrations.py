@@ -1,6 +1,7 @@
 """Opening a database: its URL and its schema."""
 
 import json
+import threading
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -74,10 +75,12 @@ def test_the_default_database_is_a_file_in_the_working_folder(tmp_path, monkeypa
 def test_a_bad_database_url_gets_one_line_without_its_password(tmp_path, url, exit_code, cause):
     (tmp_path / "folder").mkdir()
     (tmp_path / "notes.txt").write_text("Not a database. " * 100)
+    threads = set(threading.enumerate())
     [line] = run(url.format(folder=tmp_path, closed=free_port()), "migrate", exit_code=exit_code).stderr.splitlines()
     assert cause in line
     assert "VERDICT_DATABASE_URL" in line
     assert "hunter2" not in line
+    assert set(threading.enumerate()) <= threads
 
 
 def test_what_postgresql_objects_to_is_passed_on(postgres):
