@@ -1,5 +1,6 @@
 """Assembles the HTTP application."""
 
+from functools import partial
 from typing import Any
 
 from litestar import Litestar, Request, Response, Router, get
@@ -10,6 +11,8 @@ from verdict_server.access import routes as access
 from verdict_server.access.guard import current_caller, guard
 from verdict_server.access.service import has_keys
 from verdict_server.api import openapi
+from verdict_server.api.addresses import behind_proxies, limit_by_address
+from verdict_server.api.limits import RateLimits
 from verdict_server.api.parameters import CurrentDatabase
 from verdict_server.api.problems import documented, problem_reply
 from verdict_server.api.requests import StrictRequest
@@ -51,9 +54,13 @@ def create_app(settings: Settings) -> Litestar:
         dependencies={"caller": Provide(current_caller), "within": Provide(project_scope)},
         security=openapi.SECURITY,
     )
+    keyless = Router(
+        "/", route_handlers=[access.keyless_router, hub_public.router, hub_pages.router], guards=[limit_by_address]
+    )
     return Litestar(
-        route_handlers=[keyed, hub_public.router, hub_pages.router, health, readiness],
-        state=State({"database": database, "settings": settings}),
+        route_handlers=[keyed, keyless, health, readiness],
+        middleware=[partial(behind_proxies, trusted=settings.trusted_proxies)] if settings.trusted_proxies else [],
+        state=State({"database": database, "settings": settings, "limits": RateLimits(settings.limits)}),
         dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
         on_shutdown=[database.close],
         request_class=StrictRequest,

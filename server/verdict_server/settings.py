@@ -1,7 +1,10 @@
 """The environment variables that the server reads. An empty one counts as unset."""
 
 import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Literal, get_args
 
 from verdict_shared.errors import InvalidInput
@@ -9,16 +12,40 @@ from verdict_shared.errors import InvalidInput
 DEFAULT_DATABASE_URL = "sqlite:///verdict.db"
 
 Publishers = Literal["members", "anyone", "nobody"]
+LimitName = Literal["anonymous", "sign_in", "publish"]
+Network = IPv4Network | IPv6Network
+
+# Requests a minute.
+DEFAULT_LIMITS: Mapping[LimitName, int] = {"anonymous": 600, "sign_in": 20, "publish": 60}
+
+_URL = re.compile(r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::[0-9]{1,5})?(?:/[a-z0-9._/-]*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class GitHubApp:
+    client_id: str
+    url: str
+    api_url: str
 
 
 @dataclass(frozen=True)
 class Settings:
     database_url: str = field(default=DEFAULT_DATABASE_URL, repr=False)  # it may hold a password
     hub_publishers: Publishers = "members"
+    github: GitHubApp | None = None
+    # A limit that is switched off is absent.
+    limits: Mapping[LimitName, int] = field(default_factory=lambda: DEFAULT_LIMITS)
+    trusted_proxies: tuple[Network, ...] = ()
 
     @classmethod
     def from_environment(cls) -> "Settings":
-        return cls(database_url=_read("VERDICT_DATABASE_URL") or DEFAULT_DATABASE_URL, hub_publishers=_publishers())
+        return cls(
+            database_url=_read("VERDICT_DATABASE_URL") or DEFAULT_DATABASE_URL,
+            hub_publishers=_publishers(),
+            github=_github(),
+            limits={name: limit for name in DEFAULT_LIMITS if (limit := _limit(name))},
+            trusted_proxies=_trusted_proxies(),
+        )
 
 
 def _publishers() -> Publishers:
@@ -27,6 +54,39 @@ def _publishers() -> Publishers:
     if chosen := next((choice for choice in choices if choice == given), None):
         return chosen
     raise InvalidInput(f"VERDICT_HUB_PUBLISHERS must be one of: {', '.join(choices)}.")
+
+
+def _github() -> GitHubApp | None:
+    if not (client_id := _read("VERDICT_GITHUB_CLIENT_ID")):
+        return None
+    url, api_url = _url("VERDICT_GITHUB_URL"), _url("VERDICT_GITHUB_API_URL")
+    if bool(url) != bool(api_url):
+        # With one left at its default, one GitHub's tokens would be sent to another.
+        raise InvalidInput("Set both VERDICT_GITHUB_URL and VERDICT_GITHUB_API_URL, or neither.")
+    return GitHubApp(client_id, url or "https://github.com", api_url or "https://api.github.com")
+
+
+def _url(variable: str) -> str | None:
+    if (given := _read(variable)) and not _URL.fullmatch(given):
+        raise InvalidInput(f"{variable} must be a URL such as https://github.example.com, with no user or query.")
+    return given and given.rstrip("/")
+
+
+def _limit(name: LimitName) -> int | None:
+    variable = f"VERDICT_LIMIT_{name.upper()}"
+    given = (_read(variable) or str(DEFAULT_LIMITS[name])).lower()
+    if not re.fullmatch("off|[1-9][0-9]{0,8}", given):
+        raise InvalidInput(f"{variable} must be a number of requests a minute, from 1 up, or off.")
+    return None if given == "off" else int(given)
+
+
+def _trusted_proxies() -> tuple[Network, ...]:
+    try:
+        return tuple(map(ip_network, (_read("VERDICT_TRUSTED_PROXIES") or "").replace(",", " ").split()))
+    except ValueError as error:
+        raise InvalidInput(
+            f"VERDICT_TRUSTED_PROXIES must list addresses or networks, such as 127.0.0.1,10.0.0.0/8: {error}."
+        ) from None
 
 
 def _read(variable: str) -> str | None:

@@ -1,12 +1,12 @@
-"""How both command lines ask for a key and describe one."""
+"""How both command lines ask for a key or a membership, and describe one."""
 
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from verdict_shared.errors import InvalidInput
-from verdict_shared.names import check_name
-from verdict_shared.wire.access import Key, NewKey, Role
+from verdict_shared.names import check_name, org_of_key
+from verdict_shared.wire.access import LOGIN_PATTERN, Key, Member, NewKey, NewMember, Role
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -14,20 +14,43 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 def new_key(name: str, role: Role, project: str | None, environments: Sequence[str], expires: str | None) -> NewKey:
     if not (0 < len(name.strip()) <= 100 and name.isprintable()):
         raise InvalidInput("A key's name is one line of 1 to 100 characters.", code="invalid_name")
-    # An empty value, as from an unset shell variable, is refused: taking it for "not given" would widen the key.
     return NewKey(
         name=name.strip(),
         role=role,
-        project=None if project is None else check_name(project, "project"),
-        environments=[check_name(each, "environment") for given in environments for each in given.split(",")] or None,
+        project=_project(project),
+        environments=_environments(environments),
         expires_at=None if expires is None else _expiry(expires),
     )
 
 
-def reach_of(key: Key) -> str:
+def new_member(login: str, role: Role, project: str | None, environments: Sequence[str]) -> NewMember:
+    return NewMember(
+        login=check_login(login), role=role, project=_project(project), environments=_environments(environments)
+    )
+
+
+def check_login(text: str) -> str:
+    """A GitHub login as it is stored: in lower case, and without the @ that people write before one."""
+    login = text.removeprefix("@")
+    if org_of_key(login) or not re.match(LOGIN_PATTERN, login):
+        # Never echoed: it may be a key.
+        raise InvalidInput("Give a GitHub login, such as octocat: letters, digits, '-' and '_'.", code="invalid_login")
+    return login.lower()
+
+
+def reach_of(holder: Key | Member) -> str:
     """Such as "reader of support-bot (prod)"."""
-    environments = f" ({', '.join(key.environments)})" if key.environments else ""
-    return f"{key.role} of {key.project or 'every project'}{environments}"
+    if holder.role is None:
+        return "no access to any project"
+    environments = f" ({', '.join(holder.environments)})" if holder.environments else ""
+    return f"{holder.role} of {holder.project or 'every project'}{environments}"
+
+
+def account_of(member: Member) -> str:
+    """Whom a membership is bound to."""
+    if member.handle is None:
+        return f"whoever next signs in as {member.login}"
+    return f"the account {member.handle} (GitHub id {member.github_id})"
 
 
 def state_of(key: Key) -> str:
@@ -36,6 +59,15 @@ def state_of(key: Key) -> str:
     if not key.expires_at:
         return "active"
     return "expired" if key.expires_at <= datetime.now(UTC) else f"active until {key.expires_at:%Y-%m-%d %H:%M}Z"
+
+
+def _project(given: str | None) -> str | None:
+    # An empty value, as from an unset shell variable, is refused: taking it for "not given" would widen the rights.
+    return None if given is None else check_name(given, "project")
+
+
+def _environments(given: Sequence[str]) -> list[str] | None:
+    return [check_name(each, "environment") for listed in given for each in listed.split(",")] or None
 
 
 def _expiry(text: str) -> datetime:

@@ -14,6 +14,9 @@ from verdict_server.access.service import create_key_as_operator
 from verdict_server.db import Database
 from verdict_shared.wire.access import NewKey
 
+# Every test comes from one address, so only those that are about limits have any.
+NO_LIMITS = {f"VERDICT_LIMIT_{name}": "off" for name in ("ANONYMOUS", "SIGN_IN", "PUBLISH")}
+
 
 class Server:
     def __init__(self, database_url, folder, *options, **variables):
@@ -22,7 +25,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"server-{self.port}.log"
         self._options = options
-        self._variables = variables | {"VERDICT_DATABASE_URL": database_url}
+        self._variables = NO_LIMITS | variables | {"VERDICT_DATABASE_URL": database_url}
 
     def __enter__(self):
         self.start()

@@ -31,11 +31,12 @@ _COMMANDS = {
         "hub": ("hub:group", "Search a hub, and sign in to publish there."),
     },
     "Access": {
-        "login": ("login:login", "Save a key for a server."),
+        "login": ("login:login", "Sign in to a server, with GitHub or with a key."),
         "logout": ("login:logout", "Forget the key saved for a server."),
         "whoami": ("login:whoami", "Show the key in use, and what it may do."),
         "project": ("project:group", "Manage projects."),
         "key": ("key:group", "Manage an org's keys."),
+        "member": ("member:group", "Manage who may sign in to an org."),
     },
 }
 _PLACES = {name: place for commands in _COMMANDS.values() for name, (place, _) in commands.items()}

@@ -1,55 +1,49 @@
 """`verdict login`, `logout` and `whoami`."""
 
-import sys
-
 import click
 
 from verdict_client import settings
-from verdict_client.cli.common import has_terminal, json_option, with_server
-from verdict_client.cli.output import one_line, say, say_json, warn
+from verdict_client.cli.common import json_option, with_server
+from verdict_client.cli.identity import present_identity, present_logout, read_key, show_code, with_key_option
+from verdict_client.cli.output import note, one_line, warn
 from verdict_client.operations import login as operations
 from verdict_client.operations.context import Context
+from verdict_client.operations.sign_in import sign_in
 from verdict_shared.errors import InvalidInput
-from verdict_shared.keys import reach_of, state_of
-
-_MAX_KEY_BYTES = 1000
 
 
 @click.command()
-@click.option("--with-key", is_flag=True, help="Read the key from stdin.")
+@click.option("--org", metavar="O", help="The org to sign in to, for a member of several.")
+@with_key_option
 @with_server
 @json_option
-def login(context: Context, with_key: bool, as_json: bool) -> None:
-    """Check a key with the server, and save it for that server alone.
+def login(context: Context, org: str | None, with_key: bool, as_json: bool) -> None:
+    """Sign in with GitHub or with a key. The key is saved for that server alone.
 
     \b
-    Example:
+    Examples:
+      verdict login --server https://verdict.example.com
       verdict login --server https://verdict.example.com --with-key < key.txt
     """
-    if not with_key:
-        raise InvalidInput("Sign in with a key: pass --with-key, and give the key on stdin.")
+    if with_key and org is not None:
+        raise click.UsageError("A key has its own org, so --org does not go with --with-key.")
     if not context.known_server:
         raise InvalidInput("Say which server to sign in to, with --server URL.", code="no_server")
-    if has_terminal():
-        key = click.prompt(f"Key for {context.server}", hide_input=True, err=True)
-    else:
-        key = sys.stdin.buffer.read(_MAX_KEY_BYTES).decode("utf-8-sig", errors="replace")
-    identity = operations.log_in(context, key)
-    if settings.key() not in (None, key.strip()):
+    key = read_key(context.server) if with_key else sign_in(context.server, show_code, org=org).key
+    identity = operations.log_in("server", context.server, key)
+    if settings.key() not in (None, key):
         warn(["VERDICT_KEY is set, and is used instead of this key with --server or VERDICT_SERVER."])
-    _present(identity, as_json)
+    present_identity(identity, "server", as_json)
+    if identity.org is None:
+        note(one_line(f"For access, ask an admin to run `verdict member add {identity.name}`, then sign in again."))
 
 
 @click.command()
 @with_server
 @json_option
 def logout(context: Context, as_json: bool) -> None:
-    """Forget the key saved for a server. It stays valid until it is revoked."""
-    server = operations.log_out(context)
-    if as_json:
-        say_json({"server": server, "forgotten": server is not None})
-    else:
-        say(f"Forgot the key for {server}." if server else "No key was saved for that server.")
+    """Forget the key saved for a server, and revoke it if signing in made it."""
+    present_logout(operations.log_out(context, "server"), "server", as_json)
 
 
 @click.command()
@@ -57,12 +51,4 @@ def logout(context: Context, as_json: bool) -> None:
 @json_option
 def whoami(context: Context, as_json: bool) -> None:
     """Show the key in use, and what it may do."""
-    _present(operations.whoami(context), as_json)
-
-
-def _present(identity: operations.Identity, as_json: bool) -> None:
-    if as_json:
-        say_json(identity)
-        return
-    say(one_line(f"Signed in to {identity.server} as {identity.name}, in the org {identity.org}."))
-    say(one_line(f"{identity.id}: {reach_of(identity)}, {state_of(identity)}"))
+    present_identity(operations.whoami(context.address), "server", as_json)

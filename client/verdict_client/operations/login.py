@@ -1,35 +1,69 @@
-"""Saves and forgets keys."""
+"""Saves and forgets the keys of servers and hubs."""
+
+from contextlib import closing, suppress
+from typing import Literal
+
+from msgspec.structs import asdict
 
 from verdict_client.operations.context import Context
-from verdict_client.workspace.credentials import editing_credentials, read_credentials
-from verdict_shared.errors import NotSignedIn
+from verdict_client.remote.address import Address
+from verdict_client.remote.connection import Connection
+from verdict_client.remote.org import RemoteOrg
+from verdict_client.workspace.credentials import Credentials, editing_credentials, read_credentials
+from verdict_client.workspace.held_sign_in import take_ticket
+from verdict_shared.errors import NotSignedIn, VerdictError
 from verdict_shared.wire.access import Key
+from verdict_shared.wire.base import Reply
+
+Place = Literal["server", "hub"]
 
 
 class Identity(Key, frozen=True, kw_only=True):
     server: str
 
 
-def whoami(context: Context) -> Identity:
-    key = context.org.whoami()
-    return Identity(server=context.server, **{field: getattr(key, field) for field in key.__struct_fields__})
+class Logout(Reply, frozen=True, kw_only=True):
+    server: str | None = None
+    forgotten: bool = False
+    revoked: bool = False
 
 
-def log_in(context: Context, key: str) -> Identity:
-    """The key is saved only if the server accepts it."""
-    if not key.strip():
+def whoami(address: Address) -> Identity:
+    with closing(Connection(address)) as connection:
+        return Identity(server=address.url, **asdict(RemoteOrg(connection).whoami()))
+
+
+def log_in(place: Place, url: str, key: str) -> Identity:
+    """The key is saved only if the server accepts it. The one that it replaces is signed out."""
+    if not key:
         raise NotSignedIn("No key was given on stdin.", code="invalid_key")
-    identity = whoami(Context(server=context.server, key=key))
+    identity = whoami(Address(url, key))
     with editing_credentials() as credentials:
-        credentials.servers[context.server] = key.strip()
+        saved = _saved(credentials, place)
+        replaced = saved.pop(url, None)  # so that the most recent is last
+        saved[url] = key
+    if replaced:
+        _sign_out(url, replaced, credentials)
     return identity
 
 
-def log_out(context: Context) -> str | None:
-    """The server whose key was forgotten, if there was one. The key itself stays valid until it is revoked."""
-    saved = read_credentials().servers
-    if not saved or context.server not in saved:
-        return None
+def log_out(context: Context, place: Place) -> Logout:
+    if not _saved(read_credentials(), place) and not (place == "server" and context.known_server):
+        return Logout()
+    url = context.server if place == "server" else context.hub
+    take_ticket(url)
     with editing_credentials() as credentials:
-        credentials.servers.pop(context.server, None)
-    return context.server
+        key = _saved(credentials, place).pop(url, None)
+    return Logout(server=url, forgotten=True, revoked=_sign_out(url, key, credentials)) if key else Logout()
+
+
+def _sign_out(url: str, key: str, remaining: Credentials) -> bool:
+    """Whether the key was revoked. The server does that only to a key that signing in made."""
+    if key not in (remaining.servers.get(url), remaining.hubs.get(url)):
+        with suppress(VerdictError), closing(Connection(Address(url, key))) as connection:
+            return RemoteOrg(connection).sign_out().revoked_at is not None
+    return False
+
+
+def _saved(credentials: Credentials, place: Place) -> dict[str, str]:
+    return credentials.servers if place == "server" else credentials.hubs

@@ -1,10 +1,13 @@
-"""The calls that concern a whole org: its keys and projects."""
+"""The calls that concern a whole org: its keys, members and projects."""
 
 from dataclasses import dataclass
+from urllib.parse import quote
+
+import msgspec
 
 from verdict_client.remote.connection import Connection
 from verdict_shared.names import check_key_id, check_name
-from verdict_shared.wire.access import CreatedKey, Key, NewKey
+from verdict_shared.wire.access import CreatedKey, Key, Member, NewKey, NewMember
 from verdict_shared.wire.registry import NewProject, Project
 
 
@@ -23,6 +26,19 @@ class RemoteOrg:
 
     def revoke_key(self, key_id: str) -> Key:
         return self.connection.repeatable("DELETE", f"/v1/keys/{check_key_id(key_id)}").decode(Key)
+
+    def sign_out(self) -> Key:
+        return self.connection.once("DELETE", "/v1/sign-ins/current", check_with="verdict key list").decode(Key)
+
+    def add_member(self, new: NewMember) -> Member:
+        return self.connection.repeatable("POST", "/v1/members", content=msgspec.json.encode(new)).decode(Member)
+
+    def list_members(self) -> list[Member]:
+        return self.connection.get_all("/v1/members", Member)
+
+    def remove_member(self, member_id: str) -> Member:
+        path = f"/v1/members/{quote(member_id, safe='')}"
+        return self.connection.once("DELETE", path, check_with="verdict member list").decode(Member)
 
     def create_project(self, name: str) -> Project:
         new = NewProject(name=check_name(name, "project"))

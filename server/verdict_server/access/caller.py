@@ -4,18 +4,90 @@
 - A key that is narrowed to a project can do nothing in another.
 - Narrowing to environments limits the reads of those who cannot promote, and the writes of those who can.
 - A key manages only keys that reach no further than it does, and makes none that outlives it.
+- The same goes for members. A membership does not expire, so a key that does can grant none.
+- A member's key has only the rights that both it and the membership have now, and ends with the membership.
+- A key that belongs to no org has no role.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
-from verdict_shared.errors import NotAllowed
-from verdict_shared.wire.access import ROLES, Key, NewKey, Role
+from msgspec.structs import replace
+
+from verdict_shared.errors import NotAllowed, NotSignedIn
+from verdict_shared.wire.access import ROLES, Key, Member, NewKey, NewMember, Role
+
+# What made a key: the operator's command, another key, or signing in.
+Origin = Literal["operator", "key", "sign_in"]
+
+
+@dataclass(frozen=True)
+class Membership:
+    id: int
+    role: Role
+    project: str | None
+    environments: list[str] | None
+    ended_at: datetime | None
+
+
+@dataclass(frozen=True)
+class StoredKey:
+    """All that the database says about a key. `granted` has the rights that it was made with."""
+
+    granted: Key
+    origin: Origin
+    org_id: int | None
+    membership: Membership | None
+    account_is_member: bool
+
+    @property
+    def shown(self) -> Key:
+        """The key as it is listed."""
+        key = self._bounded() or self.granted
+        return replace(key, revoked_at=key.revoked_at or (self.membership.ended_at if self.membership else None))
+
+    def admit(self, moment: datetime) -> "Caller":
+        name, end = self.granted.name, self.granted.expires_at
+        remedy = "Sign in again." if self.origin == "sign_in" else "Ask an admin for a new one."
+        if self.granted.revoked_at:
+            raise NotSignedIn(f"The key {name!r} was revoked. {remedy}", code="key_revoked")
+        if self.membership and self.membership.ended_at:
+            raise NotSignedIn(
+                f"The key {name!r} ended with the membership of {self.granted.handle}. {remedy}", code="key_revoked"
+            )
+        if end and end <= moment:
+            raise NotSignedIn(f"The key {name!r} has expired. {remedy}", code="key_expired")
+        if (key := self._bounded()) is None:
+            raise NotAllowed(f"The key {name!r} is for what its maker, {self.granted.handle}, no longer has. {remedy}")
+        return Caller(key, self)
+
+    def _bounded(self) -> Key | None:
+        """None if the key and its membership have nothing in common."""
+        key, bound = self.granted, self.membership
+        if bound is None or key.role is None:
+            return key
+        environments = key.environments or bound.environments
+        if environments and bound.environments:
+            environments = [name for name in environments if name in bound.environments]
+        if environments == [] or (key.project and bound.project not in (None, key.project)):
+            return None
+        role = min(key.role, bound.role, key=ROLES.index)
+        return replace(key, role=role, project=key.project or bound.project, environments=environments)
 
 
 @dataclass(frozen=True)
 class Caller:
-    org_id: int
+    """`key` has the rights that hold now."""
+
     key: Key
+    stored: StoredKey
+
+    @property
+    def org_id(self) -> int:
+        if self.stored.org_id is None:
+            raise self._no_org()
+        return self.stored.org_id
 
     @property
     def actor(self) -> str:
@@ -24,12 +96,12 @@ class Caller:
 
     @property
     def speaks_for_account(self) -> bool:
-        """Whether the key may act on the hub under its handle."""
-        return self.key.handle is not None
+        """Whether the key may act on the hub under its handle. A service's reader key may not act as its maker."""
+        return self.key.handle is not None and (self.stored.origin != "key" or self.has_role("contributor"))
 
     @property
     def is_member(self) -> bool:
-        return self.key.org is not None
+        return self.key.org is not None or self.stored.account_is_member
 
     @property
     def readable_environments(self) -> list[str] | None:
@@ -37,9 +109,11 @@ class Caller:
         return None if self.has_role("promoter") else self.key.environments
 
     def has_role(self, role: Role) -> bool:
-        return ROLES.index(self.key.role) >= ROLES.index(role)
+        return self.key.role is not None and ROLES.index(self.key.role) >= ROLES.index(role)
 
     def require_role(self, role: Role) -> None:
+        if self.key.org is None:
+            raise self._no_org()
         if not self.has_role(role):
             raise NotAllowed(f"This needs the {role} role, and the key {self.key.name!r} has {self.key.role}.")
 
@@ -67,10 +141,28 @@ class Caller:
                 "and can only make keys that expire by then."
             )
 
-    def covers(self, other: Key | NewKey) -> bool:
+    def require_granting(self, new: NewMember, current: Member | None) -> None:
+        if self.key.expires_at:
+            raise NotAllowed(f"The key {self.key.name!r} expires, and so cannot grant a membership, which does not.")
+        if not self.covers(new):
+            raise NotAllowed(f"The key {self.key.name!r} is narrowed, and can only grant what is at least as narrow.")
+        if current and not self.covers(current):
+            raise NotAllowed(f"The key {self.key.name!r} is narrowed, and {current.login} already reaches further.")
+
+    def covers(self, other: Key | NewKey | Member | NewMember) -> bool:
         mine = self.key.environments
         return (
-            self.has_role(other.role)
+            other.role is not None
+            and self.has_role(other.role)
             and self.key.project in (None, other.project)
             and (mine is None or (other.environments is not None and set(other.environments) <= set(mine)))
+        )
+
+    def _no_org(self) -> NotAllowed:
+        login = self.key.name  # which is what sign-in names a key
+        return NotAllowed(
+            f"The key of {login} belongs to no org, so it reaches no project. "
+            f"An admin grants access with `verdict member add {login} --role ROLE`, or the operator with "
+            f"`verdict-server member add {login} --org ORG --role ROLE`. Then run `verdict login` again.",
+            code="not_a_member",
         )

@@ -9,24 +9,31 @@ from litestar.handlers import BaseRouteHandler
 from litestar.params import SkipValidation
 
 from verdict_server.access.caller import Caller
-from verdict_server.access.service import authenticate
+from verdict_server.access.service.keys import authenticate
 from verdict_server.api.problems import documented
+from verdict_server.settings import LimitName
 from verdict_shared.errors import NotSignedIn
 from verdict_shared.wire.access import Role
 
 CurrentCaller = NamedDependency[SkipValidation[Caller]]
 
 
-def needs(role: Role | None, *problems: int, also: dict[int, Any] | None = None) -> dict[str, Any]:
+def needs(
+    role: Role | None, *problems: int, also: dict[int, Any] | None = None, limit: LimitName | None = None
+) -> dict[str, Any]:
     """A route's options: the role that it needs, the problems that it adds to the usual ones, and other replies.
 
-    With no role, any valid key will do, even one that belongs to no org.
+    With no role, any valid key will do, even one that belongs to no org. `limit` is counted per account.
     """
-    return {"opt": {"role": role}, "responses": documented(400, 401, 403, 503, *problems) | (also or {})}
+    responses = documented(400, 401, 403, 503, *problems, *([429] if limit else []))
+    return {"opt": {"role": role, "limit": limit}, "responses": responses | (also or {})}
 
 
 async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
-    connection.state.caller = await _admit(connection, handler)
+    connection.state.caller = caller = await _admit(connection, handler)
+    if limit := handler.opt.get("limit"):
+        # A service's key must not use up what its maker may do.
+        connection.app.state.limits.spend(limit, caller.actor if caller.speaks_for_account else f"/{caller.key.id}")
     if isinstance(connection, Request) and connection.method in ("POST", "PUT"):
         # A body takes as long as its sender likes, and the key may be revoked meanwhile.
         await connection.body()

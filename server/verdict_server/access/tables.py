@@ -1,8 +1,10 @@
-"""Orgs and their keys."""
+"""Orgs, accounts, members, keys, and sign-ins under way."""
 
 import sqlalchemy as sa
 
 from verdict_server.db import Id, Moment, metadata
+
+_CURRENT = sa.text("ended_at IS NULL")
 
 orgs = sa.Table(
     "orgs",
@@ -17,7 +19,51 @@ accounts = sa.Table(
     metadata,
     sa.Column("id", Id, primary_key=True),
     sa.Column("handle", sa.Text, nullable=False, unique=True),
+    # Null for an account that the operator made with --handle.
+    sa.Column("github_host", sa.Text),
+    sa.Column("github_id", sa.BigInteger),
+    # In lower case, and only on the account that last signed in with it.
+    sa.Column("login", sa.Text, unique=True),
     sa.Column("created_at", Moment, nullable=False),
+    sa.UniqueConstraint("github_host", "github_id"),
+)
+
+# An ended membership stays, and someone who is added again gets a new row, so their old keys stay dead.
+members = sa.Table(
+    "members",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("public_id", sa.Text, nullable=False, unique=True),
+    sa.Column("org_id", Id, sa.ForeignKey("orgs.id"), nullable=False, index=True),
+    # Null until someone signs in with the login. From then on the login is only a label.
+    sa.Column("account_id", Id, sa.ForeignKey("accounts.id")),
+    sa.Column("login", sa.Text, nullable=False, index=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("project", sa.Text),
+    sa.Column("environments", sa.JSON(none_as_null=True)),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("ended_at", Moment),
+    sa.Index(
+        "uq_members_current_account",
+        "account_id",
+        "org_id",
+        unique=True,
+        sqlite_where=_CURRENT,
+        postgresql_where=_CURRENT,
+    ),
+)
+
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),  # of the client's ticket
+    sa.Column("device_code", sa.Text),
+    sa.Column("interval", sa.Double, nullable=False),
+    sa.Column("next_poll_at", Moment, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    # Set, in place of the device code, once GitHub has said who it is.
+    sa.Column("account_id", Id, sa.ForeignKey("accounts.id")),
+    sa.Column("expires_at", Moment, nullable=False, index=True),
 )
 
 keys = sa.Table(
@@ -25,10 +71,13 @@ keys = sa.Table(
     metadata,
     sa.Column("id", Id, primary_key=True),
     sa.Column("public_id", sa.Text, nullable=False, unique=True),
-    sa.Column("org_id", Id, sa.ForeignKey("orgs.id"), nullable=False, index=True),
+    sa.Column("org_id", Id, sa.ForeignKey("orgs.id"), index=True),
+    # The membership that bounds the key, and ends it.
+    sa.Column("member_id", Id, sa.ForeignKey("members.id")),
+    sa.Column("origin", sa.Text, nullable=False),
     sa.Column("hash", sa.Text, nullable=False, unique=True),
     sa.Column("name", sa.Text, nullable=False),
-    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("role", sa.Text),
     # Names and not ids, so that an operator can make a service's key before its project exists.
     sa.Column("project", sa.Text),
     sa.Column("environments", sa.JSON(none_as_null=True)),

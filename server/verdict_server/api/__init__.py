@@ -1,1 +1,1 @@
-"""What the routes of every area share: parameters, strict bodies, problem replies and the OpenAPI document."""
+"""What every area's routes share: parameters, strict bodies, problems, rate limits and the OpenAPI document."""

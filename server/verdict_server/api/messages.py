@@ -4,7 +4,9 @@ from typing import get_args
 
 from verdict_server.api.parameters import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN
 from verdict_shared.names import KEY_ID_PATTERN, NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
+from verdict_shared.wire.access import LOGIN_PATTERN, MEMBER_ID_PATTERN
 from verdict_shared.wire.base import GitCommit, Label, Reason, Uid
+from verdict_shared.wire.sign_in import Ticket
 
 _MAX_LENGTH = 500
 
@@ -18,6 +20,9 @@ _MEANINGS = {
     VERSION_ID_PATTERN: "a version id: 'rv_' and 40 hex digits",
     VERSION_PREFIX_PATTERN: "'rv_' and 8 to 40 hex digits",
     KEY_ID_PATTERN: "a key's id: 'key_' and 16 hex digits",
+    MEMBER_ID_PATTERN: "a member's id: 'mem_' and 16 hex digits",
+    LOGIN_PATTERN: "a GitHub login",
+    _pattern_of(Ticket): "a sign-in's `ticket`",
     CURSOR_PATTERN: "the `next` of the page before",
     IDEMPOTENCY_KEY_PATTERN: "1 to 255 printable ASCII characters",
     _pattern_of(GitCommit): "a commit: 7 to 64 hex digits",

@@ -10,6 +10,7 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.openapi import ResponseSpec
 
+from verdict_server.api.limits import LimitReached
 from verdict_server.api.messages import in_words
 from verdict_shared.errors import (
     Conflict,
@@ -61,6 +62,8 @@ def problem_reply(request: Request[Any, Any, Any], error: Exception) -> Response
 
 def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[ProblemDetails, dict[str, str]]:
     """What to tell the caller, and the headers that go with it."""
+    if isinstance(error, LimitReached):
+        return _details(429, error), {"Retry-After": str(error.seconds)}
     if isinstance(error, VerdictError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
         if status == 503:

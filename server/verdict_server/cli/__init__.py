@@ -3,7 +3,17 @@
 import sys
 from importlib.util import find_spec
 
-_SERVER_EXTRA = ("aiosqlite", "alembic", "asyncpg", "granian", "greenlet", "litestar", "sqlalchemy")
+_SERVER_EXTRA = (
+    "aiosqlite",
+    "alembic",
+    "asyncpg",
+    "authlib",
+    "granian",
+    "greenlet",
+    "httpx2",
+    "litestar",
+    "sqlalchemy",
+)
 
 
 def main() -> None:

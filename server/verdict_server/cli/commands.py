@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from verdict_server.cli import key, serve, withdraw
+from verdict_server.cli import key, member, serve, withdraw
 from verdict_server.cli.common import echo_json, json_option, with_database
 from verdict_server.migrations import migrate
 from verdict_shared.errors import VerdictError
@@ -45,4 +45,5 @@ def migrate_command(as_json: bool) -> None:
 
 group.add_command(serve.command)
 group.add_command(key.group)
+group.add_command(member.group)
 group.add_command(withdraw.command)

@@ -2,7 +2,7 @@
 
 import click
 
-from verdict_server.access import service
+from verdict_server.access.service import keys
 from verdict_server.cli.common import echo_json, json_option, with_database, yes_option
 from verdict_shared.keys import new_key, reach_of, state_of
 from verdict_shared.names import check_key_id, check_name
@@ -38,7 +38,7 @@ def create(
     """Make a key and print it, once. Nothing else goes to stdout."""
     new = new_key(name, role, project, environments, expires)
     org, handle = check_name(org, "org"), None if handle is None else check_name(handle.lower(), "handle")
-    created = with_database(lambda database: service.create_key_as_operator(database, org, new, handle))
+    created = with_database(lambda database: keys.create_key_as_operator(database, org, new, handle))
     click.echo(f"Made {created.id}: {reach_of(created)}, in the org {org}. It is shown only now.", err=True)
     if as_json:
         echo_json(created)
@@ -52,11 +52,11 @@ def create(
 def list_keys(org: str | None, as_json: bool) -> None:
     """List keys, without their secrets."""
     only = None if org is None else check_name(org, "org")
-    keys = with_database(lambda database: service.list_keys_as_operator(database, only))
+    found = with_database(lambda database: keys.list_keys_as_operator(database, only))
     if as_json:
-        echo_json(keys)
-    for key in () if as_json else keys:
-        click.echo("\t".join([key.id, key.org, one_line(key.name), reach_of(key), state_of(key)]))
+        echo_json(found)
+    for key in () if as_json else found:
+        click.echo("\t".join([key.id, key.org or "-", one_line(key.name), reach_of(key), state_of(key)]))
 
 
 @group.command()
@@ -65,7 +65,7 @@ def list_keys(org: str | None, as_json: bool) -> None:
 @json_option
 def revoke(key_id: str, as_json: bool) -> None:
     """Revoke a key by its id."""
-    key = with_database(lambda database: service.revoke_key(database, None, check_key_id(key_id)))
+    key = with_database(lambda database: keys.revoke_key(database, None, check_key_id(key_id)))
     if as_json:
         echo_json(key)
     else:

@@ -1,4 +1,4 @@
-"""Keys and roles."""
+"""Keys, members and roles."""
 
 from datetime import datetime
 from typing import Annotated, Literal, get_args
@@ -11,22 +11,31 @@ Role = Literal["reader", "contributor", "promoter", "admin"]
 # Each includes the ones before it.
 ROLES: tuple[Role, ...] = get_args(Role)
 
+LOGIN_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$(?!\n)"
+MEMBER_ID_PATTERN = r"^mem_[0-9a-f]{16}$(?!\n)"
+
+Login = Annotated[str, Meta(pattern=LOGIN_PATTERN)]
+Environments = Annotated[list[Name], Meta(min_length=1, max_length=100)]
+
 
 class NewKey(Request, frozen=True, kw_only=True):
     name: Label
     role: Role
     project: Name | None = None
-    environments: Annotated[list[Name], Meta(min_length=1, max_length=100)] | None = None
+    environments: Environments | None = None
     expires_at: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class Key(Reply, frozen=True, kw_only=True):
-    """What is known about a key, which never includes the key itself. A null `project` or `environments` means all."""
+    """What is known about a key, which never includes the key itself. A null `project` or `environments` means all.
+
+    A key that belongs to no org has no `role` either, and is good only for the hub.
+    """
 
     id: str
-    org: str
+    org: str | None
     name: str
-    role: Role
+    role: Role | None
     project: str | None
     environments: list[str] | None
     handle: str | None
@@ -39,3 +48,24 @@ class CreatedKey(Key, frozen=True, kw_only=True):
     """A new key. This is the only time that `key` is shown."""
 
     key: str
+
+
+class NewMember(Request, frozen=True, kw_only=True):
+    login: Login
+    role: Role
+    project: Name | None = None
+    environments: Environments | None = None
+
+
+class Member(Reply, frozen=True, kw_only=True):
+    """A person's rights in an org. `handle` and `githubId` are null until someone signs in with `login`."""
+
+    id: str
+    org: str
+    login: str
+    handle: str | None
+    github_id: int | None
+    role: Role
+    project: str | None
+    environments: list[str] | None
+    created_at: datetime

@@ -20,8 +20,7 @@ _ALREADY_PUBLIC = {
     200: ResponseSpec(Publication, generate_examples=False, description="Exactly this was already public.")
 }
 
-_publishes = needs(None, 404, 409, 413, 429, also=_ALREADY_PUBLIC)
-_publishes["opt"]["limit"] = "publish"
+_publishes = needs(None, 404, 409, 413, also=_ALREADY_PUBLIC, limit="publish")
 
 
 @post("/publications", request_max_body_size=MAX_PUBLICATION_BYTES, **_publishes)

@@ -1,4 +1,4 @@
-"""Orgs, keys and the registry."""
+"""Orgs, accounts, keys and the registry."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = None
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MOMENT = sa.DateTime(timezone=True)
 LIVE = sa.text("deleted_at IS NULL")
+CURRENT = sa.text("ended_at IS NULL")
 
 
 def upgrade() -> None:
@@ -24,24 +25,72 @@ def upgrade() -> None:
         "accounts",
         sa.Column("id", ID, nullable=False),
         sa.Column("handle", sa.Text(), nullable=False),
+        sa.Column("github_host", sa.Text()),
+        sa.Column("github_id", sa.BigInteger()),
+        sa.Column("login", sa.Text()),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_accounts"),
         sa.UniqueConstraint("handle", name="uq_accounts_handle"),
+        sa.UniqueConstraint("github_host", "github_id", name="uq_accounts_github_host_github_id"),
+        sa.UniqueConstraint("login", name="uq_accounts_login"),
     )
+    op.create_table(
+        "members",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("org_id", ID, nullable=False),
+        sa.Column("account_id", ID),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text()),
+        sa.Column("environments", sa.JSON(none_as_null=True)),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("ended_at", MOMENT),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"], name="fk_members_account_id"),
+        sa.ForeignKeyConstraint(["org_id"], ["orgs.id"], name="fk_members_org_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_members"),
+        sa.UniqueConstraint("public_id", name="uq_members_public_id"),
+    )
+    op.create_index("ix_members_login", "members", ["login"])
+    op.create_index("ix_members_org_id", "members", ["org_id"])
+    op.create_index(
+        "uq_members_current_account",
+        "members",
+        ["account_id", "org_id"],
+        unique=True,
+        sqlite_where=CURRENT,
+        postgresql_where=CURRENT,
+    )
+    op.create_table(
+        "sign_ins",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("device_code", sa.Text()),
+        sa.Column("interval", sa.Double(), nullable=False),
+        sa.Column("next_poll_at", MOMENT, nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("account_id", ID),
+        sa.Column("expires_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"], name="fk_sign_ins_account_id"),
+        sa.PrimaryKeyConstraint("hash", name="pk_sign_ins"),
+    )
+    op.create_index("ix_sign_ins_expires_at", "sign_ins", ["expires_at"])
     op.create_table(
         "keys",
         sa.Column("id", ID, nullable=False),
         sa.Column("public_id", sa.Text(), nullable=False),
-        sa.Column("org_id", ID, nullable=False),
+        sa.Column("org_id", ID),
+        sa.Column("member_id", ID),
+        sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("hash", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text()),
         sa.Column("project", sa.Text()),
         sa.Column("environments", sa.JSON(none_as_null=True)),
         sa.Column("handle", sa.Text()),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.Column("expires_at", MOMENT),
         sa.Column("revoked_at", MOMENT),
+        sa.ForeignKeyConstraint(["member_id"], ["members.id"], name="fk_keys_member_id"),
         sa.ForeignKeyConstraint(["org_id"], ["orgs.id"], name="fk_keys_org_id"),
         sa.PrimaryKeyConstraint("id", name="pk_keys"),
         sa.UniqueConstraint("hash", name="uq_keys_hash"),

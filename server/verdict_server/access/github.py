@@ -1,0 +1,168 @@
+"""GitHub's device flow. A token exists only inside `poll`, which trades it at once for who its owner is."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
+
+import httpx2
+import msgspec
+from authlib.integrations.httpx_client import AsyncOAuth2Client, OAuthError
+from msgspec import Meta
+
+from verdict_server.settings import GitHubApp
+from verdict_shared.errors import NotAllowed, NotSignedIn, Unreachable, VerdictError
+from verdict_shared.wire.access import Login
+from verdict_shared.wire.sign_in import Seconds
+
+T = TypeVar("T")
+
+# For all the calls that one request causes. A client waits longer than this.
+TIMEOUT_SECONDS = 15
+
+_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
+_SLOW_DOWN_SECONDS = 5
+_USE_A_KEY = "Until then, ask for a key and sign in with --with-key."
+
+_Word = Annotated[str, Meta(pattern=r"^[!-~]{1,500}$(?!\n)")]
+
+
+class GitHubUnavailable(Unreachable):
+    """`__cause__` says why, for the operator. It never quotes a reply, which may hold a token."""
+
+    code = "github_unavailable"
+
+    def __init__(self, cause: str, *, may_pass: bool = True) -> None:
+        super().__init__("The server got no usable answer from GitHub. Sign in again later, or use --with-key.")
+        self.__cause__ = ConnectionError(cause)
+        self.may_pass = may_pass
+
+
+class SignInExpired(NotSignedIn):
+    code = "sign_in_expired"
+
+    def __init__(self) -> None:
+        super().__init__("The sign-in code has expired, or was already used. Sign in again for a new one.")
+
+
+class DeviceCode(msgspec.Struct, frozen=True):
+    device_code: _Word
+    user_code: _Word
+    verification_uri: Annotated[str, Meta(pattern=r"^https?://[!-~]{1,500}$(?!\n)")]
+    expires_in: Seconds
+    interval: Seconds = 5
+
+
+@dataclass(frozen=True)
+class Person:
+    host: str
+    id: int
+    login: str
+
+
+@dataclass(frozen=True)
+class NotYet:
+    interval: float
+
+
+class _Outcome(msgspec.Struct):
+    error: str | None = None
+    interval: Seconds | None = None
+    access_token: _Word | None = None
+
+
+class _User(msgspec.Struct):
+    id: Annotated[int, Meta(ge=1, le=2**53 - 1)]
+    login: Login
+
+
+async def request_code(app: GitHubApp) -> DeviceCode:
+    async with _session(app) as session:
+        # No scope: the token is good only for what is public, which includes who its owner is.
+        reply = await session.request(
+            "POST", f"{app.url}/login/device/code", data={"client_id": app.client_id}, withhold_token=True
+        )
+    if error := _read(reply, _Outcome).error:
+        raise _refusal(error)
+    return _read(reply, DeviceCode)
+
+
+async def poll(app: GitHubApp, device_code: str, interval: float) -> Person | NotYet:
+    outcome = _Outcome()
+
+    def check(reply: httpx2.Response) -> httpx2.Response:
+        # Authlib takes any JSON on trust, and its error leaves out the new interval.
+        nonlocal outcome
+        outcome = _read(reply, _Outcome)
+        if not (outcome.error or outcome.access_token):
+            raise GitHubUnavailable("neither a token nor an error")
+        return reply
+
+    try:
+        async with _session(app) as session:
+            session.register_compliance_hook("access_token_response", check)
+            await session.fetch_token(f"{app.url}/login/oauth/access_token", grant_type=_GRANT, device_code=device_code)
+            reply = await session.get(f"{app.api_url}/user", headers={"Accept": "application/vnd.github+json"})
+            user = _read(reply, _User)
+    except OAuthError:
+        if outcome.error == "authorization_pending":
+            return NotYet(interval)
+        if outcome.error == "slow_down":
+            told = outcome.interval or 0
+            return NotYet(told if told > interval else interval + _SLOW_DOWN_SECONDS)
+        raise _refusal(outcome.error) from None
+    except GitHubUnavailable as error:
+        # A device code gives one token.
+        error.may_pass = outcome.access_token is None
+        raise
+    return Person(urlsplit(app.url).netloc.lower(), user.id, user.login.lower())
+
+
+@asynccontextmanager
+async def _session(app: GitHubApp) -> AsyncIterator[AsyncOAuth2Client]:
+    """One for each call, since it keeps the token that it fetches."""
+    headers = {"Accept": "application/json", "User-Agent": "verdict-server"}
+    try:
+        async with (
+            asyncio.timeout(TIMEOUT_SECONDS),
+            AsyncOAuth2Client(app.client_id, headers=headers, timeout=TIMEOUT_SECONDS) as session,
+        ):
+            yield session
+    except (httpx2.ConnectError, httpx2.InvalidURL) as error:
+        raise GitHubUnavailable(f"cannot connect: {error}") from None
+    # Authlib raises the last three over a token's other fields, when they are of the wrong type.
+    except (httpx2.HTTPError, TimeoutError, AttributeError, TypeError, ValueError) as error:
+        raise GitHubUnavailable(type(error).__name__) from None
+
+
+def _read(reply: httpx2.Response, kind: type[T]) -> T:
+    """An error may come with any status below 500, and usually comes with 200."""
+    fault = GitHubUnavailable(f"{reply.url.path} answered HTTP {reply.status_code} with something unexpected")
+    if reply.is_server_error:
+        raise fault
+    try:
+        return msgspec.json.decode(reply.content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise fault from None
+
+
+def _refusal(error: str | None) -> VerdictError:
+    match error:
+        case "access_denied":
+            return NotAllowed("The sign-in was denied on GitHub.", code="sign_in_denied")
+        case "expired_token" | "token_expired" | "incorrect_device_code":
+            return SignInExpired()
+        case "device_flow_disabled":
+            return NotAllowed(
+                f"The device flow is disabled for this server's GitHub app. Its operator must enable it. {_USE_A_KEY}",
+                code="github_refused",
+            )
+        case "incorrect_client_credentials" | "Not Found":
+            return NotAllowed(
+                f"GitHub does not know this app. The server's operator must fix VERDICT_GITHUB_CLIENT_ID. {_USE_A_KEY}",
+                code="github_refused",
+            )
+        case _:
+            return GitHubUnavailable(f"the error {(error or 'unsupported_token_type')[:40]!r}", may_pass=False)

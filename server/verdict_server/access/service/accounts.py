@@ -1,0 +1,45 @@
+"""Orgs and accounts. An account is a GitHub host and id, or a handle of the operator's. Its handle never changes."""
+
+import itertools
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from verdict_server.access.tables import accounts, orgs
+from verdict_server.db import now, upsert
+from verdict_shared.names import is_name
+
+
+async def take_turn(connection: AsyncConnection) -> None:
+    """Logins and memberships change one at a time. They seldom do, and a login not yet seen has no row to lock."""
+    if connection.dialect.name == "postgresql":  # SQLite has one writer anyway
+        await connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext("verdict.members"))))
+
+
+async def ensure_org(connection: AsyncConnection, name: str) -> int:
+    await connection.execute(upsert(connection, orgs).values(name=name, created_at=now()).on_conflict_do_nothing())
+    org_id: int = (await connection.execute(sa.select(orgs.c.id).filter_by(name=name))).scalar_one()
+    return org_id
+
+
+async def ensure_account(connection: AsyncConnection, handle: str) -> None:
+    await connection.execute(
+        upsert(connection, accounts).values(handle=handle, created_at=now()).on_conflict_do_nothing()
+    )
+
+
+async def record_login(connection: AsyncConnection, host: str, github_id: int, login: str) -> int:
+    """The id of this GitHub user's account, which is made if it is new, and now holds the login."""
+    await take_turn(connection)
+    person = {"github_host": host, "github_id": github_id}
+    account_id: int | None = await connection.scalar(sa.select(accounts.c.id).filter_by(**person))
+    # A login may start with what a name may not, or leave no room for a number.
+    stem = (login if is_name(login) else f"gh-{login}")[:56]
+    handles = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    while account_id is None:
+        insert = upsert(connection, accounts).values(handle=next(handles), created_at=now(), **person)
+        unless_taken = insert.on_conflict_do_nothing(index_elements=["handle"])
+        account_id = await connection.scalar(unless_taken.returning(accounts.c.id))
+    await connection.execute(accounts.update().filter_by(login=login).values(login=None))
+    await connection.execute(accounts.update().filter_by(id=account_id).values(login=login))
+    return account_id
