@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format docs bench
+.PHONY: demo test lint format docs picture bench
 
 demo: .venv/installed
 	@$(BIN)/python examples/control-plane/demo.py
@@ -21,6 +21,9 @@ format: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/python -m tests.support.command_reference > docs/commands.md
+
+picture: .venv/installed-dev
+	$(BIN)/python -m tests.hub.screenshot
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench

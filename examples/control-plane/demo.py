@@ -12,7 +12,9 @@ POLITE = "Thanks for your patience. Your refund is on its way."
 def tell(stage: Stage, rubric: Path) -> None:
     stage.step("Start a server on an empty database, make the first key, and sign in.")
     server, url = stage.start_server()
-    admin = stage.run("verdict-server key create --org acme --name alice --role admin", keep_as="admin.key")
+    admin = stage.run(
+        "verdict-server key create --org acme --name alice --role admin --handle alice", keep_as="admin.key"
+    )
     stage.run(f"verdict login --server {url} --with-key", stdin=admin)
     stage.run("verdict project create support-bot")
     stage.run("verdict env create staging")
@@ -55,6 +57,19 @@ def tell(stage: Stage, rubric: Path) -> None:
     stage.run("verdict env history --env prod")
     stage.run("verdict status")
 
+    stage.step("Alice shares the rubric on the hub, with one case. She is shown exactly what becomes public.")
+    rubric.write_text(first)
+    stage.run("verdict version freeze rubrics/reply.yaml")
+    stage.run(
+        "verdict publish rubrics/reply.yaml --slug reply --license CC-BY-4.0 --cases cases.jsonl --case polite --yes"
+    )
+
+    stage.step("Anyone can find it and take an exact copy, with no account. The other case never left her machine.")
+    stage.run("verdict logout")
+    stage.run(f"verdict hub search reply --hub {url}")
+    stage.run(f"verdict pull hub:alice/reply --hub {url} --to copy.yaml")
+    stage.run("verdict run -r copy.yaml -d copy.cases.jsonl")
+
     stage.step("The server stops. The service still answers, and says that its copy is stale.")
     server.terminate()
     server.wait()
@@ -64,7 +79,8 @@ def tell(stage: Stage, rubric: Path) -> None:
 with tempfile.TemporaryDirectory(prefix="verdict-demo-") as temporary, Stage(Path(temporary)) as stage:
     here, repository = Path(__file__).parent, stage.folder / "repository"
     shutil.copytree(here / "rubrics", repository / "rubrics")
-    shutil.copy(here / "verdict.yaml", repository)
+    for name in ("verdict.yaml", "cases.jsonl"):
+        shutil.copy(here / name, repository)
     tell(stage, repository / "rubrics/reply.yaml")
 
 print("\nDone. The temporary copy is gone; docs/getting-started.md takes you through the same steps by hand.")

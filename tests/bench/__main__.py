@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ["startup"]
+BENCHMARKS = ["startup", "hub"]
 
 missed = [
     figure

@@ -31,6 +31,11 @@ def _visible(value: object) -> object:
     return many_lines(value.replace("\r\n", "\n").replace("\t", "    ")) if type(value) is str else value
 
 
+def _percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return f"{share if share in (0, 1) else min(0.99, max(0.01, share)):.0%}"
+
+
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -43,7 +48,7 @@ _templates.globals |= {"words": words, "licenses": LICENSES, "edition": blake3(S
 _templates.filters |= {
     "short_id": short_id,
     "number": lambda value: value if isinstance(value, str) else show_number(value),
-    "percent": lambda share: f"{share:.0%}",
+    "percent": _percent,
     "day": lambda moment: f"{moment.day} {moment:%b %Y}",
     "counted": lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
     "json": lambda data: json.dumps(data, indent=2, ensure_ascii=False),

@@ -35,7 +35,7 @@ async def read_card(database: Database, wanted: CardReference) -> Card:
         if not found:
             if withdrawn := (await connection.execute(matching.limit(1))).first():
                 raise _gone(withdrawn, str(wanted))
-            raise NotFound(f"This hub has no {wanted}.", code="card_not_found")
+            raise NotFound(f"Nothing is published as {wanted}.", code="card_not_found")
         if len(found) > 1:
             raise InvalidInput(f"{wanted} could be several versions. Give more digits.", code="ambiguous_version")
         preview = await stored_preview(connection, found[0])
