@@ -8,6 +8,7 @@ P = "/v1/projects/{project}"
 E = P + "/environments/{environment}"
 VERSION = P + "/rubrics/{name}/versions/{version_id}"
 GUARD = {"changes": [{"name": "intent", "expectedRevision": 2}]}
+NEW_MEMBER = {"login": "new", "role": "reader", "project": "shop", "environments": ["prod"]}
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Route:
 
     def path(self, **values):
         usual = {"project": "shop", "environment": "prod", "name": "intent", "key_id": "key_" + "0" * 16}
+        usual["member_id"] = "mem_" + "0" * 16
         usual["version_id"] = D if self.method == "PUT" else B
         return self.template.format_map(usual | values) + self.query
 
@@ -36,6 +38,10 @@ ROUTES = [
     Route("POST", "/v1/keys", "admin", {"name": "new", "role": "reader", "project": "shop", "environments": ["prod"]}),
     Route("GET", "/v1/keys", "admin"),
     Route("DELETE", "/v1/keys/{key_id}", "admin"),
+    Route("POST", "/v1/members", "admin", NEW_MEMBER),
+    Route("GET", "/v1/members", "admin"),
+    Route("DELETE", "/v1/members/{member_id}", "admin"),
+    Route("DELETE", "/v1/sign-ins/current", "reader"),
     Route("POST", "/v1/projects", "admin", {"name": "new"}),
     Route("GET", "/v1/projects", "reader"),
     Route("GET", P, "reader"),
@@ -55,7 +61,10 @@ ROUTES = [
     Route("GET", f"{E}/rollbacks/preview", "reader"),
     Route("GET", f"{E}/rolled-back", "reader", query=f"?versionId={A}"),
 ]
+# Of those, the ones that a key without an org may use too.
+OWN_KEY = ["GET /v1/whoami", "DELETE /v1/sign-ins/current"]
 HEALTH = ["GET /healthz", "GET /readyz"]
+SIGN_IN = ["POST /v1/sign-ins", "POST /v1/sign-ins/poll"]
 # The hub goes by handles and not by roles, so its access rules are tested in tests/hub.
 HUB_OPEN = ["GET /v1/hub", "GET /v1/hub/{owner}/{slug}"]
 HUB_KEYED = [
@@ -70,4 +79,7 @@ def stock(admin, route=None):
     if route is None or route.method != "DELETE":
         admin.promote_each("intent", A, B)
         admin.push("intent", C)
-    return {"key_id": ok(admin.post("/v1/keys", ROUTES[1].body))["id"]}
+    return {
+        "key_id": ok(admin.post("/v1/keys", ROUTES[1].body))["id"],
+        "member_id": ok(admin.post("/v1/members", NEW_MEMBER))["id"],
+    }

@@ -62,6 +62,13 @@ BAD_KEYS = [
         for moment in (1, "soon", "2999-01-01T00:00:00", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59")
     ),
 ]
+BAD_MEMBERS = [({"login": login}, "GitHub login - at `$.login`") for login in ("", "a b", "a\x00", "a\n", "a" * 64)]
+BAD_POLLS = [
+    ({"ticket": "a\x00"}, "$.ticket"),
+    ({"org": "a\x00"}, "$.org"),
+    ({"org": "acme", "hubOnly": True}, "not both"),
+    ({"accessToken": "gho_x"}, "unknown field `accessToken`"),
+]
 BAD_RUBRICS = [
     ("", "empty"),
     ("{", "valid"),
@@ -80,6 +87,7 @@ BAD_RUBRICS = [
 ODD_TEXT = ["%00", "a%00", "a%0A", "%ED%A0%80", "%FF", "%", "%20", "Prod", "%D9%A1", "9" * 5000]
 QUERIES = {
     "/v1/keys": ["cursor", "limit"],
+    "/v1/members": ["cursor", "limit"],
     "/v1/projects": ["cursor", "limit"],
     f"{SHOP}/environments": ["cursor", "limit"],
     f"{SHOP}/versions": ["cursor", "limit", "name", "prefix"],
@@ -109,6 +117,8 @@ def test_a_bad_field_is_named(server, admin):
         for path, good, faults in [
             (PROMOTIONS, {"changes": [change("intent", A, 0)]}, BAD_PROMOTIONS),
             ("/v1/keys", {"name": "ci", "role": "reader"}, BAD_KEYS),
+            ("/v1/members", {"login": "bob", "role": "reader"}, BAD_MEMBERS),
+            ("/v1/sign-ins/poll", {"ticket": "0" * 48}, BAD_POLLS),
         ]:
             for bad, place in faults:
                 check(admin.send("POST", path, content=json.dumps(good | bad)), place)
@@ -124,7 +134,7 @@ def test_odd_text_in_any_part_of_a_path_is_named(server, admin):
     stock(admin)
     with no_row_changes(server):
         for route in ROUTES:
-            for part in ("project", "environment", "name", "version_id", "key_id"):
+            for part in ("project", "environment", "name", "version_id", "key_id", "member_id"):
                 for text in ODD_TEXT if f"{{{part}}}" in route.template else ():
                     check(route.send(admin, **{part: text}), part)
 

@@ -4,12 +4,13 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.server.api import Api, connect, ok, refused
-from tests.server.routes import HEALTH, HUB_KEYED, HUB_OPEN, ROUTES, VERSION, stock
+from tests.server.routes import HEALTH, HUB_KEYED, HUB_OPEN, ROUTES, SIGN_IN, VERSION, stock
 
 # Every field of a request to the registry. None holds a case, an input or an answer, and a new one must not either.
 BODY_FIELDS = "name role project environments expiresAt changes reason gitCommit expectedEnvironmentId \
-expectedRevision expectedVersionId versionId again"
-PARAMETERS = "project environment name version_id key_id cursor limit prefix to versionId Idempotency-Key If-None-Match"
+expectedRevision expectedVersionId versionId again login ticket org hubOnly"
+PARAMETERS = "project environment name version_id key_id member_id cursor limit prefix to versionId Idempotency-Key \
+If-None-Match"
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +42,13 @@ def validator(document, described, media_type):
 
 
 def test_the_tests_table_of_routes_is_complete_and_has_no_judging_route(operations):
-    assert sorted(operations) == sorted([*map(str, ROUTES), *HEALTH, *HUB_OPEN, *HUB_KEYED])
+    assert sorted(operations) == sorted([*map(str, ROUTES), *HEALTH, *SIGN_IN, *HUB_OPEN, *HUB_KEYED])
     assert not [route for route in operations if re.search("eval|judg|run|case|input", route)]
 
 
-def test_only_the_health_routes_and_the_hubs_cards_are_open(http, operations):
-    assert {route for route, operation in operations.items() if not operation.get("security")} == {*HEALTH, *HUB_OPEN}
+def test_only_the_health_routes_signing_in_and_the_hubs_cards_are_open(http, operations):
+    keyless = {route for route, operation in operations.items() if not operation.get("security")}
+    assert keyless == {*HEALTH, *SIGN_IN, *HUB_OPEN}
     assert [ok(http.get(route.split()[1])) for route in HEALTH] == [{"status": "ok"}] * 2
     for route in HUB_KEYED:
         refused(http.request(*route.format(publication_id="pub_0").split()), 401, "not_signed_in")
@@ -72,7 +74,7 @@ def test_every_field_is_camel_case(document):
 
 
 def test_no_request_to_the_registry_has_room_for_an_input(document, operations):
-    operations = {str(route): operations[str(route)] for route in ROUTES}
+    operations = {str(route): operations[str(route)] for route in [*ROUTES, *SIGN_IN]}
     bodies = [each.get("requestBody") for route, each in operations.items() if route != f"PUT {VERSION}"]
     objects = [node for node in within(document, bodies) if node.get("type") == "object"]
     assert {name for each in objects for name in each["properties"]} == set(BODY_FIELDS.split())

@@ -30,13 +30,13 @@ _Word = Annotated[str, Meta(pattern=r"^[!-~]{1,500}$(?!\n)")]
 
 
 class GitHubUnavailable(Unreachable):
-    """`__cause__` says why, for the operator. It never quotes a reply, which may hold a token."""
+    """Its note says why, for the operator. That never quotes a reply, which may hold a token."""
 
     code = "github_unavailable"
 
     def __init__(self, cause: str, *, may_pass: bool = True) -> None:
         super().__init__("The server got no usable answer from GitHub. Sign in again later, or use --with-key.")
-        self.__cause__ = ConnectionError(cause)
+        self.add_note(cause)
         self.may_pass = may_pass
 
 

@@ -67,7 +67,7 @@ def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[Probl
     if isinstance(error, VerdictError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
         if status == 503:
-            logger.error("%s: %r", error.code, error.__cause__)
+            logger.error("%s: %r", error.code, error.__cause__ or "; ".join(getattr(error, "__notes__", ())))
         return _details(status, error), _HEADERS.get(status, {})
     if isinstance(error, HTTPException) and error.status_code < 500:
         return _details(error.status_code, _translate(request, error)), error.headers or {}
