@@ -191,7 +191,9 @@ def test_an_oversized_body_is_refused_with_or_without_a_length(server, admin):
     with no_row_changes(server):
         for route in WITH_BODY:
             for content in (oversized, iter([oversized[:500_000], oversized[500_000:]])):
-                assert "1 MB" in refused(admin.send(route.method, route.path(), content=content), 413, "too_large")
+                # The server closes a connection whose body it left unread, so the next request must not reuse it.
+                reply = admin.send(route.method, route.path(), content=content, headers={"Connection": "close"})
+                assert "1 MB" in refused(reply, 413, "too_large")
 
 
 def test_an_announced_oversized_body_is_refused_before_it_is_sent(admin):
