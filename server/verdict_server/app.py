@@ -1,23 +1,29 @@
 """Assembles the HTTP application."""
 
+import asyncio
+import signal
 from functools import partial
 from typing import Any
 
-from litestar import Litestar, Request, Response, Router, get
+from litestar import Litestar, Request, Response, Router
+from litestar.connection import ASGIConnection
 from litestar.datastructures import State
 from litestar.di import Provide
+from litestar.handlers import BaseRouteHandler
+from litestar.types import ASGIApp
 
 from verdict_server.access import routes as access
 from verdict_server.access.guard import current_caller, guard
-from verdict_server.access.service import has_keys
 from verdict_server.api import openapi
 from verdict_server.api.addresses import behind_proxies, limit_by_address
 from verdict_server.api.limits import RateLimits
-from verdict_server.api.parameters import CurrentDatabase
-from verdict_server.api.problems import documented, problem_reply
+from verdict_server.api.observing import observed
+from verdict_server.api.problems import problem_reply
 from verdict_server.api.requests import StrictRequest
 from verdict_server.db import WAIT_SECONDS, Database
-from verdict_server.delivery import routes as delivery
+from verdict_server.delivery import probes
+from verdict_server.delivery import routes as snapshots
+from verdict_server.delivery.service.delivery import Delivery
 from verdict_server.hub.routes import authors as hub_authors
 from verdict_server.hub.routes import pages as hub_pages
 from verdict_server.hub.routes import public as hub_public
@@ -26,43 +32,53 @@ from verdict_server.registry.routes.scope import project_scope
 from verdict_server.settings import Settings
 from verdict_shared.documents.nodes import MAX_BYTES
 
-
-@get("/healthz", tags=["operation"])
-async def health() -> dict[str, str]:
-    """The process is up."""
-    return {"status": "ok"}
-
-
-@get("/readyz", tags=["operation"], responses=documented(503))
-async def readiness(database: CurrentDatabase) -> dict[str, str]:
-    """The database answers."""
-    await has_keys(database)
-    return {"status": "ok"}
+WATCHER_WAIT_SECONDS = 5
 
 
 def _problem(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
     return hub_pages.problem_page(request, error) if hub_pages.is_page(request) else problem_reply(request, error)
 
 
-def create_app(settings: Settings) -> Litestar:
+async def _require_database(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+    if not connection.scope["path"].startswith("/static/"):  # the page that reports an outage has a stylesheet too
+        await connection.app.state.delivery.watcher.require_database()
+
+
+async def _stop_on_signal(delivery: Delivery) -> None:
+    """Granian lets requests finish before it tells the application to shut down, and a waiting one would not."""
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # The loop hears of signals through its wake-up socket, so Granian's own handler still runs.
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(delivery.stop))
+
+
+def create_app(settings: Settings) -> ASGIApp:
     """The database must already be migrated."""
     database = Database(settings.database_url, statement_seconds=WAIT_SECONDS)
+    watching = Database(settings.database_url, statement_seconds=WATCHER_WAIT_SECONDS, connections=2)
+    delivery = Delivery(database, watching)
     keyed = Router(
         "/v1",
-        route_handlers=[access.router, registry.router, delivery.router, hub_authors.router],
-        guards=[guard],
+        route_handlers=[access.router, registry.router, snapshots.router, hub_authors.router],
+        guards=[_require_database, guard],
         dependencies={"caller": Provide(current_caller), "within": Provide(project_scope)},
         security=openapi.SECURITY,
     )
     keyless = Router(
-        "/", route_handlers=[access.keyless_router, hub_public.router, hub_pages.router], guards=[limit_by_address]
+        "/",
+        route_handlers=[access.keyless_router, hub_public.router, hub_pages.router],
+        guards=[limit_by_address, _require_database],
     )
-    return Litestar(
-        route_handlers=[keyed, keyless, health, readiness],
+    app = Litestar(
+        route_handlers=[keyed, keyless, probes.router],
         middleware=[partial(behind_proxies, trusted=settings.trusted_proxies)] if settings.trusted_proxies else [],
-        state=State({"database": database, "settings": settings, "limits": RateLimits(settings.limits)}),
+        state=State(
+            {"database": database, "delivery": delivery, "settings": settings, "limits": RateLimits(settings.limits)}
+        ),
         dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
-        on_shutdown=[database.close],
+        on_shutdown=[database.close, watching.close],
+        on_startup=[partial(_stop_on_signal, delivery)],
+        lifespan=[lambda _: delivery.running()],
         request_class=StrictRequest,
         request_max_body_size=MAX_BYTES,
         exception_handlers={Exception: _problem},
@@ -70,3 +86,4 @@ def create_app(settings: Settings) -> Litestar:
         plugins=[openapi.ClosedRequests()],
         logging_config=None,
     )
+    return snapshots.shortcut(observed(app), delivery)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from verdict_shared.errors import InvalidInput
 
@@ -13,6 +13,7 @@ DEFAULT_DATABASE_URL = "sqlite:///verdict.db"
 
 Publishers = Literal["members", "anyone", "nobody"]
 LimitName = Literal["anonymous", "sign_in", "publish"]
+Choice = TypeVar("Choice", bound=str)
 Network = IPv4Network | IPv6Network
 
 # Requests a minute.
@@ -36,24 +37,26 @@ class Settings:
     # A limit that is switched off is absent.
     limits: Mapping[LimitName, int] = field(default_factory=lambda: DEFAULT_LIMITS)
     trusted_proxies: tuple[Network, ...] = ()
+    log_level: str = "info"
 
     @classmethod
     def from_environment(cls) -> "Settings":
         return cls(
             database_url=_read("VERDICT_DATABASE_URL") or DEFAULT_DATABASE_URL,
-            hub_publishers=_publishers(),
+            hub_publishers=_one_of("VERDICT_HUB_PUBLISHERS", get_args(Publishers)),
             github=_github(),
             limits={name: limit for name in DEFAULT_LIMITS if (limit := _limit(name))},
             trusted_proxies=_trusted_proxies(),
+            log_level=_one_of("VERDICT_LOG_LEVEL", ("info", "warning", "error")),
         )
 
 
-def _publishers() -> Publishers:
-    choices: tuple[Publishers, ...] = get_args(Publishers)
-    given = (_read("VERDICT_HUB_PUBLISHERS") or "members").lower()
+def _one_of(variable: str, choices: tuple[Choice, ...]) -> Choice:
+    """The first is the default."""
+    given = (_read(variable) or choices[0]).lower()
     if chosen := next((choice for choice in choices if choice == given), None):
         return chosen
-    raise InvalidInput(f"VERDICT_HUB_PUBLISHERS must be one of: {', '.join(choices)}.")
+    raise InvalidInput(f"{variable} must be one of: {', '.join(choices)}.")
 
 
 def _github() -> GitHubApp | None:

@@ -5,11 +5,11 @@ from tests.server.api import Api, connect
 
 @pytest.fixture
 def http(server):
-    """A connection to the shared server, which must log nothing during the test."""
-    logged = len(server.log.read_text())
+    """A connection to the shared server, which must log nothing but requests during the test."""
+    logged = len(server.notices())
     with connect(server) as client:
         yield client
-    assert server.log.read_text()[logged:] == ""
+    assert server.notices()[logged:] == []
 
 
 @pytest.fixture

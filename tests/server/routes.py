@@ -63,7 +63,7 @@ ROUTES = [
 ]
 # Of those, the ones that a key without an org may use too.
 OWN_KEY = ["GET /v1/whoami", "DELETE /v1/sign-ins/current"]
-HEALTH = ["GET /healthz", "GET /readyz"]
+HEALTH = ["GET /healthz", "GET /readyz", "GET /metrics"]
 SIGN_IN = ["POST /v1/sign-ins", "POST /v1/sign-ins/poll"]
 # The hub goes by handles and not by roles, so its access rules are tested in tests/hub.
 HUB_OPEN = ["GET /v1/hub", "GET /v1/hub/{owner}/{slug}"]

@@ -10,7 +10,7 @@ from tests.server.routes import HEALTH, HUB_KEYED, HUB_OPEN, ROUTES, SIGN_IN, VE
 BODY_FIELDS = "name role project environments expiresAt changes reason gitCommit expectedEnvironmentId \
 expectedRevision expectedVersionId versionId again login ticket org hubOnly"
 PARAMETERS = "project environment name version_id key_id member_id cursor limit prefix to versionId Idempotency-Key \
-If-None-Match"
+If-None-Match wait revision"
 
 
 @pytest.fixture(scope="module")

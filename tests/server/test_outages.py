@@ -7,7 +7,7 @@ import signal
 import pytest
 import sqlalchemy as sa
 
-from tests.server.api import PROD, A, Api, B, change, connect, ok, refused
+from tests.server.api import PROD, A, Api, B, at_once, change, connect, ok, refused
 from tests.server.routes import ROUTES, stock
 from tests.server.rows import execute, no_row_changes
 from tests.support.postgres import Postgres
@@ -29,7 +29,7 @@ def test_without_its_database_the_server_answers_503_and_then_recovers_by_itself
         with no_row_changes(server):
             own_postgres.stop()
             try:
-                for reply in [http.get("/readyz"), *(route.send(admin, **values) for route in ROUTES)]:
+                for reply in at_once(len(ROUTES), lambda index: ROUTES[index].send(admin, **values)):
                     assert "127.0.0.1" not in refused(reply, 503, "database_unavailable")
                     assert reply.headers["Retry-After"]
                 ok(http.get("/healthz"))

@@ -34,7 +34,7 @@ def test_an_empty_database_gets_a_hint_that_makes_a_working_key_which_survives_a
     server.log.unlink()
     with server, connect(server) as http:
         assert ok(Api(http, key).get("/v1/projects/shop"))["name"] == "shop"
-    assert server.log.read_text() == f"Serving on {server.url}\n"
+    assert server.notices() == [f"Serving on {server.url}"]
 
 
 def test_port_0_picks_a_free_port_and_reports_it(sqlite_url):
@@ -61,7 +61,7 @@ def test_an_empty_host_is_refused_and_not_taken_for_every_address():
 def test_a_stop_finishes_the_request_in_flight_and_exits_quietly(database_url, tmp_path, stop):
     with Server(database_url, tmp_path) as server, connect(server) as http:
         admin, body = Api(http, server.new_org().admin_key).new_project(), b'{"name": "late"}'
-        started = server.log.read_text()
+        started = server.notices()
         with admin.begin("POST", "/v1/projects", f"Content-Length: {len(body)}", "Expect: 100-continue") as connection:
             replies = connection.makefile("rb")
             assert (replies.readline(), replies.readline()) == (b"HTTP/1.1 100 Continue\r\n", b"\r\n")
@@ -71,7 +71,7 @@ def test_a_stop_finishes_the_request_in_flight_and_exits_quietly(database_url, t
             connection.sendall(body)
             assert replies.readline() == b"HTTP/1.1 201 Created\r\n"
         assert server.process.wait(60) == 0
-    assert server.log.read_text() == started
+    assert server.notices() == started
 
 
 def test_workers_end_when_the_main_process_is_killed(sqlite_url, tmp_path):

@@ -27,7 +27,9 @@ A command that asks first needs a terminal or `--yes`. [References](environments
 
 def leaves(command, parent=None, name=None):
     """The path and context of every command that does something."""
-    context = click.Context(command, parent, name or command.name, terminal_width=100)
+    context = click.Context(
+        command, parent, name or command.name, terminal_width=100, help_option_names=["-h", "--help"]
+    )
     if not isinstance(command, click.Group):
         yield context.command_path, context
         return

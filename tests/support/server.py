@@ -57,6 +57,10 @@ class Server:
         self.process.terminate()
         self.process.wait(30)
 
+    def notices(self):
+        """The lines of its log, less the one for each request."""
+        return [line for line in self.log.read_text().splitlines() if '"message": "request"' not in line]
+
     def in_database(self, work):
         """Run `await work(database)` as the operator's commands do, without the cost of a process."""
 

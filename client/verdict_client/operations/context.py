@@ -79,7 +79,7 @@ class Context:
                 code="no_server",
             )
         raise NotSignedIn(
-            "No server is named. Run `verdict login --server URL --with-key`, or set VERDICT_SERVER and VERDICT_KEY.",
+            "No server is named. Run `verdict login --server URL`, or set VERDICT_SERVER and VERDICT_KEY.",
             code="no_server",
         )
 
@@ -96,7 +96,7 @@ class Context:
                 f"If you trust {self.server}, set VERDICT_SERVER to it."
             )
         raise NotSignedIn(
-            f"Not signed in to {self.server}. Run `verdict login --with-key`, or set VERDICT_SERVER and VERDICT_KEY."
+            f"Not signed in to {self.server}. Run `verdict login`, or set VERDICT_SERVER and VERDICT_KEY."
         )
 
     @cached_property

@@ -1,5 +1,6 @@
-"""Checks every /v1 request's key against its route, before the body is read and again after."""
+"""Checks every /v1 request's key against its route, before the body is read and, if that is slow, again after."""
 
+import time
 from typing import Any
 
 from litestar import Request
@@ -14,6 +15,8 @@ from verdict_server.api.problems import documented
 from verdict_server.settings import LimitName
 from verdict_shared.errors import NotSignedIn
 from verdict_shared.wire.access import Role
+
+_SLOW_BODY_SECONDS = 0.002
 
 CurrentCaller = NamedDependency[SkipValidation[Caller]]
 
@@ -36,15 +39,21 @@ async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRou
         connection.app.state.limits.spend(limit, caller.actor if caller.speaks_for_account else f"/{caller.key.id}")
     if isinstance(connection, Request) and connection.method in ("POST", "PUT"):
         # A body takes as long as its sender likes, and the key may be revoked meanwhile.
+        started = time.monotonic()
         await connection.body()
-        connection.state.caller = await _admit(connection, handler)
+        if time.monotonic() - started > _SLOW_BODY_SECONDS:
+            connection.state.caller = await _admit(connection, handler)
+
+
+def secret_in(authorization: str) -> str:
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer":
+        raise NotSignedIn("Send a key in the header `Authorization: Bearer KEY`.")
+    return secret.strip()
 
 
 async def _admit(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> Caller:
-    scheme, _, secret = connection.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        raise NotSignedIn("Send a key in the header `Authorization: Bearer KEY`.")
-    caller = await authenticate(connection.app.state.database, secret.strip())
+    caller = await authenticate(connection.app.state.database, secret_in(connection.headers.get("Authorization", "")))
     # A route that names no role is for admins alone.
     role = handler.opt.get("role", "admin")
     if role:

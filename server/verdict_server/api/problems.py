@@ -1,7 +1,7 @@
 """The one place where the server turns errors into RFC 9457 problems."""
 
 import logging
-import re
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -9,9 +9,11 @@ import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.openapi import ResponseSpec
+from litestar.types import Send
 
 from verdict_server.api.limits import LimitReached
 from verdict_server.api.messages import in_words
+from verdict_server.logs import without_keys
 from verdict_shared.errors import (
     Conflict,
     InvalidInput,
@@ -42,8 +44,6 @@ _STATUSES = {
     Unreachable: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-# Messages quote names and values, and a caller may have put a key in the place of one.
-_KEY = re.compile(rb"vk_[a-z0-9_-]{1,63}_[A-Za-z0-9]{16,}")
 
 
 def documented(*statuses: int) -> dict[int, ResponseSpec]:
@@ -65,9 +65,10 @@ def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[Probl
     if isinstance(error, LimitReached):
         return _details(429, error), {"Retry-After": str(error.seconds)}
     if isinstance(error, VerdictError):
-        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-        if status == 503:
-            logger.error("%s: %r", error.code, error.__cause__ or "; ".join(getattr(error, "__notes__", ())))
+        status = _status_of(error)
+        # One with no cause is a refusal during an outage, which the watcher has already logged.
+        if status == 503 and (cause := error.__cause__ or "; ".join(getattr(error, "__notes__", ()))):
+            logger.error("%s: %r", error.code, cause)
         return _details(status, error), _HEADERS.get(status, {})
     if isinstance(error, HTTPException) and error.status_code < 500:
         return _details(error.status_code, _translate(request, error)), error.headers or {}
@@ -75,6 +76,20 @@ def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[Probl
     return _details(
         500, VerdictError("The server failed unexpectedly. Its log has the cause.", code="internal_error")
     ), {}
+
+
+async def send_problem(send: Send, error: VerdictError, more_headers: Sequence[tuple[bytes, bytes]] = ()) -> int:
+    """Answer from in front of Litestar, and return the status."""
+    status = _status_of(error)
+    usual = {"Content-Type": MEDIA_TYPE} | _HEADERS.get(status, {})
+    headers = [*((name.encode(), value.encode()) for name, value in usual.items()), *more_headers]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": msgspec.json.encode(_details(status, error)), "more_body": False})
+    return status
+
+
+def _status_of(error: VerdictError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
 def _translate(request: Request[Any, Any, Any], error: HTTPException) -> VerdictError:
@@ -111,4 +126,5 @@ def _details(status: int, error: VerdictError) -> ProblemDetails:
     problem = ProblemDetails(
         title=HTTPStatus(status).phrase, status=status, code=error.code, detail=error.message, problems=error.problems
     )
-    return msgspec.json.decode(_KEY.sub(b"vk_...", msgspec.json.encode(problem)), type=ProblemDetails)
+    # Messages quote names and values, and a caller may have put a key in the place of one.
+    return msgspec.json.decode(without_keys(msgspec.json.encode(problem).decode()), type=ProblemDetails)

@@ -1,21 +1,25 @@
 """`verdict-server serve`."""
 
-import logging
-import multiprocessing
 import os
-import signal
 import socket
-import threading
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 import click
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from verdict_server import logs
 from verdict_server.access.service import has_keys
 from verdict_server.cli.common import echo_json, json_option, with_database
 from verdict_server.settings import Settings
 from verdict_shared.errors import InvalidInput
+
+# For each worker. It leaves room for other requests beside the most that may wait.
+MAX_CONNECTIONS = 60_000
 
 _FIRST_KEY = """\
 This database has no keys yet. Make the first one, in the same folder or with the same VERDICT_DATABASE_URL:
@@ -39,19 +43,43 @@ def command(host: str, port: int, workers: int, as_json: bool) -> None:
         click.echo(_FIRST_KEY.format(url=url), err=True)
     if as_json:
         echo_json({"url": url})
-    Granian(
-        f"{__name__}:start_worker",
-        factory=True,
-        interface=Interfaces.ASGI,
-        address=address,
-        port=port,
-        workers=workers,
-        websockets=False,
-        respawn_failed_workers=True,
-        workers_kill_timeout=10,
-        log_level=LogLevels.warning,
-        log_dictconfig={"loggers": {}},
-    ).serve()
+    logs.configure(Settings.from_environment().log_level)
+    _allow_many_connections()
+    with _shared_metrics() if workers > 1 else nullcontext():
+        Granian(
+            f"{__package__}.worker:start",
+            factory=True,
+            interface=Interfaces.ASGI,
+            address=address,
+            port=port,
+            workers=workers,
+            websockets=False,
+            backlog=4096,
+            backpressure=MAX_CONNECTIONS,
+            respawn_failed_workers=True,
+            workers_kill_timeout=10,
+            log_level=LogLevels.warning,
+            log_dictconfig={"loggers": {}},
+        ).serve()
+
+
+def _allow_many_connections() -> None:
+    """Each waiting service holds a socket, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):  # macOS has a lower limit than it reports
+            wanted = 2 * MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    """prometheus_client reads this when it is first imported, which only workers do."""
+    with tempfile.TemporaryDirectory(prefix="verdict-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
@@ -65,19 +93,3 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
             return address
     except (OSError, TypeError) as error:
         raise InvalidInput(f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from None
-
-
-def start_worker() -> object:
-    """Granian calls this in each worker, for the application."""
-    from verdict_server.app import create_app
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    return create_app(Settings.from_environment())
-
-
-def _end_with(parent: multiprocessing.process.BaseProcess) -> None:
-    """If the main process is killed outright, its workers must not go on holding the port."""
-    parent.join()
-    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))

@@ -1,1 +1,1 @@
-"""Snapshots: what services fetch."""
+"""Snapshots: what services fetch. They are served from memory, which a watcher keeps true to the database."""

@@ -1,16 +1,30 @@
-"""Snapshots."""
+"""The snapshot route.
 
+`shortcut` answers it in front of Litestar, at more than twice the speed. The handler below documents the route, and
+takes the requests that the shortcut does not recognise, which are mostly the malformed ones.
+"""
+
+import re
 from typing import Annotated, Any
 
-from litestar import MediaType, Response, Router, get
+from litestar import Request, Response, Router, get
 from litestar.openapi import ResponseSpec
-from litestar.params import HeaderParameter
+from litestar.params import HeaderParameter, QueryParameter
+from litestar.types import ASGIApp, Receive, Send
 
-from verdict_server.access.guard import needs
+from verdict_server import metrics
+from verdict_server.access.guard import needs, secret_in
+from verdict_server.api.observing import REQUEST_ID_HEADER, request_id_of
 from verdict_server.api.parameters import PathName
-from verdict_server.delivery.service import read_snapshot
-from verdict_server.registry.routes.scope import ENVIRONMENT, ProjectScope
+from verdict_server.api.problems import send_problem
+from verdict_server.delivery.service.delivery import Answer, Delivery, Fetch
+from verdict_server.registry.routes.scope import ENVIRONMENT
+from verdict_shared.errors import VerdictError
 from verdict_shared.wire.delivery import Snapshot
+
+_NAME = r"((?!rv_|run_)[a-z0-9][a-z0-9_-]{0,62})"
+_PATH = re.compile(rf"/v1/projects/{_NAME}/environments/{_NAME}/snapshot")
+_QUERY = re.compile(rb"(?:(?:wait=([0-9]{1,4}(?:\.[0-9]{1,17})?)|revision=([0-9]{1,15}))(?:&|$))*")
 
 _REPLIES = {
     200: ResponseSpec(Snapshot, generate_examples=False, description="The snapshot, with its ETag."),
@@ -18,19 +32,70 @@ _REPLIES = {
 }
 
 
+def shortcut(app: ASGIApp, delivery: Delivery) -> ASGIApp:
+    """Fetches are counted and not logged, because a log line costs more than the answer."""
+
+    async def serve(scope: Any, receive: Receive, send: Send) -> None:
+        path = scope["type"] == "http" and scope["method"] == "GET" and _PATH.fullmatch(scope["path"])
+        if not (path and (query := _QUERY.fullmatch(scope["query_string"]))):
+            return await app(scope, receive, send)
+        sent = dict(scope["headers"])
+        identity = (REQUEST_ID_HEADER, request_id_of(sent.get(REQUEST_ID_HEADER)))
+        try:
+            secret = secret_in(sent.get(b"authorization", b"").decode("latin-1"))
+            held = sent.get(b"if-none-match", b"")
+            fetch = Fetch(secret, path[1], path[2], held, int(query[2] or 0), float(query[1] or 0))
+            answer = await delivery.answer(fetch, lambda: _hang_up(receive))
+        except VerdictError as error:
+            return metrics.snapshot_fetches(await send_problem(send, error, [identity])).inc()
+        status, headers, body = _reply(answer)
+        headers.append(identity)
+        metrics.snapshot_fetches(status).inc()
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        return await send({"type": "http.response.body", "body": body, "more_body": False})
+
+    return serve
+
+
 @get(f"{ENVIRONMENT}/snapshot", **needs("reader", 404, also=_REPLIES))
 async def get_snapshot(
-    within: ProjectScope,
+    request: Request[Any, Any, Any],
+    project: PathName,
     environment: PathName,
-    held: Annotated[str | None, HeaderParameter(name="If-None-Match")] = None,
+    held: Annotated[str, HeaderParameter(name="If-None-Match")] = "",
+    wait: Annotated[
+        float,
+        QueryParameter(ge=0, description="Seconds to hold a 304, for an answer as soon as it changes. Up to 55 count."),
+    ] = 0,
+    revision: Annotated[
+        int,
+        QueryParameter(
+            ge=0, description="The revision held. A lower one is served only once the database confirms it."
+        ),
+    ] = 0,
 ) -> Response[Any]:
-    """Every version that the environment runs, in one consistent view."""
-    snapshot = await read_snapshot(within, environment)
-    headers = {"ETag": snapshot.etag, "Cache-Control": "private, no-cache"}
-    # A proxy that compresses marks the tag as weak.
-    if {tag.strip().removeprefix("W/") for tag in (held or "").split(",")} & {snapshot.etag, "*"}:
-        return Response(b"", status_code=304, headers=headers)
-    return Response(snapshot.body, media_type=MediaType.JSON, headers=headers)
+    """Every version that the environment runs, in one consistent view.
+
+    A `Verdict-Stale` header says that the server has lost its database, and this is the last that it knew.
+    """
+    fetch = Fetch(secret_in(request.headers["Authorization"]), project, environment, held.encode(), revision, wait)
+    status, headers, body = _reply(await request.app.state.delivery.answer(fetch, lambda: _hang_up(request.receive)))
+    return Response(body, status_code=status, headers={name.decode(): value.decode() for name, value in headers})
+
+
+def _reply(answer: Answer) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+    headers = [(b"etag", answer.snapshot.etag), (b"cache-control", b"private, no-cache")]
+    if answer.is_stale:
+        headers.append((b"verdict-stale", b"true"))
+    if answer.is_held:
+        return 304, headers, b""
+    headers.append((b"content-type", b"application/json"))
+    return 200, headers, answer.snapshot.body
+
+
+async def _hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 router = Router("/", route_handlers=[get_snapshot], tags=["delivery"])

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import msgspec
@@ -17,6 +18,9 @@ from verdict_shared.names import org_of_key
 from verdict_shared.wire.access import CreatedKey, Key, NewKey
 from verdict_shared.wire.base import Page
 
+# Announced by every write that may take rights from a key.
+KEYS_TOPIC = "keys"
+
 _LATEST_EXPIRY = datetime(9000, 1, 1, tzinfo=UTC)
 
 _any = members.alias()
@@ -28,16 +32,19 @@ _STORED = sa.select(
     .where(accounts.c.handle == keys.c.handle, _any.c.account_id == accounts.c.id, _any.c.ended_at.is_(None))
     .label("account_is_member"),
 ).select_from(keys.outerjoin(orgs).outerjoin(members, members.c.id == keys.c.member_id))
+_BY_HASH = _STORED.where(keys.c.hash == sa.bindparam("hash"))
+_BY_HASHES = _STORED.where(keys.c.hash.in_(sa.bindparam("hashes", expanding=True)))
 
 
 async def authenticate(database: Database, secret: str) -> Caller:
-    row = None
-    if org_of_key(secret):
-        async with database.read() as connection:
-            row = (await connection.execute(_STORED.where(keys.c.hash == hash_of(secret)))).first()
-    if row is None:
+    rows = await database.ask(_BY_HASH, {"hash": hash_of(secret)}) if org_of_key(secret) else ()
+    if not rows:
         raise NotSignedIn("This server does not know that key.", code="invalid_key")
-    return _stored(row).admit(now())
+    return _stored(rows[0]).admit(now())
+
+
+async def read_stored(database: Database, hashes: Iterable[str]) -> dict[str, StoredKey]:
+    return {row.hash: _stored(row) for row in await database.ask(_BY_HASHES, {"hashes": list(hashes)})}
 
 
 async def has_keys(database: Database) -> bool:
@@ -88,7 +95,7 @@ async def list_keys_as_operator(database: Database, org: str | None) -> list[Key
 async def revoke_key(database: Database, caller: Caller | None, key_id: str) -> Key:
     """Revoking twice is harmless. The operator, who has no `caller`, may revoke any key."""
     query = _STORED.where(keys.c.public_id == key_id)
-    async with database.write() as connection:
+    async with database.write(KEYS_TOPIC) as connection:
         row = (await connection.execute(query)).first()
         if row is None or (caller and not (row.org_id == caller.org_id and caller.covers(_key(row)))):
             raise NotFound(f"There is no key {key_id}. `key list` shows the ids.", code="key_not_found")

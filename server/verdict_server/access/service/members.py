@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from verdict_server.access.caller import Caller
 from verdict_server.access.service.accounts import ensure_org, take_turn
+from verdict_server.access.service.keys import KEYS_TOPIC
 from verdict_server.access.tables import accounts, members, orgs
 from verdict_server.db import Database, Row, now, page_of
 from verdict_shared.errors import NotFound
@@ -23,13 +24,13 @@ _CURRENT = (
 
 async def add(database: Database, caller: Caller, new: NewMember) -> Member:
     """Adding someone again replaces their rights."""
-    async with database.write() as connection:
+    async with database.write(KEYS_TOPIC) as connection:
         await take_turn(connection)
         return await _grant(connection, caller, caller.org_id, new)
 
 
 async def add_as_operator(database: Database, org: str, new: NewMember) -> Member:
-    async with database.write() as connection:
+    async with database.write(KEYS_TOPIC) as connection:
         await take_turn(connection)
         return await _grant(connection, None, await ensure_org(connection, org), new)
 
@@ -43,7 +44,7 @@ async def list_members(database: Database, caller: Caller, cursor: int | None, l
 
 async def remove(database: Database, caller: Caller, member_id: str) -> Member:
     query = _CURRENT.where(members.c.org_id == caller.org_id, members.c.public_id == member_id)
-    async with database.write() as connection:
+    async with database.write(KEYS_TOPIC) as connection:
         await take_turn(connection)
         row = (await connection.execute(query)).first()
         if row is None or not caller.covers(_member(row)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from verdict_server.access.service import withdraw_access
+from verdict_server.access.service import KEYS_TOPIC, withdraw_access
 from verdict_server.db import Row, now, page_of, upsert
 from verdict_server.registry.service import history
 from verdict_server.registry.service.scope import Scope, Transaction
@@ -42,7 +42,7 @@ async def get_environment(scope: Scope, name: str) -> EnvironmentState:
 
 
 async def delete_environment(scope: Scope, name: str) -> None:
-    async with scope.locked() as work:
+    async with scope.locked(scope.topic_of(name), KEYS_TOPIC) as work:
         environment = await work.environment(name)
         await require_nothing_running(work, environment)
         await history.record(work, environment, "delete_environment", PointerWrite(), [history.Move(None, None, None)])

@@ -33,7 +33,7 @@ async def move_pointers(scope: Scope, environment_name: str, write: Write, idemp
         repeated = next(name for name in names if names.count(name) > 1)
         raise InvalidInput(f"`changes` names {repeated!r} twice. Give each name once.", code="invalid_request")
 
-    async with scope.locked() as work:
+    async with scope.locked(scope.topic_of(environment_name)) as work:
         receipt = Receipt(work, idempotency_key, environment_name, write) if idempotency_key else None
         if receipt and (first := await receipt.first_result()):
             return first

@@ -1,11 +1,13 @@
 """Projects."""
 
+import sqlalchemy as sa
+
 from verdict_server.access.caller import Caller
-from verdict_server.access.service import withdraw_access
+from verdict_server.access.service import KEYS_TOPIC, withdraw_access
 from verdict_server.db import Database, Row, now, page_of, upsert
 from verdict_server.registry.service.environments import require_nothing_running
 from verdict_server.registry.service.scope import Scope
-from verdict_server.registry.tables import projects
+from verdict_server.registry.tables import environments, projects
 from verdict_shared.errors import Conflict
 from verdict_shared.wire.base import Page
 from verdict_shared.wire.registry import Project
@@ -36,7 +38,9 @@ async def get_project(scope: Scope) -> Project:
 
 async def delete_project(scope: Scope) -> None:
     scope.caller.require_writing(None)
-    async with scope.locked() as work:
+    async with scope.reading() as work:
+        names = await work.connection.scalars(sa.select(environments.c.name).where(work.live_environments))
+    async with scope.locked(KEYS_TOPIC, *map(scope.topic_of, names)) as work:
         await require_nothing_running(work, None)
         await work.connection.execute(
             projects.update().where(projects.c.id == work.project.id).values(deleted_at=now())

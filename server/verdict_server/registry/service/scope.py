@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -11,6 +12,25 @@ from verdict_server.access.caller import Caller
 from verdict_server.db import Database, Row
 from verdict_server.registry.tables import environments, projects
 from verdict_shared.errors import NotFound
+
+
+class Place(NamedTuple):
+    """An environment by name. Its `topic` is announced when what it runs has changed."""
+
+    org_id: int
+    project: str
+    environment: str
+
+    @property
+    def topic(self) -> str:
+        return f"{self.org_id}/{self.project}/{self.environment}"
+
+    @classmethod
+    def from_topic(cls, topic: str) -> Self | None:
+        match topic.split("/"):
+            case [org_id, project, environment] if org_id.isdecimal():
+                return cls(int(org_id), project, environment)
+        return None
 
 
 @dataclass(frozen=True)
@@ -29,11 +49,7 @@ class Transaction:
         query = environments.select().where(self.live_environments, environments.c.name == name)
         if row := (await self.connection.execute(query)).first():
             return row
-        raise NotFound(
-            f"Project {self.project.name!r} has no environment {name!r}. "
-            f"An admin makes it with `verdict env create {name}`.",
-            code="environment_not_found",
-        )
+        raise no_environment(self.project.name, name)
 
 
 @dataclass(frozen=True)
@@ -44,15 +60,18 @@ class Scope:
     caller: Caller
     project: str
 
+    def topic_of(self, environment: str) -> str:
+        return Place(self.caller.org_id, self.project, environment).topic
+
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[Transaction]:
         async with self.database.read() as connection:
             yield await self._begin(connection, lock=False)
 
     @asynccontextmanager
-    async def locked(self) -> AsyncIterator[Transaction]:
+    async def locked(self, *topics: str) -> AsyncIterator[Transaction]:
         """Holds the project's row lock, so changes to a project happen one after another."""
-        async with self.database.write() as connection:
+        async with self.database.write(*topics) as connection:
             yield await self._begin(connection, lock=True)
 
     async def _begin(self, connection: AsyncConnection, *, lock: bool) -> Transaction:
@@ -61,7 +80,14 @@ class Scope:
         )
         if row := (await connection.execute(query.with_for_update() if lock else query)).first():
             return Transaction(connection, self.caller, row)
-        raise NotFound(
-            f"There is no project {self.project!r}. An admin makes it with `verdict project create {self.project}`.",
-            code="project_not_found",
-        )
+        raise no_project(self.project)
+
+
+def no_project(name: str) -> NotFound:
+    remedy = f"An admin makes it with `verdict project create {name}`."
+    return NotFound(f"There is no project {name!r}. {remedy}", code="project_not_found")
+
+
+def no_environment(project: str, name: str) -> NotFound:
+    remedy = f"An admin makes it with `verdict env create {name}`."
+    return NotFound(f"Project {project!r} has no environment {name!r}. {remedy}", code="environment_not_found")

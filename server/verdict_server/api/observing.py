@@ -1,0 +1,70 @@
+"""Gives each request an id, a count and a line in the log."""
+
+import itertools
+import logging
+import os
+import re
+import time
+from http import HTTPMethod
+from typing import Any
+
+from litestar.types import ASGIApp, Receive, Send
+
+from verdict_server import logs, metrics
+
+REQUEST_ID_HEADER = b"x-request-id"
+
+_USABLE_ID = re.compile(rb"(?!vk_)[A-Za-z0-9_.:=-]{1,128}")
+_PROBES = {"/healthz", "/readyz", "/metrics"}
+
+logger = logging.getLogger(__name__)
+
+# A random start and a counter, which costs a snapshot fetch far less than fresh randomness would.
+_ids = itertools.count(int.from_bytes(os.urandom(16)) | 1 << 127)
+
+
+def request_id_of(given: bytes | None) -> bytes:
+    """A proxy's id is kept, so that its log and this one can be joined."""
+    return given if given and _USABLE_ID.fullmatch(given) else b"%x" % next(_ids)
+
+
+def observed(app: ASGIApp) -> ASGIApp:
+    async def serve(scope: Any, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await app(scope, receive, send)
+        identity = request_id_of(dict(scope["headers"]).get(REQUEST_ID_HEADER))
+        path, started, status = scope["path"], time.perf_counter(), 500
+
+        async def send_with_id(message: Any) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message["headers"], (REQUEST_ID_HEADER, identity)]
+            await send(message)
+
+        earlier = logs.request_id.set(identity.decode())
+        try:
+            return await app(scope, receive, send_with_id)
+        finally:
+            _record(scope, path, status, time.perf_counter() - started)
+            logs.request_id.reset(earlier)
+
+    return serve
+
+
+def _record(scope: Any, path: str, status: int, seconds: float) -> None:
+    # Labels come from fixed sets, so that made-up paths and methods cannot grow the metrics.
+    route = scope.get("path_template") or "other"
+    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+    metrics.HTTP_REQUESTS.labels(method, route, status).inc()
+    metrics.HTTP_REQUEST_SECONDS.labels(route).observe(seconds)
+    if path not in _PROBES:
+        caller, client = scope.get("state", {}).get("caller"), scope.get("client")
+        fields = {
+            "method": method,
+            "path": path[:300],
+            "status": status,
+            "milliseconds": round(seconds * 1000, 1),
+            "client": client[0] if client else None,
+            "keyId": caller.key.id if caller else None,
+        }
+        logger.info("request", extra={"fields": fields})

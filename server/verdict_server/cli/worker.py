@@ -1,0 +1,25 @@
+"""What runs in each of Granian's worker processes."""
+
+import multiprocessing
+import os
+import signal
+import threading
+
+from verdict_server import logs
+from verdict_server.app import create_app
+from verdict_server.settings import Settings
+
+
+def start() -> object:
+    """Granian calls this for the application."""
+    settings = Settings.from_environment()
+    logs.configure(settings.log_level)
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    return create_app(settings)
+
+
+def _end_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """If the main process is killed outright, its workers must not go on holding the port."""
+    parent.join()
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))

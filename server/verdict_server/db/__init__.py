@@ -1,0 +1,19 @@
+"""The database, whichever of the two it is."""
+
+from verdict_server.db.database import Database, DatabaseUnavailable
+from verdict_server.db.engines import WAIT_SECONDS
+from verdict_server.db.sql import Id, Moment, Row, Select, metadata, now, page_of, upsert
+
+__all__ = [
+    "WAIT_SECONDS",
+    "Database",
+    "DatabaseUnavailable",
+    "Id",
+    "Moment",
+    "Row",
+    "Select",
+    "metadata",
+    "now",
+    "page_of",
+    "upsert",
+]

@@ -1,0 +1,133 @@
+"""Transactions that mean the same on SQLite and PostgreSQL, and announcements of what they changed."""
+
+import asyncio
+import secrets
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from verdict_server.db.engines import WAIT_SECONDS, connect_to_postgresql, postgresql_engine, sqlite_engine
+from verdict_server.db.sql import Row, Select
+from verdict_shared.errors import InvalidInput, Unreachable
+
+CHANNEL = "verdict"
+LISTENER_CHECK_SECONDS = 5
+
+_NOTIFY = sa.select(sa.func.pg_notify(CHANNEL, sa.bindparam("payload")))
+
+
+class DatabaseUnavailable(Unreachable):
+    """`__cause__` says why, for the operator. Callers are not told."""
+
+    code = "database_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__("The server cannot use its database. Try again shortly.")
+
+
+class Database:
+    """`on_commit` is called with each topic that a write through this object announces."""
+
+    def __init__(self, url: str, *, statement_seconds: float | None = None, connections: int = 15) -> None:
+        """`statement_seconds` limits the wait for each answer from PostgreSQL. A migration needs no limit."""
+        self.sqlite_file: Path | None = None
+        self.on_commit: Callable[[str], None] = lambda topic: None
+        self._url = url
+        self._signature = secrets.token_hex(8)
+        self._writer: AbstractAsyncContextManager[Any] = nullcontext()
+        if url.startswith(("postgresql://", "postgres://")):
+            self._engine = postgresql_engine(url, statement_seconds, connections)
+            self._reading = self._engine.execution_options(isolation_level="REPEATABLE READ")
+            self._asking = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        elif url.startswith("sqlite:///") and url not in ("sqlite:///", "sqlite:///:memory:"):
+            self.sqlite_file = Path(url.removeprefix("sqlite:///")).absolute()
+            self._engine = self._reading = self._asking = sqlite_engine(self.sqlite_file)
+            # SQLite takes one writer at a time and makes the others poll. A queue is fairer and quicker.
+            self._writer = asyncio.Lock()
+        else:
+            raise InvalidInput("VERDICT_DATABASE_URL must be sqlite:///FILE or postgresql://USER@HOST/DATABASE.")
+
+    async def ask(self, query: Select, values: Mapping[str, Any] | None = None) -> Sequence[Row]:
+        """One statement's rows, without the round trips of a transaction."""
+        with _translating():
+            async with self._asking.connect() as connection:
+                return (await connection.execute(query, values)).all()
+
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator[AsyncConnection]:
+        """A transaction whose statements all see one moment."""
+        with _translating():
+            async with self._reading.begin() as connection:
+                if self.sqlite_file:
+                    await connection.exec_driver_sql("BEGIN")
+                yield connection
+
+    @asynccontextmanager
+    async def write(self, *topics: str) -> AsyncIterator[AsyncConnection]:
+        """A transaction in which a statement that follows a row lock sees all that the lock's last holder did.
+
+        If it commits, `topics` are announced: here before this returns, and by PostgreSQL to every other worker.
+        """
+        with _translating():
+            async with self._writer, self._engine.begin() as connection:
+                if self.sqlite_file:
+                    await connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+                for topic in () if self.sqlite_file else topics:
+                    await connection.execute(_NOTIFY, {"payload": f"{self._signature} {topic}"})
+        for topic in topics:
+            self.on_commit(topic)
+
+    async def listen(self, hear: Callable[[str], None]) -> None:
+        """Pass on what other workers announce through PostgreSQL, until the connection is lost."""
+
+        def notified(_connection: object, _pid: int, _channel: str, payload: str) -> None:
+            signature, _, topic = payload.partition(" ")
+            if signature != self._signature:
+                hear(topic)
+
+        with _translating():
+            connection, ended = await connect_to_postgresql(self._url, LISTENER_CHECK_SECONDS), asyncio.Event()
+            try:
+                connection.add_termination_listener(lambda _: ended.set())
+                await connection.add_listener(CHANNEL, notified)
+                while not ended.is_set():
+                    await connection.execute("SELECT 1")  # a silent connection may be a dead one
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(ended.wait(), LISTENER_CHECK_SECONDS)
+            finally:
+                connection.terminate()
+
+    def check_file(self) -> None:
+        """aiosqlite's thread outlives a file that it cannot open, and prints a traceback if the process then ends."""
+        if self.sqlite_file:
+            with _translating(), closing(sqlite3.connect(self.sqlite_file, timeout=WAIT_SECONDS)) as connection:
+                connection.execute("PRAGMA schema_version")
+
+    async def close(self) -> None:
+        """Close the idle connections. Later work opens new ones."""
+        await self._engine.dispose()
+
+
+@contextmanager
+def _translating() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.IntegrityError, sa.exc.DataError):
+        raise  # a fault in a statement, not an outage
+    except (
+        sa.exc.DBAPIError,
+        sa.exc.TimeoutError,
+        asyncpg.PostgresError,
+        asyncpg.InterfaceError,
+        asyncpg.InternalClientError,
+        sqlite3.Error,
+        OSError,
+    ) as error:
+        raise DatabaseUnavailable from getattr(error, "orig", None) or error

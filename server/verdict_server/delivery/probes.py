@@ -1,0 +1,36 @@
+"""What a load balancer and a monitor ask."""
+
+from litestar import Router, get, head
+from litestar.datastructures import State
+
+from verdict_server import metrics
+from verdict_server.api.problems import documented
+from verdict_shared.errors import Unreachable
+
+
+@get("/healthz")
+async def health() -> dict[str, str]:
+    """The process is up."""
+    return {"status": "ok"}
+
+
+@get("/readyz", responses=documented(503))
+async def readiness(state: State) -> dict[str, str]:
+    """Send requests here. A worker that has lost its database stays ready, as `stale`, for the snapshots it holds."""
+    if state.delivery.is_stopping:
+        raise Unreachable("The server is shutting down.", code="shutting_down")
+    return {"status": "stale" if state.delivery.watcher.is_stale else "ok"}
+
+
+@head(["/healthz", "/readyz"], include_in_schema=False)
+async def probe_headers() -> None:
+    return None
+
+
+@get("/metrics", media_type="text/plain")
+async def read_metrics() -> str:
+    """Prometheus metrics, summed over the workers."""
+    return metrics.exposition().decode()
+
+
+router = Router("/", route_handlers=[health, readiness, probe_headers, read_metrics], tags=["operation"])

@@ -1,0 +1,1 @@
+"""Delivery, with no HTTP in it."""

@@ -1,0 +1,92 @@
+"""Keeps memory true to the database: at once when a change is announced, and by asking in case that was lost."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from verdict_server import metrics
+from verdict_server.access.service.keys import KEYS_TOPIC
+from verdict_server.db import Database, DatabaseUnavailable
+from verdict_server.delivery.service.feeds import Feeds
+from verdict_server.delivery.service.keyring import Keyring
+from verdict_server.delivery.service.rereading import require
+
+POLL_SECONDS = 0.4
+STALE_AFTER_SECONDS = 2.0
+# How long a request waits for a database that was lost, in case it has just come back.
+RETURN_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+class Watcher:
+    def __init__(self, keyring: Keyring, feeds: Feeds) -> None:
+        self.is_stale = False
+        self._keyring = keyring
+        self._feeds = feeds
+        self._is_fresh = asyncio.Event()
+
+    def hear(self, topic: str) -> None:
+        if topic == KEYS_TOPIC:
+            self._keyring.mark_changed()
+        else:
+            self._feeds.mark_changed(topic)
+
+    async def require_database(self) -> None:
+        """Refuse soon, where a database that hangs would hold the request for a long time."""
+        if self.is_stale:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_fresh.wait(), RETURN_SECONDS)
+        if self.is_stale:
+            raise DatabaseUnavailable
+
+    async def poll_for_ever(self) -> None:
+        confirmed_at, failed = time.monotonic(), False
+        while True:
+            started = time.monotonic()
+            # After a failure everything is read again: the database may be a restored one that reuses revisions.
+            poll = asyncio.create_task(self._poll(reread_all=failed))
+            try:
+                await asyncio.wait([poll], timeout=STALE_AFTER_SECONDS - POLL_SECONDS)
+                if not poll.done():
+                    self._set_stale("it does not answer")
+                await poll
+            except Exception as error:  # nothing may end the watch
+                failed = True
+                if time.monotonic() - confirmed_at >= STALE_AFTER_SECONDS:
+                    self._set_stale(repr(error.__cause__ or error))
+            else:
+                confirmed_at, failed = started, False
+                self._set_fresh()
+            finally:
+                poll.cancel()
+            metrics.CACHED_KEYS.set(len(self._keyring))
+            metrics.CACHED_SNAPSHOTS.set(len(self._feeds))
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def listen_for_ever(self, database: Database) -> None:
+        while True:
+            # The poll reports an outage, and covers for what is not heard.
+            with suppress(DatabaseUnavailable):
+                await database.listen(self.hear)
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _poll(self, *, reread_all: bool) -> None:
+        await require(self._keyring.rereading.request())
+        await self._feeds.compare(reread_all=reread_all)
+
+    def _set_stale(self, why: str) -> None:
+        if not self.is_stale:
+            logger.error("The database is lost, so snapshots are served as stale", extra={"fields": {"cause": why}})
+            self.is_stale = True
+            self._is_fresh.clear()
+            self._feeds.wake_all()
+        metrics.DATABASE_UP.set(0)
+
+    def _set_fresh(self) -> None:
+        if self.is_stale:
+            logger.warning("The database is back")
+            self.is_stale = False
+        self._is_fresh.set()
+        metrics.DATABASE_UP.set(1)
