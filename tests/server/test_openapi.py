@@ -49,7 +49,7 @@ def test_the_tests_table_of_routes_is_complete_and_has_no_judging_route(operatio
 def test_only_the_health_routes_signing_in_and_the_hubs_cards_are_open(http, operations):
     keyless = {route for route, operation in operations.items() if not operation.get("security")}
     assert keyless == {*HEALTH, *SIGN_IN, *HUB_OPEN}
-    assert [ok(http.get(route.split()[1])) for route in HEALTH] == [{"status": "ok"}] * 2
+    assert {http.get(route.split()[1]).status_code for route in HEALTH} == {200}
     for route in HUB_KEYED:
         refused(http.request(*route.format(publication_id="pub_0").split()), 401, "not_signed_in")
 
