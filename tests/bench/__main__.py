@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ["startup", "hub"]
+BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory"]
 
 missed = [
     figure

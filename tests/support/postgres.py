@@ -11,7 +11,8 @@ from tests.support.programs import free_port, require
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync=False):
+        self._fsync = "on" if fsync else "off"
         # Debian keeps the server's programs off the PATH.
         self._programs = (
             require("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).resolve().parent
@@ -34,7 +35,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--pgdata=data", "--wait", "--log=log", "-o", options)
 
     def stop(self):
