@@ -11,8 +11,8 @@ from verdict_client.cli.output import note, one_line, say, say_json, warn
 from verdict_client.operations.context import Context
 from verdict_client.operations.promote import candidates
 from verdict_client.operations.promote.apply import apply_promotion
-from verdict_client.operations.promote.plan import PromotionPlan, plan_promotion
-from verdict_client.operations.promote.saved import read_plan, reviewed
+from verdict_client.operations.promote.plan import PromotionPlan, plan_promotion, reviewed
+from verdict_client.operations.promote.saved import read_plan
 
 _DECIDED_BY_PLAN = ("references", "everything", "source", "name", "expect", "skip_rolled_back")
 
@@ -61,11 +61,10 @@ def command(
         plan = _saved_plan(context, plan_file, environment, reason)
     elif environment:
         chosen = _candidates(context, references, everything, source, name)
-        plan = plan_promotion(
-            context, environment, chosen, reason=reason, expect=expect, skip_rolled_back=skip_rolled_back
-        )
+        plan = plan_promotion(context, environment, chosen, reason=reason, expect=expect)
     else:
         raise click.UsageError("Say which environment to change, with --env.")
+    plan = reviewed(context, plan, skip_rolled_back=skip_rolled_back)
     if again:
         plan = plan.with_again()
 
@@ -96,10 +95,10 @@ def _saved_plan(context: Context, file: Path, environment: str | None, reason: s
     invocation = click.get_current_context()
     if any(invocation.get_parameter_source(option) is ParameterSource.COMMANDLINE for option in _DECIDED_BY_PLAN):
         raise click.UsageError("The plan already says what to promote, so choose nothing else beside --plan.")
-    plan = read_plan(file)
+    plan = read_plan(file, reason)
     if environment not in (None, plan.environment) or context.given_project not in (None, plan.project):
         raise click.UsageError(f"That plan is for {plan.environment} of the project {plan.project}.")
-    return reviewed(context.for_project(plan.project), plan, reason)
+    return plan
 
 
 def _describe(plan: PromotionPlan) -> str:

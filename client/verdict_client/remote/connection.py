@@ -29,6 +29,7 @@ class Connection:
 
     def __init__(self, address: Address) -> None:
         self.address = address
+        self.uploaded: set[tuple[str, str, str]] = set()
         self._pools: dict[int, httpx.Client] = {}
 
     def close(self) -> None:
@@ -76,8 +77,8 @@ class Connection:
         try:
             return _retrying(attempt)
         except VerdictError as error:
-            # A conflict settles it: had an earlier attempt applied, its result would have been replayed.
-            if may_have_applied and not isinstance(error, Conflict):
+            # These settle it: had an earlier attempt applied, its result would have been replayed instead.
+            if may_have_applied and not (isinstance(error, Conflict) or error.code == "version_not_found"):
                 raise _unknown(error, check_with) from None
             raise
 

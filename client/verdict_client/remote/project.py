@@ -58,7 +58,12 @@ class RemoteProject:
         """Whether the version is new under this name."""
         reply = self.connection.repeatable("PUT", self._version_path(name, version.id), content=version.frozen)
         reply.decode(Upload)
+        self.connection.uploaded.add((self.name, name, version.id))
         return reply.response.status_code == 201
+
+    def has_taken(self, name: str, version_id: str) -> bool:
+        """Whether this connection has already uploaded it."""
+        return (self.name, name, version_id) in self.connection.uploaded
 
     def download(self, name: str, version_id: str) -> Version:
         return open_version(

@@ -44,11 +44,16 @@ def plan_promotion(
     else:
         chosen = candidates.from_environment(context, source, given)
     plan = planning.plan_promotion(
-        context, environment, chosen, reason=options.get("reason"), expect=options.get("expect")
+        context,
+        environment,
+        chosen,
+        reason=options.get("reason"),
+        expect=options.get("expect"),
+        again=options.get("again", False),
     )
     for change in plan.changes:
         _require_consent(change.name, change.takes_name_from, name)
-    return plan.with_again() if options.get("again") else plan
+    return plan
 
 
 def _require_consent(name: str, holder: str | None, given_name: str | None) -> None:

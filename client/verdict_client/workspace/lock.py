@@ -1,5 +1,6 @@
 """verdict.lock: which version each rubric file was frozen to, and under what name."""
 
+import functools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,9 +58,13 @@ def holder_of(lock: Lock, name: str) -> str | None:
 
 def read_lock(workspace: Workspace) -> Lock:
     path = workspace.root / LOCK_FILE
-    if not path.exists():
-        return {}
-    data, report = read_file(path, MAX_BYTES), Report("lock file", shown(path))
+    return dict(_entries(read_file(path, MAX_BYTES), shown(path))) if path.exists() else {}
+
+
+# A command looks at the lock for each of its files, and would otherwise take quadratic time.
+@functools.lru_cache(maxsize=4)
+def _entries(data: bytes, file: str) -> Lock:
+    report = Report("lock file", file)
     if marker := _MERGE_MARKER.search(data):
         message = (
             "an unresolved merge conflict; keep an entry for every file that either side has, "
@@ -69,7 +74,7 @@ def read_lock(workspace: Workspace) -> Lock:
     found = read_document(data, _LockFile, report)
     if found.lock_version > LOCK_VERSION:
         raise InvalidInput(
-            f"{shown(path)} has lockVersion {found.lock_version}, from a newer Verdict. Upgrade verdict-rubrics.",
+            f"{file} has lockVersion {found.lock_version}, from a newer Verdict. Upgrade verdict-rubrics.",
             code="newer_format",
         )
     holders: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """Rubric files on disk."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,5 +25,10 @@ class RubricFile:
 
 
 def read_rubric_file(path: Path) -> RubricFile:
-    rubric = read_rubric(read_file(path, MAX_BYTES), shown(path))
-    return RubricFile(path, freeze(rubric, shown(path)), rubric.id)
+    return RubricFile(path, *_frozen(read_file(path, MAX_BYTES), shown(path)))
+
+
+@functools.lru_cache(maxsize=32)
+def _frozen(content: bytes, file: str) -> tuple[Version, str | None]:
+    rubric = read_rubric(content, file)
+    return freeze(rubric, file), rubric.id

@@ -12,6 +12,7 @@ from verdict_server.db import Database, DatabaseUnavailable
 from verdict_server.migrations import migrate
 from verdict_server.settings import Settings
 from verdict_shared.errors import InvalidInput, Unreachable
+from verdict_shared.terminal import one_line
 
 T = TypeVar("T")
 
@@ -28,7 +29,11 @@ def with_database(work: Callable[[Database], Awaitable[T]]) -> T:
         try:
             if database.sqlite_file and not database.sqlite_file.parent.is_dir():
                 raise InvalidInput(f"The folder for {database.sqlite_file} does not exist. Check VERDICT_DATABASE_URL.")
+            is_new = database.sqlite_file is not None and not database.sqlite_file.exists()
             await migrate(database)
+            if is_new and click.get_current_context().command.name != "serve":
+                # In the wrong folder this would otherwise look like the server's own database.
+                click.echo(f"Created a new database at {one_line(str(database.sqlite_file))}.", err=True)
             return await work(database)
         except (DatabaseUnavailable, OSError) as error:
             cause = str(error.__cause__ or error) or "no answer"

@@ -6,6 +6,7 @@ Invariants:
 - Foreign bytes are checked against their id before they are decoded.
 """
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,6 +44,8 @@ def freeze(rubric: Rubric, file: str | None = None) -> Version:
     return Version(_id_of(frozen), frozen, read_rubric(frozen, file))
 
 
+# Keyed by the bytes too, so that remembering never stands in for checking them.
+@functools.lru_cache(maxsize=32)
 def open_version(version_id: str, frozen: bytes) -> Version:
     """The version in bytes that came from a server or a disk, if they are what the id promises."""
     if _id_of(frozen) != version_id:

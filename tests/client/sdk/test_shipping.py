@@ -65,3 +65,21 @@ def test_a_misspelt_option_is_not_ignored(team, sdk):
         sdk.environment(environment="prod").promote("reply", expected="rv_12345678")
     with pytest.raises(TypeError, match="refersh"):
         sdk.environment(environment="prod", refersh=1)
+
+
+def test_a_version_is_uploaded_again_only_if_the_server_has_lost_it(team, verdict, sdk):
+    def uploads():
+        return sum(request.method == "PUT" for request in team.proxy.requests)
+
+    prod = sdk.environment(environment="prod")
+    sdk.push(write_rubric("please"))
+    prod.promote("reply")
+    assert uploads() == 1
+    for command in (
+        "env unset reply --env prod",
+        "project delete support",
+        "project create support",
+        "env create prod",
+    ):
+        verdict(f"{command} --yes")
+    assert (prod.promote("reply").revision, uploads()) == (1, 2)

@@ -6,8 +6,9 @@ from contextlib import suppress
 from verdict_client.operations.context import Context
 from verdict_client.operations.naming import give_name
 from verdict_client.operations.promote.plan import PlannedChange, PromotionPlan
+from verdict_client.remote.project import RemoteProject
 from verdict_client.workspace.lock import Lock, editing_lock, read_lock
-from verdict_shared.errors import VerdictError
+from verdict_shared.errors import NotFound, VerdictError
 from verdict_shared.wire.promotions import Applied, Promotion, PromotionChange
 
 
@@ -16,9 +17,6 @@ def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
     project = context.for_project(plan.project).project
     if not plan.changes:
         return Applied(environment=plan.environment, revision=project.environment(plan.environment).revision, events=[])
-    for change in plan.changes:
-        if change.moves:
-            project.upload(change.name, change.version())
     promotion = Promotion(
         changes=[
             PromotionChange(
@@ -34,11 +32,26 @@ def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
         git_commit=plan.git_commit,
         expected_environment_id=plan.environment_id,
     )
-    applied = project.move_pointers(plan.environment, promotion)
+    moving = [change for change in plan.changes if change.moves]
+    assumed = [change for change in moving if project.has_taken(change.name, change.version_id)]
+    _upload(project, [change for change in moving if change not in assumed])
+    try:
+        applied = project.move_pointers(plan.environment, promotion)
+    except NotFound as error:
+        if not (assumed and error.code == "version_not_found"):
+            raise
+        # The project was made again, or its database restored, since they were uploaded.
+        _upload(project, assumed)
+        applied = project.move_pointers(plan.environment, promotion)
     # A lock that cannot be written must not hide a promotion that was applied. The next upload records the names.
     with suppress(VerdictError):
         _record_names(context, [change for change in plan.changes if change.file])
     return applied
+
+
+def _upload(project: RemoteProject, changes: Sequence[PlannedChange]) -> None:
+    for change in changes:
+        project.upload(change.name, change.version())
 
 
 def _record_names(context: Context, changes: Sequence[PlannedChange]) -> None:

@@ -60,7 +60,10 @@ class PromotionPlan(Record, frozen=True, kw_only=True):
 
     def with_again(self) -> "PromotionPlan":
         """This plan, also allowing the versions that it shows as rolled back."""
-        changes = [msgspec.structs.replace(change, again=change.rolled_back is not None) for change in self.changes]
+        changes = [
+            msgspec.structs.replace(change, again=change.again or change.rolled_back is not None)
+            for change in self.changes
+        ]
         return msgspec.structs.replace(self, changes=changes)
 
 
@@ -71,9 +74,9 @@ def plan_promotion(
     *,
     reason: str | None = None,
     expect: str | None = None,
-    skip_rolled_back: bool = False,
+    again: bool = False,
 ) -> PromotionPlan:
-    """Changes nothing on the server."""
+    """Changes nothing on the server. It is ready to apply; `reviewed` adds what a reader needs."""
     require_single(candidates, "--expect", expect)
     reason, state = check_reason(reason), context.project.environment(environment)
     running = state.running
@@ -82,27 +85,22 @@ def plan_promotion(
         raise InvalidInput(
             f"One promotion moves up to {MAX_CHANGES} names, and this would move {len(moving)}. Split it."
         )
-    marks = context.project.rolled_back(environment, (each.version.id for each in moving)) if moving else []
-    rolled_back = {(mark.name, mark.version_id): mark.event for mark in marks}
     lock = read_lock(context.workspace) if any(each.file for each in candidates) else {}
 
-    changes, skipped = [], []
+    changes = []
     # Names that stay as they are still guard the plan, where there is room for them.
     for each in candidates if len(candidates) <= MAX_CHANGES else moving:
-        pointer, undone_by = state.pointers.get(each.name, NEVER_SET), rolled_back.get((each.name, each.version.id))
+        pointer = state.pointers.get(each.name, NEVER_SET)
         check_expected(context, environment, each.name, pointer.version_id, expect)
-        if undone_by and skip_rolled_back:
-            skipped.append(each.name)
-            continue
         changes.append(
             PlannedChange(
                 name=each.name,
                 version_id=each.version.id,
                 expected_version_id=pointer.version_id,
                 expected_revision=pointer.revision,
-                again=False,
-                rolled_back=undone_by,
-                differences=differences_between(context, each.name, pointer.version_id, each.version),
+                again=again,
+                rolled_back=None,
+                differences=[],
                 file=each.file,
                 takes_name_from=other_holder(lock, each.name, each.file)
                 if each.file and not lock[each.file].name
@@ -118,6 +116,28 @@ def plan_promotion(
         reason=reason,
         git_commit=current_commit(context.workspace),
         changes=changes,
-        skipped=skipped,
+        skipped=[],
         warnings=[f"{each.name}: {warning}" for each in moving for warning in moving_aliases(each.version.rubric)],
     )
+
+
+def reviewed(context: Context, plan: PromotionPlan, *, skip_rolled_back: bool = False) -> PromotionPlan:
+    """The plan with what it changes in each rubric, and which of its versions were rolled back.
+
+    What a plan from a file says of these is worked out again, and its versions are verified.
+    """
+    context = context.for_project(plan.project)
+    moving = [change.version_id for change in plan.changes if change.moves]
+    marks = context.project.rolled_back(plan.environment, moving) if moving else []
+    undone_by = {(mark.name, mark.version_id): mark.event for mark in marks}
+    changes = [
+        msgspec.structs.replace(
+            change,
+            rolled_back=undone_by.get((change.name, change.version_id)),
+            differences=differences_between(context, change.name, change.expected_version_id, change.version()),
+        )
+        for change in plan.changes
+    ]
+    skipped = [change.name for change in changes if skip_rolled_back and change.rolled_back]
+    kept = [change for change in changes if change.name not in skipped]
+    return msgspec.structs.replace(plan, changes=kept, skipped=plan.skipped + skipped)

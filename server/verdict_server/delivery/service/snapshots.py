@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from blake3 import blake3
 
 from verdict_server.db import Database
-from verdict_server.registry.service.scope import Place, no_environment, no_project
+from verdict_server.registry.service.scope import LIVE_ENVIRONMENT, LIVE_PROJECT, Place, no_environment, no_project
 from verdict_server.registry.tables import environments, pointers, projects, versions
 from verdict_shared.errors import NotFound
 from verdict_shared.wire.delivery import Snapshot, SnapshotEntry
@@ -31,12 +31,7 @@ _SNAPSHOT = (
         .outerjoin(pointers)
         .outerjoin(versions, sa.and_(versions.c.project_id == projects.c.id, versions.c.id == pointers.c.version_id))
     )
-    .where(
-        _IS_LIVE,
-        projects.c.org_id == sa.bindparam("org_id"),
-        projects.c.name == sa.bindparam("project"),
-        environments.c.name == sa.bindparam("environment"),
-    )
+    .where(LIVE_PROJECT, LIVE_ENVIRONMENT)
 )
 _REVISIONS = (
     sa.select(environments.c.id, environments.c.uid, environments.c.revision)

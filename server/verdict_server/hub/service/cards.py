@@ -1,7 +1,6 @@
 """Reads publications. Anyone may."""
 
 import asyncio
-import functools
 
 import msgspec
 import sqlalchemy as sa
@@ -68,13 +67,8 @@ async def stored_preview(connection: AsyncConnection, publication: Row) -> Previ
 
 
 async def rubric_of(preview: Preview) -> Rubric:
-    # In a thread, and remembered, because anyone may ask and a large rubric takes seconds.
-    return await asyncio.to_thread(_opened, preview.version_id, bytes(preview.rubric))
-
-
-@functools.lru_cache(maxsize=32)
-def _opened(version_id: str, frozen: bytes) -> Rubric:
-    return open_version(version_id, frozen).rubric
+    # In a thread, because a large rubric takes seconds the first time.
+    return (await asyncio.to_thread(open_version, preview.version_id, bytes(preview.rubric))).rubric
 
 
 def publication_of(row: Row) -> Publication:

@@ -8,12 +8,19 @@ import sqlalchemy as sa
 from verdict_server.access.service import KEYS_TOPIC, withdraw_access
 from verdict_server.db import Row, now, page_of, upsert
 from verdict_server.registry.service import history
-from verdict_server.registry.service.scope import Scope, Transaction
-from verdict_server.registry.tables import environments, pointers
+from verdict_server.registry.service.scope import LIVE_ENVIRONMENT, LIVE_PROJECT, Scope, Transaction, no_environment
+from verdict_server.registry.tables import environments, pointers, projects
 from verdict_shared.errors import Conflict
 from verdict_shared.wire.base import Page
 from verdict_shared.wire.promotions import PointerWrite
 from verdict_shared.wire.registry import EnvironmentState, Pointer
+
+_STATE = (
+    sa.select(environments.c.uid, environments.c.revision.label("environment_revision"), pointers)
+    .select_from(environments.join(projects).outerjoin(pointers))
+    .where(LIVE_PROJECT, LIVE_ENVIRONMENT)
+    .order_by(pointers.c.name)
+)
 
 
 async def create_environment(scope: Scope, name: str) -> EnvironmentState:
@@ -37,12 +44,15 @@ async def list_environments(scope: Scope, cursor: int | None, limit: int) -> Pag
 
 
 async def get_environment(scope: Scope, name: str) -> EnvironmentState:
-    async with scope.reading() as work:
-        return (await _states(work, [await work.environment(name)]))[0]
+    if not (rows := await scope.database.ask(_STATE, scope.place(name)._asdict())):
+        async with scope.reading():  # which raises if it is the project that is missing
+            raise no_environment(scope.project, name)
+    found = {row.name: Pointer(version_id=row.version_id, revision=row.revision) for row in rows if row.name}
+    return EnvironmentState(id=rows[0].uid, name=name, revision=rows[0].environment_revision, pointers=found)
 
 
 async def delete_environment(scope: Scope, name: str) -> None:
-    async with scope.locked(scope.topic_of(name), KEYS_TOPIC) as work:
+    async with scope.locked(scope.place(name).topic, KEYS_TOPIC) as work:
         environment = await work.environment(name)
         await require_nothing_running(work, environment)
         await history.record(work, environment, "delete_environment", PointerWrite(), [history.Move(None, None, None)])

@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import sqlalchemy as sa
+
 from verdict_server.db import Row, now, page_of
 from verdict_server.registry.service.scope import Scope, Transaction
 from verdict_server.registry.tables import environments, events, projects
 from verdict_shared.wire.promotions import Event, EventKind, History, PointerWrite
+
+_RAISE_PROJECT = projects.update().where(projects.c.id == sa.bindparam("which"))
+_RAISE_ENVIRONMENT = environments.update().where(environments.c.id == sa.bindparam("which"))
+_RECORD = events.insert().inline()
 
 
 class Move(NamedTuple):
@@ -32,9 +38,9 @@ async def record(
     }
     recorded = [shared | move._asdict() for move in moves]
     owners = {"project_id": work.project.id, "environment_id": environment.id}
-    await connection.execute(projects.update().where(projects.c.id == work.project.id).values(revision=revision))
-    await connection.execute(environments.update().where(environments.c.id == environment.id).values(revision=revision))
-    await connection.execute(events.insert(), [owners | event for event in recorded])
+    await connection.execute(_RAISE_PROJECT, {"which": work.project.id, "revision": revision})
+    await connection.execute(_RAISE_ENVIRONMENT, {"which": environment.id, "revision": revision})
+    await connection.execute(_RECORD, [owners | event for event in recorded])
     return [Event(**event) for event in recorded]
 
 

@@ -7,16 +7,16 @@ Invariants:
 
 from collections.abc import Mapping, Sequence
 
+import sqlalchemy as sa
 from msgspec import UNSET
 
-from verdict_server.db import Row, upsert
+from verdict_server.db import Row
 from verdict_server.registry.service import history
 from verdict_server.registry.service.history import Move
 from verdict_server.registry.service.receipts import Receipt
 from verdict_server.registry.service.scope import Scope
 from verdict_server.registry.service.stacks import Stacks
 from verdict_server.registry.service.versions import require_uploaded
-from verdict_server.registry.tables import pointers
 from verdict_shared.errors import Conflict, InvalidInput, NotPromoted, Problem
 from verdict_shared.names import short_id
 from verdict_shared.wire.promotions import Applied, EventKind, Guard, Promotion, Rollback, Unset
@@ -26,6 +26,13 @@ Write = Promotion | Rollback | Unset
 
 _KINDS: dict[type[Write], EventKind] = {Promotion: "promote", Rollback: "rollback", Unset: "unset"}
 
+# As text, which both databases read alike, so that one statement built in advance serves both.
+_SET_POINTER = sa.text(
+    "INSERT INTO pointers (environment_id, name, version_id, revision)"
+    " VALUES (:environment_id, :name, :version_id, :revision)"
+    " ON CONFLICT (environment_id, name) DO UPDATE SET version_id = excluded.version_id, revision = excluded.revision"
+)
+
 
 async def move_pointers(scope: Scope, environment_name: str, write: Write, idempotency_key: str | None) -> Applied:
     names = [change.name for change in write.changes]
@@ -33,7 +40,7 @@ async def move_pointers(scope: Scope, environment_name: str, write: Write, idemp
         repeated = next(name for name in names if names.count(name) > 1)
         raise InvalidInput(f"`changes` names {repeated!r} twice. Give each name once.", code="invalid_request")
 
-    async with scope.locked(scope.topic_of(environment_name)) as work:
+    async with scope.locked(scope.place(environment_name).topic) as work:
         receipt = Receipt(work, idempotency_key, environment_name, write) if idempotency_key else None
         if receipt and (first := await receipt.first_result()):
             return first
@@ -89,7 +96,7 @@ async def _targets(
 ) -> tuple[Mapping[str, str | None], Mapping[str | None, Row]]:
     """Where each name goes and, for a rollback, the stack entry that it lands on."""
     if isinstance(write, Promotion):
-        await _check_promotable(stacks, write)
+        await _admit_promotion(stacks, write)
         return {change.name: change.version_id for change in write.changes}, {}
     if isinstance(write, Unset):
         return dict.fromkeys(current), {}
@@ -105,16 +112,18 @@ def require_ever_set(stacks: Stacks, name: str, pointer: Pointer) -> None:
         raise NotPromoted(f"{name!r} has never been promoted to {stacks.environment.name}.")
 
 
-async def _check_promotable(stacks: Stacks, promotion: Promotion) -> None:
-    await require_uploaded(stacks.work, [(change.name, change.version_id) for change in promotion.changes])
-    unconfirmed = {change.name: change.version_id for change in promotion.changes if not change.again}
-    for mark in await stacks.rolled_back(set(unconfirmed.values())):
-        if unconfirmed.get(mark.name) == mark.version_id:
-            raise Conflict(
-                f"{short_id(mark.version_id)} was rolled back in {stacks.environment.name}: {mark.event.describe()}. "
-                "To promote it anyway, pass --again (in a request, `again`).",
-                code="rolled_back",
-            )
+async def _admit_promotion(stacks: Stacks, promotion: Promotion) -> None:
+    changes = {(change.name, change.version_id): change for change in promotion.changes}
+    await require_uploaded(stacks.work, changes)
+    marks = await stacks.rolled_back({version_id for _, version_id in changes})
+    marks = [mark for mark in marks if (mark.name, mark.version_id) in changes]
+    if mark := next((mark for mark in marks if not changes[mark.name, mark.version_id].again), None):
+        raise Conflict(
+            f"{short_id(mark.version_id)} was rolled back in {stacks.environment.name}: {mark.event.describe()}. "
+            "To promote it anyway, pass --again (in a request, `again`).",
+            code="rolled_back",
+        )
+    await stacks.forgive(marks)
 
 
 async def _store(stacks: Stacks, moves: Sequence[Move], landings: Mapping[str | None, Row], revision: int) -> None:
@@ -123,12 +132,8 @@ async def _store(stacks: Stacks, moves: Sequence[Move], landings: Mapping[str | 
             await stacks.pop_to(landings[move.name], revision)
     else:
         await stacks.push(moves, revision)
-    insert = upsert(stacks.work.connection, pointers)
     await stacks.work.connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=pointers.primary_key.columns,
-            set_={"version_id": insert.excluded.version_id, "revision": insert.excluded.revision},
-        ),
+        _SET_POINTER,
         [
             {
                 "environment_id": stacks.environment.id,

@@ -40,7 +40,7 @@ async def delete_project(scope: Scope) -> None:
     scope.caller.require_writing(None)
     async with scope.reading() as work:
         names = await work.connection.scalars(sa.select(environments.c.name).where(work.live_environments))
-    async with scope.locked(KEYS_TOPIC, *map(scope.topic_of, names)) as work:
+    async with scope.locked(KEYS_TOPIC, *(scope.place(name).topic for name in names)) as work:
         await require_nothing_running(work, None)
         await work.connection.execute(
             projects.update().where(projects.c.id == work.project.id).values(deleted_at=now())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import msgspec
+import sqlalchemy as sa
 from blake3 import blake3
 
 from verdict_server.registry.service.history import events_at
@@ -10,6 +11,9 @@ from verdict_server.registry.service.scope import Transaction
 from verdict_server.registry.tables import receipts
 from verdict_shared.errors import Conflict
 from verdict_shared.wire.promotions import Applied, PointerWrite
+
+_FIND = receipts.select().where(*(column == sa.bindparam(column.name) for column in receipts.primary_key))
+_KEEP = receipts.insert()
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Receipt:
     write: PointerWrite
 
     async def first_result(self) -> Applied | None:
-        row = (await self.work.connection.execute(receipts.select().filter_by(**self._identity))).first()
+        row = (await self.work.connection.execute(_FIND, self._identity)).first()
         if row is None:
             return None
         if row.fingerprint != self._fingerprint:
@@ -32,7 +36,7 @@ class Receipt:
 
     async def keep(self, applied: Applied) -> None:
         outcome = {"fingerprint": self._fingerprint, "revision": applied.revision, "moved": bool(applied.events)}
-        await self.work.connection.execute(receipts.insert().values(self._identity | outcome))
+        await self.work.connection.execute(_KEEP, self._identity | outcome)
 
     @property
     def _identity(self) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """Finds the project and environment that a request names, within the caller's org."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -9,9 +9,21 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from verdict_server.access.caller import Caller
-from verdict_server.db import Database, Row
+from verdict_server.db import Database, Row, Select
 from verdict_server.registry.tables import environments, projects
 from verdict_shared.errors import NotFound
+
+# Statements on the way of every promotion are built once, because building one costs more than running it.
+LIVE_PROJECT = sa.and_(
+    projects.c.org_id == sa.bindparam("org_id"),
+    projects.c.name == sa.bindparam("project"),
+    projects.c.deleted_at.is_(None),
+)
+LIVE_ENVIRONMENT = sa.and_(environments.c.name == sa.bindparam("environment"), environments.c.deleted_at.is_(None))
+
+_PROJECT = projects.select().where(LIVE_PROJECT)
+_LOCKED_PROJECT = _PROJECT.with_for_update()
+_ENVIRONMENT = environments.select().where(environments.c.project_id == sa.bindparam("project_id"), LIVE_ENVIRONMENT)
 
 
 class Place(NamedTuple):
@@ -45,10 +57,13 @@ class Transaction:
     def live_environments(self) -> sa.ColumnElement[bool]:
         return sa.and_(environments.c.project_id == self.project.id, environments.c.deleted_at.is_(None))
 
+    async def rows(self, query: Select, **values: object) -> Sequence[Row]:
+        """`project_id` is supplied."""
+        return (await self.connection.execute(query, {"project_id": self.project.id, **values})).all()
+
     async def environment(self, name: str) -> Row:
-        query = environments.select().where(self.live_environments, environments.c.name == name)
-        if row := (await self.connection.execute(query)).first():
-            return row
+        if rows := await self.rows(_ENVIRONMENT, environment=name):
+            return rows[0]
         raise no_environment(self.project.name, name)
 
 
@@ -60,8 +75,8 @@ class Scope:
     caller: Caller
     project: str
 
-    def topic_of(self, environment: str) -> str:
-        return Place(self.caller.org_id, self.project, environment).topic
+    def place(self, environment: str) -> Place:
+        return Place(self.caller.org_id, self.project, environment)
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[Transaction]:
@@ -75,10 +90,8 @@ class Scope:
             yield await self._begin(connection, lock=True)
 
     async def _begin(self, connection: AsyncConnection, *, lock: bool) -> Transaction:
-        query = projects.select().where(
-            projects.c.org_id == self.caller.org_id, projects.c.name == self.project, projects.c.deleted_at.is_(None)
-        )
-        if row := (await connection.execute(query.with_for_update() if lock else query)).first():
+        values = {"org_id": self.caller.org_id, "project": self.project}
+        if row := (await connection.execute(_LOCKED_PROJECT if lock else _PROJECT, values)).first():
             return Transaction(connection, self.caller, row)
         raise no_project(self.project)
 

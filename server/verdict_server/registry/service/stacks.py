@@ -19,6 +19,13 @@ from verdict_shared.names import short_id
 from verdict_shared.wire.promotions import RolledBack
 from verdict_shared.wire.registry import NEVER_SET, Pointer
 
+_HERE = sa.bindparam("environment_id", type_=sa.BigInteger)
+_AMONG: sa.BindParameter[list[str]] = sa.bindparam("among", expanding=True)
+_POINTERS = pointers.select().where(pointers.c.environment_id == _HERE, pointers.c.name.in_(_AMONG))
+_ROLLED_BACK = rolled_back.select().where(rolled_back.c.environment_id == _HERE, rolled_back.c.version_id.in_(_AMONG))
+_FORGIVE = rolled_back.delete().where(*(column == sa.bindparam(column.name) for column in rolled_back.primary_key))
+_PUSH = stack_entries.insert()
+
 
 @dataclass(frozen=True)
 class Stacks:
@@ -26,18 +33,16 @@ class Stacks:
     environment: Row
 
     async def pointers(self, names: Collection[str]) -> dict[str, Pointer]:
-        query = pointers.select().where(self._here(pointers), pointers.c.name.in_(names))
-        rows = await self.work.connection.execute(query)
+        rows = await self.work.rows(_POINTERS, environment_id=self.environment.id, among=list(names))
         found = {row.name: Pointer(version_id=row.version_id, revision=row.revision) for row in rows}
         return {name: found.get(name, NEVER_SET) for name in names}
 
     async def rolled_back(self, version_ids: Collection[str]) -> list[RolledBack]:
-        query = rolled_back.select().where(self._here(rolled_back), rolled_back.c.version_id.in_(version_ids))
         return [
             RolledBack(
                 name=row.name, version_id=row.version_id, event=await event_of(self.work, row.revision, row.name)
             )
-            for row in (await self.work.connection.execute(query)).all()
+            for row in await self.work.rows(_ROLLED_BACK, environment_id=self.environment.id, among=list(version_ids))
         ]
 
     async def top_revision(self, name: str) -> int | None:
@@ -112,11 +117,13 @@ class Stacks:
             }
             for move in moves
         ]
-        connection = self.work.connection
-        await connection.execute(stack_entries.insert(), entries)
-        if promoted := [(move.name, move.to_version_id) for move in moves if move.to_version_id]:
-            pair = sa.tuple_(rolled_back.c.name, rolled_back.c.version_id)
-            await connection.execute(rolled_back.delete().where(self._here(rolled_back), pair.in_(promoted)))
+        await self.work.connection.execute(_PUSH, entries)
+
+    async def forgive(self, marks: Sequence[RolledBack]) -> None:
+        """For versions that are being promoted again."""
+        for mark in marks:
+            values = {"environment_id": self.environment.id, "name": mark.name, "version_id": mark.version_id}
+            await self.work.connection.execute(_FORGIVE, values)
 
     async def pop_to(self, landing: Row, revision: int) -> None:
         connection = self.work.connection

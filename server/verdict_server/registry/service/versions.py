@@ -14,6 +14,11 @@ from verdict_shared.rubric.reading import read_rubric
 from verdict_shared.wire.base import Page
 from verdict_shared.wire.registry import Upload
 
+_UPLOADED = uploads.select().where(
+    uploads.c.project_id == sa.bindparam("project_id"),
+    uploads.c.version_id.in_(sa.bindparam("version_ids", expanding=True)),
+)
+
 
 async def upload(scope: Scope, name: str, version_id: str, content: bytes) -> tuple[Upload, bool]:
     """Store a version under a name, and say whether it is new there."""
@@ -56,8 +61,8 @@ async def list_uploads(
 
 async def require_uploaded(work: Transaction, wanted: Collection[tuple[str, str]]) -> None:
     """Each is a name and a version id."""
-    query = _uploads(work).where(uploads.c.version_id.in_({version_id for _, version_id in wanted}))
-    present = {(row.name, row.version_id) for row in await work.connection.execute(query)}
+    rows = await work.rows(_UPLOADED, version_ids=[version_id for _, version_id in wanted])
+    present = {(row.name, row.version_id) for row in rows}
     if missing := sorted(set(wanted) - present):
         raise _not_found(*missing[0])
 
