@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format docs picture bench
+.PHONY: demo test lint format docs picture bench pins
 
 demo: .venv/installed
 	@$(BIN)/python examples/control-plane/demo.py
@@ -27,6 +27,10 @@ picture: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench
+
+pins: .venv/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --no-header --upgrade --python-version 3.11 --extra server pyproject.toml --output-file deploy/requirements.txt
 
 .venv/installed: pyproject.toml
 	@echo "Setting up .venv, which takes about a minute the first time."

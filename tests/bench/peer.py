@@ -17,7 +17,12 @@ from tests.support.programs import ROOT, free_port
 
 REQUIREMENTS = ["mlflow", "psycopg2-binary"]
 HOME = ROOT / ".venv/peer"
-QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+}
 
 
 def install():
