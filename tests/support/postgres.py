@@ -38,8 +38,8 @@ class Postgres:
         options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--pgdata=data", "--wait", "--log=log", "-o", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--pgdata=data", "--wait", "--mode=fast")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "--pgdata=data", "--wait", f"--mode={mode}")
 
     def remove(self):
         self.stop()
