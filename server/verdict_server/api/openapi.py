@@ -5,10 +5,12 @@ from importlib.metadata import version
 from typing import Any
 
 from litestar import MediaType
+from litestar import Request as HttpRequest
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import (
     Components,
+    OpenAPIHeader,
     OpenAPIMediaType,
     OpenAPIType,
     Operation,
@@ -33,9 +35,35 @@ def config() -> OpenAPIConfig:
         operation_id_creator=lambda handler, _method, _path: handler.handler_name,
         use_handler_docstrings=True,
         # The other renderers load scripts from the internet.
-        render_plugins=[JsonRenderPlugin(path="/", media_type=MediaType.JSON)],
+        render_plugins=[_WithCommonHeaders(path="/", media_type=MediaType.JSON)],
         path="/openapi.json",
     )
+
+
+def header(description: str, *, required: bool = True, pattern: str | None = None) -> OpenAPIHeader:
+    schema = Schema(type=OpenAPIType.STRING, pattern=pattern)
+    return OpenAPIHeader(schema=schema, description=description, required=required)
+
+
+_REQUEST_ID = {"X-Request-Id": header("Names this request in the server's log. A usable one that was sent is kept.")}
+_RETRY_AFTER = {"Retry-After": header("Seconds to wait before trying again.", pattern="^[0-9]+$")}
+_HEADERS_BY_STATUS = {
+    "401": {"WWW-Authenticate": header("How to send a key.", pattern="^Bearer$")},
+    "429": _RETRY_AFTER,
+    "503": _RETRY_AFTER,
+}
+
+
+class _WithCommonHeaders(JsonRenderPlugin):
+    """Documents the headers that go with a status on every route. Litestar can describe only those of a success."""
+
+    def render(self, request: HttpRequest[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
+        operations = [operation for path in openapi_schema["paths"].values() for operation in path.values()]
+        for operation in operations:
+            for status, reply in operation["responses"].items():
+                common = _REQUEST_ID | _HEADERS_BY_STATUS.get(status, {})
+                reply.setdefault("headers", {}).update({name: each.to_schema() for name, each in common.items()})
+        return super().render(request, openapi_schema)
 
 
 class ClosedRequests(OpenAPISchemaPlugin):

@@ -5,16 +5,19 @@ takes the requests that the shortcut does not recognise, which are mostly the ma
 """
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from litestar import Request, Response, Router, get
 from litestar.openapi import ResponseSpec
+from litestar.openapi.spec import OpenAPIResponse, Operation
 from litestar.params import HeaderParameter, QueryParameter
 from litestar.types import ASGIApp, Receive, Send
 
 from verdict_server import metrics
 from verdict_server.access.guard import needs, secret_in
 from verdict_server.api.observing import REQUEST_ID_HEADER, request_id_of
+from verdict_server.api.openapi import header
 from verdict_server.api.parameters import PathName
 from verdict_server.api.problems import send_problem
 from verdict_server.delivery.service.delivery import Answer, Delivery, Fetch
@@ -30,6 +33,21 @@ _REPLIES = {
     200: ResponseSpec(Snapshot, generate_examples=False, description="The snapshot, with its ETag."),
     304: ResponseSpec(None, description="The snapshot still has that ETag."),
 }
+_HEADERS = {
+    "ETag": header("A hash of the content. Send it as `If-None-Match`.", pattern='^"[^"]+"$'),
+    "Cache-Control": header("A shared cache must not keep a snapshot."),
+    "Verdict-Stale": header(
+        "The server has lost its database, and this is the last that it knew.", required=False, pattern="^true$"
+    ),
+}
+
+
+@dataclass
+class _WithSnapshotHeaders(Operation):
+    def __post_init__(self) -> None:
+        for status, reply in (self.responses or {}).items():
+            if int(status) in _REPLIES and isinstance(reply, OpenAPIResponse):
+                reply.headers = {**_HEADERS}
 
 
 def shortcut(app: ASGIApp, delivery: Delivery) -> ASGIApp:
@@ -57,7 +75,7 @@ def shortcut(app: ASGIApp, delivery: Delivery) -> ASGIApp:
     return serve
 
 
-@get(f"{ENVIRONMENT}/snapshot", **needs("reader", 404, also=_REPLIES))
+@get(f"{ENVIRONMENT}/snapshot", operation_class=_WithSnapshotHeaders, **needs("reader", 404, also=_REPLIES))
 async def get_snapshot(
     request: Request[Any, Any, Any],
     project: PathName,
@@ -74,10 +92,7 @@ async def get_snapshot(
         ),
     ] = 0,
 ) -> Response[Any]:
-    """Every version that the environment runs, in one consistent view.
-
-    A `Verdict-Stale` header says that the server has lost its database, and this is the last that it knew.
-    """
+    """Every version that the environment runs, in one consistent view."""
     fetch = Fetch(secret_in(request.headers["Authorization"]), project, environment, held.encode(), revision, wait)
     status, headers, body = _reply(await request.app.state.delivery.answer(fetch, lambda: _hang_up(request.receive)))
     return Response(body, status_code=status, headers={name.decode(): value.decode() for name, value in headers})
