@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from verdict_client.operations.promote.plan import PromotionPlan
     from verdict_client.records import Evaluation
     from verdict_client.sdk.async_environment import AsyncEnvironment
+    from verdict_client.sdk.chooser import HeldRubric
     from verdict_client.sdk.environment import Environment
-    from verdict_client.sdk.holder import HeldRubric
     from verdict_client.sdk.options import Change
     from verdict_client.sdk.own_rubrics import evaluate
     from verdict_client.sdk.verdict import AsyncVerdict, Verdict
@@ -54,7 +54,7 @@ _MODULES = {
     "Change": ".sdk.options",
     "Environment": ".sdk.environment",
     "Evaluation": ".records",
-    "HeldRubric": ".sdk.holder",
+    "HeldRubric": ".sdk.chooser",
     "PromotionPlan": ".operations.promote.plan",
     "Verdict": ".sdk.verdict",
     "evaluate": ".sdk.own_rubrics",

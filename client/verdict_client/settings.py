@@ -23,7 +23,11 @@ def project() -> str | None:
 
 
 def allowed_endpoints() -> list[str]:
-    return [entry.strip() for entry in (_read("VERDICT_ALLOW") or "").split(",") if entry.strip()]
+    return _list("VERDICT_ALLOW")
+
+
+def pins() -> list[str]:
+    return _list("VERDICT_PIN")
 
 
 def data_dir(workspace_root: Path) -> Path:
@@ -40,6 +44,10 @@ def cache_dir() -> Path:
 
 def _folder(variable: str) -> Path | None:
     return Path(value).expanduser().absolute() if (value := _read(variable)) else None
+
+
+def _list(variable: str) -> list[str]:
+    return [entry.strip() for entry in (_read(variable) or "").split(",") if entry.strip()]
 
 
 def _read(variable: str) -> str | None:

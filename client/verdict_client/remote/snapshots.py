@@ -1,91 +1,127 @@
-"""Fetches an environment's snapshot. Nothing in one is used, or cached, before its hash has been checked."""
+"""What a service should hold after a reply. There is no I/O here.
 
-import asyncio
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+Invariants:
+- Nothing is used, or cached, before its hash has been checked. One mismatch rejects the whole snapshot.
+- A version that this client cannot read or run holds back its own name, and no other.
+- A server without its database can move a copy forwards, but never backwards, and confirms nothing.
+"""
 
-import httpx
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
-from verdict_client.remote.address import Address
-from verdict_client.remote.project import environment_path
-from verdict_client.remote.replies import Reply, no_reply, ssl_context
+from verdict_client.remote.replies import Reply
+from verdict_shared.errors import InvalidInput, NotFound, VerificationFailed
 from verdict_shared.rubric.frozen import Version, open_version
 from verdict_shared.wire.delivery import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
-class VerifiedSnapshot:
-    """`confirmed_at` is when the server last vouched for it, in seconds since the epoch."""
+class TooNew:
+    """A version that hashes to its id, and that this client cannot read."""
 
-    snapshot: Snapshot
-    versions: Mapping[str, Version]
+    id: str
+    frozen: bytes = field(repr=False, compare=False)
+    why: InvalidInput = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """The version promoted under a name, then any earlier ones that stand in for it, newest first.
+
+    While the first is too new, `held_back_since` is when the server last vouched for the second.
+    """
+
+    versions: tuple[Version | TooNew, ...]
+    held_back_since: float | None = None
+
+    @property
+    def promoted(self) -> Version | TooNew:
+        return self.versions[0]
+
+    @property
+    def readable(self) -> list[Version]:
+        return [version for version in self.versions if isinstance(version, Version)]
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A verified snapshot. `confirmed_at` is when the server last vouched for it, in seconds since the epoch."""
+
+    revision: int
+    names: Mapping[str, Lineage]
     etag: str | None
     confirmed_at: float
 
-
-def verify(snapshot: Snapshot, etag: str | None, confirmed_at: float) -> VerifiedSnapshot:
-    versions = {name: open_version(entry.version_id, bytes(entry.rubric)) for name, entry in snapshot.rubrics.items()}
-    # The tag goes back in a header, so one that could not is dropped.
-    usable = etag is not None and etag.isascii() and etag.isprintable() and etag == etag.strip()
-    return VerifiedSnapshot(snapshot, versions, etag if usable else None, confirmed_at)
+    @property
+    def version_ids(self) -> dict[str, str]:
+        """Of what each name gives to a caller."""
+        return {name: readable[0].id for name, lineage in self.names.items() if (readable := lineage.readable)}
 
 
-def settle(reply: Reply, held: VerifiedSnapshot | None) -> VerifiedSnapshot:
-    """What a service should hold after this reply."""
+def is_stale(reply: Reply) -> bool:
+    return "Verdict-Stale" in reply.response.headers
+
+
+def settle(reply: Reply, held: Copy | None, now: float, can_run: Callable[[Version], bool]) -> Copy:
+    """Raises if the reply is no reason to change or confirm what is held."""
+    stale = is_stale(reply)
+    confirmed_at = held.confirmed_at if held and stale else now
     if held and held.etag and reply.response.status_code == 304:
-        return VerifiedSnapshot(held.snapshot, held.versions, held.etag, time.time())
-    reply.raise_for_problem()
-    return verify(reply.decode(Snapshot), reply.response.headers.get("ETag"), time.time())
+        return replace(held, confirmed_at=confirmed_at)
+    try:
+        reply.raise_for_problem()
+    except NotFound as error:
+        if error.code != "environment_deleted" or stale:
+            raise
+        # The revision stays, so that a stale replica cannot bring the names back.
+        return Copy(held.revision if held else 0, {}, None, now)
+    snapshot = reply.decode(Snapshot)
+    if held and stale and snapshot.revision <= held.revision:
+        return held
+    return Copy(
+        snapshot.revision,
+        _names(snapshot, held, can_run),
+        usable_etag(reply.response.headers.get("ETag")),
+        confirmed_at,
+    )
 
 
-@dataclass(frozen=True)
-class SnapshotSource:
-    """Each fetch has a connection of its own. That is cheap once a minute, and leaves nothing open across a fork."""
+def verify(version_id: str, frozen: bytes) -> Version | TooNew:
+    try:
+        return open_version(version_id, frozen)
+    except VerificationFailed:
+        raise
+    except InvalidInput as error:
+        return TooNew(version_id, frozen, error)
 
-    address: Address
-    project: str
-    environment: str
-    timeout: float
 
-    def fetch(self, held: VerifiedSnapshot | None) -> Reply:
-        deadline = time.monotonic() + self.timeout
-        with (
-            self._translating(),
-            httpx.Client(verify=ssl_context()) as client,
-            client.stream(**self._request(held)) as response,
-        ):
-            reply = Reply(self.address.url, response, deadline)
-            for chunk in response.iter_raw():
-                reply.add(chunk)
-            return reply
+def usable_etag(etag: str | None) -> str | None:
+    """The tag goes back in a header, so one that could not is dropped."""
+    return etag if etag and etag.isascii() and etag.isprintable() and etag == etag.strip() else None
 
-    async def fetch_async(self, held: VerifiedSnapshot | None) -> Reply:
-        deadline = time.monotonic() + self.timeout
-        with self._translating():
-            async with (
-                asyncio.timeout(self.timeout),
-                httpx.AsyncClient(verify=ssl_context()) as client,
-                client.stream(**self._request(held)) as response,
-            ):
-                reply = Reply(self.address.url, response, deadline)
-                async for chunk in response.aiter_raw():
-                    reply.add(chunk)
-                return reply
 
-    def _request(self, held: VerifiedSnapshot | None) -> dict[str, Any]:
-        return {
-            "method": "GET",
-            "url": f"{self.address.url}{environment_path(self.project, self.environment)}/snapshot",
-            "headers": self.address.headers | ({"If-None-Match": held.etag} if held and held.etag else {}),
-            "timeout": self.timeout,
-        }
+def _names(snapshot: Snapshot, held: Copy | None, can_run: Callable[[Version], bool]) -> dict[str, Lineage]:
+    before = held.names if held else {}
+    known = {version.id: version for lineage in before.values() for version in lineage.versions}
+    names = {}
+    for name, entry in snapshot.rubrics.items():
+        version, frozen = known.get(entry.version_id), bytes(entry.rubric)
+        if version is None or version.frozen != frozen:
+            version = verify(entry.version_id, frozen)
+        if held and name in before:
+            names[name] = _succeed(before[name], version, held.confirmed_at, can_run)
+        else:
+            names[name] = Lineage((version,))
+    return names
 
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        try:
-            yield
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-            raise no_reply(self.address.url, error) from error
+
+def _succeed(old: Lineage, new: Version | TooNew, confirmed_at: float, can_run: Callable[[Version], bool]) -> Lineage:
+    if new == old.promoted:
+        return old
+    if isinstance(new, Version) and can_run(new):
+        return Lineage((new,))
+    runnable = [version for version in old.readable if can_run(version)][:1]
+    if isinstance(new, Version):
+        return Lineage((new, *runnable))
+    since = confirmed_at if isinstance(old.promoted, Version) else old.held_back_since
+    return Lineage((new, *dict.fromkeys(old.readable[:1] + runnable)), since)

@@ -7,13 +7,12 @@ from verdict_client.operations.evaluate import evaluate_version
 from verdict_client.operations.promote.plan import PromotionPlan
 from verdict_client.operations.rollback import Undone
 from verdict_client.records import Evaluation, Inputs
+from verdict_client.sdk.chooser import HeldRubric
 from verdict_client.sdk.environment import Environment
-from verdict_client.sdk.holder import HeldRubric
+from verdict_client.sdk.live import task
 from verdict_client.sdk.options import OwnRubric
 from verdict_client.sdk.shipping import PromotionOptions, Reference
 from verdict_shared.wire.promotions import Applied, Event
-
-_TURN_POLL_SECONDS = 0.01
 
 
 class AsyncEnvironment:
@@ -22,23 +21,25 @@ class AsyncEnvironment:
     def __init__(self, twin: Environment) -> None:
         self._twin = twin
         self._holder = twin._holder
+        self._chooser = twin._chooser
 
     async def rubric(self, name: str, *, fallback: OwnRubric | None = None) -> HeldRubric:
         """What the environment runs under `name`, else the fallback."""
-        await self._refresh_if_due()
-        return self._holder.find(name, fallback)[0]
+        await self._keep_fresh(name)
+        return self._chooser.rubric(name, fallback)
 
     async def evaluate(self, name: str, inputs: Inputs, *, fallback: OwnRubric | None = None) -> Evaluation:
         """Judge `inputs` on this machine. They are neither sent to the server nor kept."""
-        await self._refresh_if_due()
-        _, version, origin = self._holder.find(name, fallback)
+        await self._keep_fresh(name)
+        chosen = self._chooser.to_judge_with(name, fallback)
+        self._holder.news.announce()
         return await asyncio.to_thread(
-            evaluate_version, version, inputs, origin=origin, allow=self._holder.options.allow
+            evaluate_version, chosen.version, inputs, origin=chosen.origin, allow=self._holder.options.allow
         )
 
     async def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
         """Plan a promotion and apply it."""
-        return await self.apply_promotion(await self.plan_promotion(*references, **options))
+        return await asyncio.to_thread(self._twin.promote, *references, **options)
 
     async def plan_promotion(self, *references: Reference, **options: Unpack[PromotionOptions]) -> PromotionPlan:
         """What a promotion would change. Nothing is changed yet."""
@@ -58,6 +59,21 @@ class AsyncEnvironment:
         """The environment's events, newest first."""
         return await asyncio.to_thread(self._twin.history, name, limit=limit)
 
+    async def close(self) -> None:
+        """Stop following the server, if `live`. Using the environment again starts anew."""
+        follower = self._holder.follower
+        self._twin.close()
+        if isinstance(follower, task.TaskFollower):
+            await follower.wait_until_ended()
+
+    async def _keep_fresh(self, name: str) -> None:
+        if name in self._chooser.pins:
+            return
+        if self._holder.options.live:
+            await task.follow(self._holder)
+        else:
+            await self._refresh_if_due()
+
     async def _refresh_if_due(self) -> None:
         holder = self._holder
         while holder.is_due():
@@ -65,12 +81,14 @@ class AsyncEnvironment:
                 try:
                     if holder.is_due():
                         with holder.attempt():
-                            await asyncio.to_thread(holder.accept, await holder.source.fetch_async(holder.held))
+                            async with holder.route.async_client() as client:
+                                reply = await holder.route.fetch_async(client, holder.copy)
+                            await asyncio.to_thread(holder.accept, reply)
+                        await asyncio.to_thread(holder.save)
                 finally:
                     turn.release()
-                holder.announce()
+                holder.news.announce()
                 return
-            if holder.held:
+            if holder.copy:
                 return
-            # Polled, because an asyncio lock would tie the environment to one event loop.
-            await asyncio.sleep(_TURN_POLL_SECONDS)
+            await asyncio.sleep(task.POLL_SECONDS)

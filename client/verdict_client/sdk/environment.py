@@ -5,43 +5,48 @@ from typing import Unpack
 from verdict_client.operations.context import Context
 from verdict_client.operations.evaluate import evaluate_version
 from verdict_client.operations.promote.apply import apply_promotion
-from verdict_client.operations.promote.plan import PromotionPlan
+from verdict_client.operations.promote.plan import PromotionPlan, reviewed
 from verdict_client.operations.rollback import Undone, apply_rollback, plan_rollback
 from verdict_client.records import Evaluation, Inputs
 from verdict_client.sdk import shipping
-from verdict_client.sdk.holder import HeldRubric, Holder
+from verdict_client.sdk.chooser import Chooser, HeldRubric
+from verdict_client.sdk.holder import Holder
+from verdict_client.sdk.live import thread
 from verdict_client.sdk.options import CheckedOptions, OwnRubric
+from verdict_client.sdk.pins import Pins
 from verdict_client.sdk.shipping import PromotionOptions, Reference
 from verdict_shared.errors import InvalidInput
 from verdict_shared.wire.promotions import Applied, Event
 
 
 class Environment:
-    """Made by `Verdict.environment`. It starts no thread, is safe across threads, and survives `fork()`."""
+    """Made by `Verdict.environment`. It is safe across threads, and survives `fork()`."""
 
-    def __init__(self, context: Context, name: str, options: CheckedOptions) -> None:
+    def __init__(self, context: Context, name: str, options: CheckedOptions, pins: Pins) -> None:
         self._context = context
         self._name = name
         self._holder = Holder(context, name, options)
+        self._chooser = Chooser(context, self._holder, pins)
 
     def rubric(self, name: str, *, fallback: OwnRubric | None = None) -> HeldRubric:
         """What the environment runs under `name`, else the fallback."""
-        self._refresh_if_due()
-        return self._holder.find(name, fallback)[0]
+        self._keep_fresh(name)
+        return self._chooser.rubric(name, fallback)
 
     def evaluate(self, name: str, inputs: Inputs, *, fallback: OwnRubric | None = None) -> Evaluation:
         """Judge `inputs` on this machine. They are neither sent to the server nor kept."""
-        self._refresh_if_due()
-        _, version, origin = self._holder.find(name, fallback)
-        return evaluate_version(version, inputs, origin=origin, allow=self._holder.options.allow)
+        self._keep_fresh(name)
+        chosen = self._chooser.to_judge_with(name, fallback)
+        self._holder.news.announce()
+        return evaluate_version(chosen.version, inputs, origin=chosen.origin, allow=self._holder.options.allow)
 
     def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
         """Plan a promotion and apply it."""
-        return self.apply_promotion(self.plan_promotion(*references, **options))
+        return self.apply_promotion(shipping.plan_promotion(self._context, self._name, references, **options))
 
     def plan_promotion(self, *references: Reference, **options: Unpack[PromotionOptions]) -> PromotionPlan:
         """What a promotion would change. Nothing is changed yet."""
-        return shipping.plan_promotion(self._context, self._name, references, **options)
+        return reviewed(self._context, shipping.plan_promotion(self._context, self._name, references, **options))
 
     def apply_promotion(self, plan: PromotionPlan) -> Applied:
         """Apply a plan whole, or raise `Conflict` if one of its names has moved since it was made."""
@@ -64,15 +69,30 @@ class Environment:
         """The environment's events, newest first."""
         return self._context.project.history(self._name, name, limit).events
 
+    def close(self) -> None:
+        """Stop following the server, if `live`. Using the environment again starts anew."""
+        self._holder.stop_following()
+
+    def _keep_fresh(self, name: str) -> None:
+        holder = self._holder
+        if (holder.copy and not holder.is_due()) or name in self._chooser.pins:
+            return
+        if holder.options.live:
+            thread.follow(holder)
+        else:
+            self._refresh_if_due()
+
     def _refresh_if_due(self) -> None:
         holder = self._holder
         # With a copy to give, nobody waits for another caller's attempt.
-        if not (holder.is_due() and (turn := holder.turn).acquire(blocking=holder.held is None)):
+        if not (holder.is_due() and (turn := holder.turn).acquire(blocking=holder.copy is None)):
             return
         try:
             if holder.is_due():
-                with holder.attempt():
-                    holder.accept(holder.source.fetch(holder.held))
+                # A connection of its own is cheap once a minute, and leaves nothing open across a fork.
+                with holder.attempt(), holder.route.client() as client:
+                    holder.accept(holder.route.fetch(client, holder.copy))
+                holder.save()
         finally:
             turn.release()
-        holder.announce()
+        holder.news.announce()

@@ -25,6 +25,7 @@ class Change:
 class Options(TypedDict, total=False):
     """Given to `Verdict`, for all of its environments, or to `environment`, for one."""
 
+    live: bool
     refresh: float
     timeout: float
     cache_dir: str | os.PathLike[str] | None
@@ -38,6 +39,7 @@ class Options(TypedDict, total=False):
 class CheckedOptions:
     """`Options` with their defaults."""
 
+    live: bool = False
     refresh: float = 60
     timeout: float = 2
     cache_dir: str | os.PathLike[str] | None = None

@@ -1,6 +1,7 @@
 """The SDK's entry points."""
 
 import asyncio
+import weakref
 from typing import Self, Unpack
 
 from verdict_client.operations.context import Context
@@ -9,6 +10,7 @@ from verdict_client.sdk import shipping
 from verdict_client.sdk.async_environment import AsyncEnvironment
 from verdict_client.sdk.environment import Environment
 from verdict_client.sdk.options import CheckedOptions, Options
+from verdict_client.sdk.pins import read_pins
 from verdict_client.sdk.shipping import Reference
 
 
@@ -17,19 +19,21 @@ class Verdict:
 
     def __init__(self, server: str | None = None, key: str | None = None, **options: Unpack[Options]) -> None:
         self._context = Context(server=server, key=key)
-        # Both raise now, and not on a service's first request.
+        # These raise now, and not on a service's first request.
         self._connection = self._context.connection
         CheckedOptions(**options)
+        self._pins = read_pins(self._context)
         self._options = options
         self._environments: dict[tuple[str, str], Environment] = {}
+        self._made: weakref.WeakSet[Environment] = weakref.WeakSet()
 
     def environment(self, *, project: str | None = None, environment: str, **options: Unpack[Options]) -> Environment:
         """An environment to hold. With no options of its own, asking again gives the same one."""
         context = self._within(project)
         if options:
-            return Environment(context, environment, CheckedOptions(**(self._options | options)))
+            return self._make(context, environment, self._options | options)
         if (key := (context.project_name, environment)) not in self._environments:
-            self._environments.setdefault(key, Environment(context, environment, CheckedOptions(**self._options)))
+            self._environments.setdefault(key, self._make(context, environment, self._options))
         return self._environments[key]
 
     def push(self, *files: Reference, project: str | None = None, name: str | None = None) -> list[Pushed]:
@@ -37,7 +41,9 @@ class Verdict:
         return shipping.push(self._within(project), files, name)
 
     def close(self) -> None:
-        """Close idle connections. Holding and judging keep none open, so a service need not call this."""
+        """Close its environments, and idle connections. A service that runs until it exits need not call this."""
+        for environment in list(self._made):
+            environment.close()
         self._connection.close()
 
     def __enter__(self) -> Self:
@@ -45,6 +51,10 @@ class Verdict:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _make(self, context: Context, name: str, options: Options) -> Environment:
+        self._made.add(made := Environment(context, name, CheckedOptions(**options), self._pins))
+        return made
 
     def _within(self, project: str | None) -> Context:
         return self._context.for_project(self._context.project_name if project is None else project)
@@ -67,7 +77,9 @@ class AsyncVerdict:
         return await asyncio.to_thread(self._twin.push, *files, project=project, name=name)
 
     async def close(self) -> None:
-        """Close idle connections. Holding and judging keep none open, so a service need not call this."""
+        """Close its environments, and idle connections. A service that runs until it exits need not call this."""
+        for environment in list(self._twin._made):
+            await AsyncEnvironment(environment).close()
         self._twin.close()
 
     async def __aenter__(self) -> Self:

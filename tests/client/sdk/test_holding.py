@@ -10,21 +10,21 @@ import pytest
 from tests.support.proxy import Sent
 from tests.support.team import write_rubric
 from verdict_client import Change, InvalidInput, NotPromoted, NotSignedIn, Unreachable, VerificationFailed
-from verdict_client.sdk import holder
+from verdict_client.sdk import chooser, holder
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """The time by which the SDK decides to ask again."""
     now = SimpleNamespace(seconds=0)
-    monkeypatch.setattr(
-        holder, "time", SimpleNamespace(monotonic=lambda: now.seconds, time=lambda: time.time() + now.seconds)
-    )
+    shifted = SimpleNamespace(monotonic=lambda: now.seconds, time=lambda: time.time() + now.seconds)
+    for module in (holder, chooser):
+        monkeypatch.setattr(module, "time", shifted)
     return now
 
 
 def fetches(team):
-    return [request for request in team.proxy.requests if request.path.endswith("/snapshot")]
+    return [request for request in team.proxy.requests if "/snapshot" in request.path]
 
 
 def go_down(team):

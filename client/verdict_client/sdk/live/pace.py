@@ -1,0 +1,42 @@
+"""How long a follower lets the server wait, and how long it pauses between requests. There is no I/O here."""
+
+import random
+
+from verdict_client.sdk.options import CheckedOptions
+
+# Under the 30 or 60 seconds after which proxies commonly drop a silent request.
+_LONGEST_WAIT = 25
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 3.0
+# Requests that take this long cannot make a hot loop.
+_UNHURRIED = 0.9
+
+
+def wait_for(options: CheckedOptions) -> int:
+    return int(min(max(options.refresh, 1), _LONGEST_WAIT))
+
+
+def longest_silence(options: CheckedOptions) -> float:
+    """The most seconds between two replies, while a follower and its server are both well."""
+    return _LONGEST_PAUSE + wait_for(options) + options.timeout
+
+
+class Pace:
+    """`wait` is for the next request. It is 0 until a copy is confirmed, so that one is confirmed at once."""
+
+    def __init__(self, options: CheckedOptions) -> None:
+        self.wait = 0
+        self._full_wait = wait_for(options)
+        self._pause = _FIRST_PAUSE
+
+    def pause_after(self, seconds: float, *, can_wait: bool, moved: bool) -> float:
+        """`seconds` is how long the request took. `can_wait` says that it left a confirmed copy with an ETag."""
+        waited, self.wait = self.wait, self._full_wait if can_wait else 0
+        worthwhile = moved or seconds >= _UNHURRIED
+        if can_wait and worthwhile:
+            self._pause = _FIRST_PAUSE
+        if can_wait and (worthwhile or not waited):
+            return 0
+        pause, self._pause = self._pause, min(2 * self._pause, _LONGEST_PAUSE)
+        # The system's generator, because forked or seeded workers would otherwise all draw the same pause.
+        return random.SystemRandom().uniform(pause / 2, pause)

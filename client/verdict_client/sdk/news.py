@@ -1,0 +1,51 @@
+"""What an environment has to tell its owner."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from verdict_client.sdk.options import Change, CheckedOptions
+from verdict_shared.errors import VerdictError
+
+logger = logging.getLogger("verdict_client")
+
+
+class News:
+    """Queued, so that callbacks run when no lock is held. They cannot break the call that ran them."""
+
+    def __init__(self, about: str, options: CheckedOptions) -> None:
+        self._about = about
+        self._options = options
+        self._queue: deque[VerdictError | Change] = deque()
+
+    def add(self, *items: VerdictError | Change) -> None:
+        self._queue.extend(items)
+
+    @contextmanager
+    def surviving(self) -> Iterator[None]:
+        """For faults that are worth telling but never fatal."""
+        try:
+            yield
+        except VerdictError as error:
+            self.add(error)
+
+    def announce(self) -> None:
+        while True:
+            try:
+                item = self._queue.popleft()
+            except IndexError:
+                return
+            try:
+                self._tell(item)
+            except Exception:
+                logger.exception("A Verdict callback failed")
+
+    def _tell(self, item: VerdictError | Change) -> None:
+        if isinstance(item, Change):
+            if self._options.on_change:
+                self._options.on_change(item)
+        elif self._options.on_error:
+            self._options.on_error(item)
+        else:
+            logger.warning("%s: %s", self._about, item)
