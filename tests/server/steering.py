@@ -13,6 +13,7 @@ TRANSPORT_HEADERS = {"connection", "content-length", "content-type", "date", "se
 
 _turns = itertools.count()
 _path_patterns = {}
+_etags = []
 
 
 def real_values(operation_id):
@@ -29,6 +30,8 @@ def before_load_schema(context, document):
                 _path_patterns[parameter["name"]] = parameter["schema"]["pattern"]
             if parameter["required"]:
                 parameter["example"] = values[parameter["name"]]
+            if parameter["name"] == "If-None-Match":  # one for a 200, and one to become a 304
+                parameter["examples"] = {each: {"value": f'"{each}"'} for each in ("first", "second")}
         if "requestBody" in operation:
             operation["requestBody"]["content"]["application/json"]["example"] = KNOWN["bodies"][
                 operation["operationId"]
@@ -44,21 +47,26 @@ def before_call(context, case, kwargs):
         path.update({name: values[name] for name in path if re.search(_path_patterns[name], str(path[name]))})
     if path.get("key_id") == KNOWN["ownKeyId"]:
         path["key_id"] = KNOWN["values"]["key_id"]
-    if isinstance(case.query, dict) and "wait" in case.query and _may_be_held(case):
-        case.query["wait"] = 0.01
+    if case.operation.path.endswith("/snapshot"):
+        _ask_briefly_for_a_304(case)
 
 
 def _is_example(case):
     return case.meta is not None and case.meta.phase.name.value == "examples"
 
 
-def _may_be_held(case):
-    held = (case.headers or {}).get("If-None-Match", "")
-    return "*" in str(held) or '"' in str(held)
+def _ask_briefly_for_a_304(case):
+    """It would never guess an ETag, so after a 200 it sends the real one until it gets a 304."""
+    if _etags:
+        case.headers["If-None-Match"] = _etags[0]
+    if re.search('[*"]', str(case.headers.get("If-None-Match"))) and "wait" in case.query:
+        case.query["wait"] = 0.01
 
 
 @schemathesis.hook
 def after_call(context, case, response):
+    if "etag" in response.headers:
+        _etags[:] = response.headers["etag"] if response.status_code == 200 else []
     if response.request.method == case.operation.method.upper():
         with Path("replies.txt").open("a") as replies:
             print(case.operation.definition.raw["operationId"], response.status_code, file=replies)

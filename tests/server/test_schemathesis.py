@@ -108,3 +108,4 @@ def test_no_request_gets_a_500_or_an_undocumented_reply(database_url, tmp_path):
     replies = [line.split() for line in (tmp_path / "replies.txt").read_text().splitlines()]
     operations = {each["operationId"] for path in paths.values() for each in path.values()}
     assert operations - {name for name, status in replies if status.startswith("2")} == NEED_GITHUB
+    assert ["get_snapshot", "304"] in replies
