@@ -10,7 +10,7 @@ from verdict_client import Verdict
 prod = Verdict().environment(
     project="support-bot",
     environment="prod",
-    refresh=1,  # the default is 60 seconds, which would make for a slow demonstration
+    live=True,  # a promotion or a rollback arrives at once, and not at the next refresh
     on_error=lambda error: print(f"    service: {error}", file=sys.stderr),
 )
 

@@ -73,13 +73,18 @@ class Stage(ExitStack):
         self._service = self._start(command, empty, {"VERDICT_SERVER": url, "VERDICT_KEY": key})
 
     def ask_service(self, reply: str, *, expect: str) -> None:
-        time.sleep(1.1)  # its refresh interval
         print(f"  > {reply}", flush=True)
-        print(reply, file=self._service.stdin, flush=True)
-        answer = self._service.stdout.readline()
+        deadline = time.monotonic() + 10
+        # A change takes milliseconds to arrive, and this script can be quicker still.
+        while expect not in (answer := self._ask(reply)) and time.monotonic() < deadline:
+            time.sleep(0.05)
         print(f"    {answer}", end="", flush=True)
         if expect not in answer:
             sys.exit(f"The service should have said {expect!r}.")
+
+    def _ask(self, reply: str) -> str:
+        print(reply, file=self._service.stdin, flush=True)
+        return self._service.stdout.readline()
 
     def _start(self, command: list, folder: Path, variables: dict | None = None, **options) -> subprocess.Popen[str]:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}

@@ -1,0 +1,136 @@
+import asyncio
+import gc
+import inspect
+import threading
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.support.proxy import Sent
+from tests.support.waiting import eventually
+from verdict_client import AsyncVerdict, Unreachable, Verdict
+from verdict_client.remote.cache import SnapshotCache
+from verdict_client.remote.snapshot_route import SnapshotRoute
+from verdict_client.sdk.live.pace import Pace
+from verdict_client.sdk.options import CheckedOptions
+
+
+@pytest.fixture(params=["sync", "async"])
+def live(request, team):
+    """Either twin, with an event loop that keeps running between calls."""
+    loop = asyncio.new_event_loop()
+    (thread := threading.Thread(target=loop.run_forever)).start()
+    twin = Verdict if request.param == "sync" else AsyncVerdict
+    verdict = twin(team.proxy.url, team.org.admin_key, live=True, timeout=20)
+
+    def run(call):
+        return asyncio.run_coroutine_threadsafe(call, loop).result(30) if inspect.iscoroutine(call) else call
+
+    yield SimpleNamespace(
+        start=lambda **options: verdict.environment(environment="prod", **{"refresh": 60} | options),
+        run=run,
+        held=lambda prod: run(prod.rubric("reply")),
+    )
+    run(verdict.close())
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+def queries(team):
+    return [dict(parse_qsl(urlsplit(each.path).query)) for each in team.proxy.requests if "/snapshot" in each.path]
+
+
+def followers():
+    return {thread for thread in threading.enumerate() if thread.name.startswith("verdict-live")}
+
+
+def test_one_waiting_request_brings_a_change_with_no_call(team, live):
+    old, changes = team.ship("old"), []
+    prod = live.start(on_change=changes.append)
+    assert queries(team) == []
+    assert (live.held(prod).version_id, live.held(prod).source) == (old, "server")
+    eventually(lambda: len(queries(team)) == 2)
+    new = team.ship("new")
+    assert eventually(lambda: changes)[0].to_version_id == new
+    eventually(lambda: len(queries(team)) == 3)
+    assert queries(team) == [{}, {"wait": "25", "revision": "1"}, {"wait": "25", "revision": "2"}]
+
+
+def test_a_change_is_visible_before_it_is_saved(team, live, monkeypatch):
+    team.ship("old")
+    live.held(prod := live.start())
+    disk = threading.Event()
+    monkeypatch.setattr(SnapshotCache, "save", lambda *_: disk.wait(60))
+    new = team.ship("new")
+    try:
+        assert eventually(lambda: live.held(prod).version_id == new)
+    finally:
+        disk.set()
+
+
+def test_it_sees_its_own_rollback_at_once(team, live):
+    old, _ = team.ship("old"), team.ship("new")
+    team.proxy.intercept = lambda request, forward: Sent(304) if "wait=" in request.path else forward()
+    live.held(prod := live.start())
+    live.run(prod.rollback("reply"))
+    assert live.held(prod).version_id == old
+
+
+def test_a_failure_is_reported_once_and_retried_without_waiting(team, live):
+    team.proxy.intercept, errors = lambda request, forward: Sent(500), []
+    prod = live.start(on_error=errors.append)
+    with pytest.raises(Unreachable, match="No copy"):
+        live.held(prod)
+    eventually(lambda: len(queries(team)) >= 3)
+    assert (len(errors), queries(team)[:3]) == (1, [{}] * 3)
+
+
+def test_an_unforeseen_error_does_not_end_it(team, live, monkeypatch):
+    team.ship("please")
+    errors = []
+    with monkeypatch.context() as broken:
+        broken.setattr(SnapshotRoute, "_request", lambda *_: 1 / 0)
+        prod = live.start(on_error=errors.append, fallback={"reply": "reply.yaml"})
+        assert live.held(prod).source == "fallback"
+    eventually(lambda: live.held(prod).source == "server")
+    assert [error.code for error in errors] == ["unforeseen"]
+
+
+@pytest.mark.parametrize("ending", ["close", "garbage"])
+def test_it_ends_in_the_middle_of_a_wait(team, live, ending):
+    team.ship("please")
+    others, release = followers(), threading.Event()
+    team.proxy.intercept = lambda request, forward: release.wait(60) and None if "wait=" in request.path else forward()
+    owner = SimpleNamespace()
+    owner.prod = live.start(on_change=lambda change, owner=owner: owner)
+    live.held(owner.prod)
+    eventually(lambda: len(queries(team)) == 2)
+    started = followers() - others
+    assert started
+    if ending == "close":
+        live.run(owner.prod.close())
+    else:
+        del owner
+        gc.collect()
+    eventually(lambda: not started & followers())
+    release.set()
+
+
+def test_the_task_starts_again_on_a_new_event_loop(team):
+    prod = AsyncVerdict(team.proxy.url, team.org.admin_key, live=True, timeout=20).environment(environment="prod")
+    for word in ("old", "new"):
+        version_id = team.ship(word)
+        held = asyncio.run(prod.rubric("reply"))
+        assert (held.version_id, held.source) == (version_id, "server")
+
+
+@pytest.mark.parametrize("can_wait", [True, False], ids=["early 304s", "failures"])
+def test_quick_replies_that_bring_nothing_are_met_with_capped_and_jittered_pauses(can_wait):
+    pace = Pace(CheckedOptions())
+    pauses = [pace.pause_after(0.001, can_wait=can_wait, moved=False) for _ in range(20)]
+    assert min(pauses[1:]) > 0.1
+    assert all(1.5 <= pause <= 3 for pause in pauses[10:])
+    assert len(set(pauses)) == 20
+    assert pace.pause_after(0.001, can_wait=True, moved=True) == 0
