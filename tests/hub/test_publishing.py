@@ -226,3 +226,21 @@ def test_a_rubric_of_500_criteria_is_published_shown_and_found_by_its_last(autho
 )
 def test_wilson_intervals(successes, trials, expected):
     assert wilson(successes, trials) == pytest.approx(expected, abs=5e-5)
+
+
+def test_a_page_stays_small_whatever_is_published(author):
+    deep = [0] * 100_000
+    for _ in range(28):
+        deep = [deep]
+    Path("deep.json").write_text(json.dumps({"name": "Deep", "metadata": deep, "criteria": [{"id": "a", "name": "A"}]}))
+    inputs = [{"type": "json", "data": deep}, "<" * 500_000, *[""] * 20_000]
+    Path("cases.jsonl").write_text(json.dumps({"id": "a", "inputs": inputs}))
+    author.publish("deep.json", "--cases cases.jsonl --case a")
+    assert len(author.get(f"/hub/{author.handle}/reply").content) < 50_000
+    assert len(author.card().json()["cases"][0]["inputs"]) == 20_002
+
+
+@pytest.mark.parametrize("path", ["/hub", "/v1/hub"])
+def test_the_hub_answers_head_and_is_never_cached(author, path):
+    reply = httpx.head(author.server.url + path)
+    assert (reply.status_code, reply.headers["Cache-Control"], reply.content) == (200, "no-store", b"")

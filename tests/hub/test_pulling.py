@@ -31,6 +31,7 @@ def test_a_pulled_file_freezes_to_the_cards_id_and_its_cases_run(author, verdict
         "version": card["versionId"],
         "parent": card["versionId"],
         "origin": author.url,
+        "hub": author.url,
         "card": f"{card['reference']}@{card['versionId']}",
         "license": "CC-BY-SA-4.0",
     }
@@ -134,3 +135,14 @@ def test_a_reference_that_is_no_card_sends_nothing(author, verdict, proxy, refer
     proxy.requests.clear()
     verdict("pull", reference, exit_code=2)
     assert proxy.requests == []
+
+
+def test_a_private_server_that_a_copy_passed_through_is_not_named_as_its_hub(author, verdict, card, monkeypatch):
+    verdict(f"fork {card['reference']} --to draft.yaml")
+    monkeypatch.setenv("VERDICT_HUB", author.url)
+    for name, value in {"SERVER": author.server.url, "KEY": author.key, "PROJECT": "private"}.items():
+        monkeypatch.setenv(f"VERDICT_{name}", value)
+    for command in ("project create private", "push draft.yaml", "pull draft@latest --to back.yaml"):
+        verdict(command)
+    parent = verdict.json("publish back.yaml --slug back --license MIT --dry-run")["parent"]
+    assert (parent["slug"], parent.get("hub")) == ("reply", None)

@@ -26,6 +26,7 @@ def test_search_needs_every_word_and_minds_neither_case_nor_accents(author):
         "billing": ["intent"],
         "qualite": ["other"],
         "返信": ["other"],
+        "s u p o r t i n e a b c d zzzz": [],
         "%": ["other"],
         "s_pport": [],
         "' OR 1=1 --": [],

@@ -61,9 +61,11 @@ def test_only_the_owner_withdraws(author, verdict):
 
 def test_the_operators_take_down_cannot_be_undone_by_the_owner(author, verdict):
     done = author.publish()
+    author.publish(slug="same-again")
     variables = os.environ | {"VERDICT_DATABASE_URL": author.server.database_url}
     subprocess.run([SCRIPTS / "verdict-server", "withdraw", done["id"]], env=variables, check=True)
     assert "operator" in author.card().json()["detail"]
+    assert (author.card("same-again").status_code, author.found()) == (410, [])
     verdict("withdraw --yes", done["id"])
     assert "operator took" in verdict("publish reply.yaml --slug other --license MIT --yes", exit_code=3).stderr
 

@@ -27,7 +27,7 @@ _COMMANDS = {
     },
     "Share": {
         "publish": ("publish:publish", "Publish a version on a hub, after a preview."),
-        "withdraw": ("publish:withdraw", "Take a publication off its hub."),
+        "withdraw": ("withdraw:withdraw", "Take a publication off its hub."),
         "hub": ("hub:group", "Search a hub, and sign in to publish there."),
     },
     "Access": {

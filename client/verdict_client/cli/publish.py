@@ -1,4 +1,4 @@
-"""`verdict publish` and `verdict withdraw`."""
+"""`verdict publish`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -71,24 +71,6 @@ def publish(
         say_json(msgspec.to_builtins(done) | {"url": page})
     else:
         say(f"Published {CardReference(done.owner, done.slug, short_id(done.version_id))} as {done.id}\n{page}")
-
-
-@click.command()
-@click.argument("publication_id", metavar="pub_...")
-@with_hub
-@yes_option
-@json_option
-def withdraw(context: Context, publication_id: str, yes: bool, as_json: bool) -> None:
-    """Take your publication off the hub, for good. Copies that others already took stay theirs."""
-    hub = context.signed_in_hub
-    if not yes:
-        live = hub.publication(publication_id)
-        confirm(f"Withdraw {CardReference(live.owner, live.slug, short_id(live.version_id))} for good?", yes=False)
-    gone = hub.withdraw(publication_id)
-    if as_json:
-        say_json(gone)
-    else:
-        say(f"Withdrew {gone.id}, which was {CardReference(gone.owner, gone.slug, short_id(gone.version_id))}.")
 
 
 def _preview(plan: PublicationPlan) -> Iterator[str]:

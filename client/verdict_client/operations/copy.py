@@ -14,7 +14,7 @@ from verdict_client.workspace.project import PROJECT_FILE
 from verdict_shared.errors import InvalidInput
 from verdict_shared.hub.reference import CardReference
 from verdict_shared.names import is_name, short_id
-from verdict_shared.wire.hub import Card, License
+from verdict_shared.wire.hub import Card
 
 
 class Copied(Record, frozen=True, kw_only=True):
@@ -62,9 +62,9 @@ def _write(context: Context, source: Resolved, path: Path, name: str | None, *, 
         # Overwriting a file with another version of the same rubric is an edit, so it keeps its name.
         if source.name and holder_of(lock, source.name) == key:
             name = source.name
-        card, license = _credit(context, lock, source)
-        lock[key] = Entry(
-            version=version.id, name=name, parent=version.id, origin=source.origin, card=card, license=license
+        credit = _credit(context, lock, source)
+        lock[key] = msgspec.structs.replace(
+            credit, version=version.id, name=name, parent=version.id, origin=source.origin
         )
         versions.save(context.store, version, source.origin, source.name)
         for each, content in contents.items():
@@ -74,19 +74,20 @@ def _write(context: Context, source: Resolved, path: Path, name: str | None, *, 
         version_id=version.id,
         name=name,
         parent=version.id,
-        license=license,
+        license=credit.license,
         cases_file=context.workspace.key_of(cases_path) if cases_path in contents else None,
         warnings=source.warnings,
     )
 
 
-def _credit(context: Context, lock: Lock, source: Resolved) -> tuple[str | None, License | None]:
-    """The card that the source goes back to, and its licence. A copy of a copy keeps both."""
+def _credit(context: Context, lock: Lock, source: Resolved) -> Entry:
+    """An entry with the hub, card and licence that the source goes back to. A copy of a copy keeps them."""
     if card := source.card:
-        return str(CardReference(card.owner, card.slug, card.version_id)), card.license
-    entry = lock.get(context.workspace.key_of(source.file)) if source.file else None
-    entry = entry or next((each for each in lock.values() if each.version == source.version.id), None)
-    return (entry.card, entry.license) if entry else (None, None)
+        reference = str(CardReference(card.owner, card.slug, card.version_id))
+        return Entry(version=card.version_id, hub=context.hub, card=reference, license=card.license)
+    own = lock.get(context.workspace.key_of(source.file)) if source.file else None
+    alike = (entry for entry in lock.values() if entry.version == source.version.id and entry.card)
+    return own or next(alike, Entry(version=source.version.id))
 
 
 def _cases_file(card: Card, hub: str) -> bytes:

@@ -98,7 +98,7 @@ def _parent(context: Context, file: Path) -> Parent | None:
     entry = read_lock(context.workspace).get(context.workspace.key_of(file))
     if not (entry and entry.card and entry.license):
         return None
-    card, hub = CardReference.parse(entry.card), entry.origin if entry.origin != context.known_hub else None
+    card, hub = CardReference.parse(entry.card), entry.hub if entry.hub != context.known_hub else None
     return Parent(owner=card.owner, slug=card.slug, version_id=card.version or "", license=entry.license, hub=hub)
 
 

@@ -32,13 +32,14 @@ _MERGE_MARKER = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
 class Entry(Section, frozen=True, kw_only=True):
     """`name` is set on first upload. A copy has the version it came from as `parent`, and its server as `origin`.
 
-    `card` and `license` are those of the hub's publication that it goes back to.
+    `hub`, `card` and `license` are those of the publication that it goes back to.
     """
 
     version: _VersionId
     name: _Name | None = None
     parent: _VersionId | None = None
     origin: Text | None = None
+    hub: Text | None = None
     card: _Card | None = None
     license: License | None = None
 

@@ -33,7 +33,9 @@ def observed(app: ASGIApp) -> ASGIApp:
         if scope["type"] != "http":
             return await app(scope, receive, send)
         identity = request_id_of(dict(scope["headers"]).get(REQUEST_ID_HEADER))
-        path, started, status = scope["path"], time.perf_counter(), 500
+        method, path, started, status = scope["method"], scope["path"], time.perf_counter(), 500
+        if method == "HEAD":
+            scope["method"] = "GET"  # Litestar has no HEAD of its own, and Granian leaves out the body
 
         async def send_with_id(message: Any) -> None:
             nonlocal status
@@ -45,16 +47,16 @@ def observed(app: ASGIApp) -> ASGIApp:
         try:
             return await app(scope, receive, send_with_id)
         finally:
-            _record(scope, path, status, time.perf_counter() - started)
+            _record(scope, method, path, status, time.perf_counter() - started)
             logs.request_id.reset(earlier)
 
     return serve
 
 
-def _record(scope: Any, path: str, status: int, seconds: float) -> None:
+def _record(scope: Any, method: str, path: str, status: int, seconds: float) -> None:
     # Labels come from fixed sets, so that made-up paths and methods cannot grow the metrics.
     route = scope.get("path_template") or "other"
-    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+    method = method if method in HTTPMethod.__members__ else "other"
     metrics.HTTP_REQUESTS.labels(method, route, status).inc()
     metrics.HTTP_REQUEST_SECONDS.labels(route).observe(seconds)
     if path not in _PROBES:

@@ -3,6 +3,7 @@
 import click
 
 from verdict_server.access.service import keys
+from verdict_server.access.service.accounts import github_login_of
 from verdict_server.cli.common import echo_json, json_option, with_database, yes_option
 from verdict_shared.keys import new_key, reach_of, state_of
 from verdict_shared.names import check_key_id, check_name
@@ -39,6 +40,9 @@ def create(
     new = new_key(name, role, project, environments, expires)
     org, handle = check_name(org, "org"), None if handle is None else check_name(handle.lower(), "handle")
     created = with_database(lambda database: keys.create_key_as_operator(database, org, new, handle))
+    if handle and (login := with_database(lambda database: github_login_of(database, handle))):
+        warning = f"the handle {handle} belongs to GitHub's {login}, and this key can publish and withdraw as them"
+        click.echo(f"warning: {warning}. If that is someone else, revoke it and choose another handle.", err=True)
     click.echo(f"Made {created.id}: {reach_of(created)}, in the org {org}. It is shown only now.", err=True)
     if as_json:
         echo_json(created)

@@ -1,6 +1,6 @@
 """What a load balancer and a monitor ask."""
 
-from litestar import Router, get, head
+from litestar import Router, get
 from litestar.datastructures import State
 
 from verdict_server import metrics
@@ -22,15 +22,10 @@ async def readiness(state: State) -> dict[str, str]:
     return {"status": "stale" if state.delivery.watcher.is_stale else "ok"}
 
 
-@head(["/healthz", "/readyz"], include_in_schema=False)
-async def probe_headers() -> None:
-    return None
-
-
 @get("/metrics", media_type="text/plain")
 async def read_metrics() -> str:
     """Prometheus metrics, summed over the workers."""
     return metrics.exposition().decode()
 
 
-router = Router("/", route_handlers=[health, readiness, probe_headers, read_metrics], tags=["operation"])
+router = Router("/", route_handlers=[health, readiness, read_metrics], tags=["operation"])

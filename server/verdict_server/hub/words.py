@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from verdict_server.hub.excerpts import excerpt
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric import judges
 from verdict_shared.rubric.levels import levels_of
 from verdict_shared.rubric.scales import BinaryScale, NumericScale
 from verdict_shared.rubric.schema import Check, Criterion, Gate, Level, Rubric
 
-JUDGE_TYPES = {"benchmark": "Rules", "decision": "Decision model", "llm": "Generative model", "human": "People"}
+JUDGE_NAMES = {"benchmark": "Rules", "decision": "Decision model", "llm": "Generative model", "human": "People"}
 LABEL_SOURCES = {
     "human": "labelled by people",
     "ai_unreviewed": "model-labelled",
@@ -17,8 +18,7 @@ LABEL_SOURCES = {
     "unknown": "labels of unstated source",
 }
 
-# A named judge can be used by every criterion, so what is repeated for each is kept short.
-_MAX_JUDGE_CHARS = 400
+_MAX_KEYWORDS = 30
 
 _METHODS = {
     "weighted_mean": "the weighted mean of the criteria",
@@ -56,14 +56,14 @@ def answers(rubric: Rubric, criterion: Criterion) -> list[tuple[str, str]]:
     if scale == BinaryScale() and not any(level.description for level in levels):
         return []
     return [
-        (_cut(level.label or show_number(level.value)), level.description)
+        (excerpt(level.label or show_number(level.value)), level.description)
         for level in levels
         if level.label or level.description
     ]
 
 
 def judged_by(rubric: Rubric, criterion: Criterion) -> str:
-    return _cut("; and, separately, ".join(_judge(rubric, judge) for judge in rubric.judges_of(criterion)))
+    return excerpt("; and, separately, ".join(_judge(rubric, judge) for judge in rubric.judges_of(criterion)))
 
 
 def _judge(rubric: Rubric, written: judges.Judge) -> str:
@@ -78,28 +78,29 @@ def _judge(rubric: Rubric, written: judges.Judge) -> str:
         case judges.PanelJudge():
             return f"the {judge.combine} of a panel ({'; '.join(_judge(rubric, member) for member in judge.judges)})"
         case _:
-            return _rule(judge)
+            return excerpt(_rule(judge))
 
 
 def _model(judge: judges.DecisionJudge | judges.LlmJudge) -> str:
-    return _cut(judge.provider) + (f", {_cut(judge.model)}" if judge.model else "")
+    return excerpt(judge.provider) + (f", {excerpt(judge.model)}" if judge.model else "")
 
 
 def _rule(judge: judges.Judge) -> str:
     match judge:
         case judges.KeywordsBenchmark():
-            words = ", ".join(f"“{_cut(word)}”" for word in judge.keywords[:_MAX_JUDGE_CHARS])
+            words = ", ".join(f"“{excerpt(word)}”" for word in judge.keywords[:_MAX_KEYWORDS])
+            words += ", …" * (len(judge.keywords) > _MAX_KEYWORDS)
             return f"whether it has {judge.mode} of {words}" if judge.mode != "ratio" else f"how many it has of {words}"
         case judges.RegexBenchmark():
-            return f"whether it {'avoids' if judge.negate else 'matches'} the pattern {_cut(judge.pattern)}"
+            return f"whether it {'avoids' if judge.negate else 'matches'} the pattern {excerpt(judge.pattern)}"
         case judges.LengthBenchmark():
             return f"its length in {judge.unit.replace('chars', 'characters')}{_bounds(judge.min, judge.max, ': ')}"
         case judges.JsonPathBenchmark():
-            return f"the value of {_cut(judge.path)} in a JSON input"
+            return f"the value of {excerpt(judge.path)} in a JSON input"
         case judges.FormulaBenchmark():
-            return f"the formula {_cut(judge.expression)}"
+            return f"the formula {excerpt(judge.expression)}"
         case judges.SimilarityBenchmark():
-            return f"its likeness to “{_cut(judge.reference)}”"
+            return f"its likeness to “{excerpt(judge.reference)}”"
         case _:
             return "a scoring service"
 
@@ -128,7 +129,7 @@ def policy(rubric: Rubric) -> Iterator[str]:
 
 def _gate(gate: Gate, name: str) -> str:
     needs = _bounds(gate.min, gate.max, "score ") or "have a score"
-    return f"To pass, “{_cut(name)}” must {needs}. {gate.message or ''}".rstrip()
+    return f"To pass, “{excerpt(name)}” must {needs}. {gate.message or ''}".rstrip()
 
 
 def _bounds(low: float | None, high: float | None, lead: str) -> str:
@@ -136,7 +137,3 @@ def _bounds(low: float | None, high: float | None, lead: str) -> str:
         f"{words} {show_number(bound)}" for words, bound in (("at least", low), ("at most", high)) if bound is not None
     ]
     return lead + " and ".join(told) if told else ""
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _MAX_JUDGE_CHARS else text[:_MAX_JUDGE_CHARS] + "…"

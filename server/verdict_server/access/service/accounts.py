@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from verdict_server.access.tables import accounts, orgs
-from verdict_server.db import now, upsert
+from verdict_server.db import Database, now, upsert
 from verdict_shared.names import is_name
 
 
@@ -43,3 +43,13 @@ async def record_login(connection: AsyncConnection, host: str, github_id: int, l
     await connection.execute(accounts.update().filter_by(login=login).values(login=None))
     await connection.execute(accounts.update().filter_by(id=account_id).values(login=login))
     return account_id
+
+
+async def github_login_of(database: Database, handle: str) -> str | None:
+    """Who signs in as this handle, if anyone does."""
+    query = (
+        sa.select(accounts.c.login, accounts.c.github_id)
+        .filter_by(handle=handle)
+        .where(accounts.c.github_id.is_not(None))
+    )
+    return next((f"{row.login or 'a former login'} (id {row.github_id})" for row in await database.ask(query)), None)

@@ -11,6 +11,8 @@ from verdict_shared.errors import NotFound
 SearchText = Annotated[str, QueryParameter(name="q", max_length=200, description="Words that a card must all have.")]
 WithCases = Annotated[bool, QueryParameter(name="cases", description="Only cards that have public cases.")]
 
+# A withdrawn card must not live on in a cache.
+NOT_CACHED = {"Cache-Control": "no-store"}
 ANONYMOUS = {"limit": "anonymous"}
 
 

@@ -11,8 +11,8 @@ from litestar.response import Redirect
 
 from verdict_server.api.parameters import CurrentDatabase, Cursor, QueryVersionPrefix, position
 from verdict_server.api.problems import problem_of
-from verdict_server.hub import pages
-from verdict_server.hub.routes.common import ANONYMOUS, SearchText, WithCases, require_hub
+from verdict_server.hub import rendering
+from verdict_server.hub.routes.common import ANONYMOUS, NOT_CACHED, SearchText, WithCases, require_hub
 from verdict_server.hub.service import cards, listings
 from verdict_shared.errors import NotFound
 from verdict_shared.hub.reference import CardReference
@@ -27,8 +27,7 @@ _HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
-    # A withdrawn card must not live on in a cache.
-    "Cache-Control": "no-store",
+    **NOT_CACHED,
 }
 _STATIC_HEADERS = {"Cache-Control": "public, max-age=86400", "X-Content-Type-Options": "nosniff"}
 _TITLES = {
@@ -63,7 +62,7 @@ async def list_page(
 ) -> Response[str]:
     wanted = listings.Search(text.strip(), owner.lower() or None, license or None, judge or None, with_cases)
     found = await listings.search(database, wanted, position(cursor), CARDS_PER_PAGE)
-    return _html(pages.list_page(_hub_url(request), wanted, found, is_first=cursor is None))
+    return _html(rendering.render_list(_hub_url(request), wanted, found, is_first=cursor is None))
 
 
 @get("/hub/{owner:str}", opt=ANONYMOUS)
@@ -80,17 +79,17 @@ async def card_page(
     version: QueryVersionPrefix = None,
 ) -> Response[str]:
     card = await cards.read_card(database, CardReference(_name(owner), _name(slug), version))
-    return _html(await asyncio.to_thread(pages.card_page, _hub_url(request), card, await cards.rubric_of(card)))
+    return _html(await asyncio.to_thread(rendering.render_card, _hub_url(request), card, await cards.rubric_of(card)))
 
 
 @get("/static/verdict.css")
 async def stylesheet() -> Response[bytes]:
-    return Response(pages.STYLESHEET, media_type="text/css", headers=_STATIC_HEADERS)
+    return Response(rendering.STYLESHEET, media_type="text/css", headers=_STATIC_HEADERS)
 
 
 @get("/static/verdict.svg")
 async def icon() -> Response[bytes]:
-    return Response(pages.ICON, media_type="image/svg+xml", headers=_STATIC_HEADERS)
+    return Response(rendering.ICON, media_type="image/svg+xml", headers=_STATIC_HEADERS)
 
 
 def is_page(request: AnyRequest) -> bool:
@@ -103,7 +102,7 @@ def problem_page(request: AnyRequest, error: Exception) -> Response[str]:
         detail = "A card's address is /hub/OWNER/SLUG."
     else:
         detail = " ".join([problem.detail, *map(str, problem.problems)])
-    page = pages.problem_page(problem.status, _TITLES.get(problem.status, problem.title), detail)
+    page = rendering.render_problem(problem.status, _TITLES.get(problem.status, problem.title), detail)
     return _html(page, problem.status, headers)
 
 

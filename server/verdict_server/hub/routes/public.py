@@ -14,7 +14,7 @@ from verdict_server.api.parameters import (
     position,
 )
 from verdict_server.api.problems import documented
-from verdict_server.hub.routes.common import ANONYMOUS, SearchText, WithCases, require_hub
+from verdict_server.hub.routes.common import ANONYMOUS, NOT_CACHED, SearchText, WithCases, require_hub
 from verdict_server.hub.service import cards, listings
 from verdict_shared.hub.reference import CardReference
 from verdict_shared.wire.base import Page
@@ -45,4 +45,11 @@ async def get_card(
     return await cards.read_card(database, CardReference(owner, slug, version))
 
 
-router = Router("/v1", route_handlers=[search_cards, get_card], guards=[require_hub], opt=ANONYMOUS, tags=["hub"])
+router = Router(
+    "/v1",
+    route_handlers=[search_cards, get_card],
+    guards=[require_hub],
+    opt=ANONYMOUS,
+    response_headers=NOT_CACHED,
+    tags=["hub"],
+)

@@ -7,13 +7,13 @@ import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from verdict_server.db import Database, Row, page_of
+from verdict_server.hub.excerpts import excerpt
 from verdict_server.hub.tables import listings
 from verdict_shared.documents.sections import kind_keys
 from verdict_shared.rubric.schema import Rubric
 from verdict_shared.wire.base import Page
 from verdict_shared.wire.hub import JUDGE_TYPES, Listing, Preview
 
-MAX_SEARCH_WORDS = 12
 # Every search reads this text for every card, so a huge rubric is cut short. What is cut is its least telling part.
 MAX_SEARCHED_CHARS = 20_000
 MAX_NAME_CHARS = 120
@@ -32,14 +32,14 @@ class Search:
 async def search(database: Database, wanted: Search, cursor: int | None, limit: int) -> Page[Listing]:
     """The cards that have every word somewhere, newest first. There is no total, which would cost a scan."""
     query = listings.select().with_only_columns(listings.c.id, listings.c.listing)
-    for word in _folded(wanted.text).split()[:MAX_SEARCH_WORDS]:
+    for word in set(_folded(wanted.text).split()):
         query = query.where(listings.c.words.contains(word, autoescape=True))
     if wanted.owner:
         query = query.where(listings.c.owner == wanted.owner)
     if wanted.license:
         query = query.where(listings.c.license == wanted.license)
     if wanted.judge:
-        query = query.where(listings.c.judges.contains(wanted.judge, autoescape=True))
+        query = query.where(listings.c.judges.contains(f" {wanted.judge} ", autoescape=True))
     if wanted.with_cases:
         query = query.where(listings.c.has_cases)
     async with database.read() as connection:
@@ -59,8 +59,8 @@ async def list_publication(connection: AsyncConnection, publication: Row, previe
         slug=publication.slug,
         version_id=publication.version_id,
         published_at=publication.published_at,
-        name=_cut(rubric.name, MAX_NAME_CHARS),
-        description=_cut(rubric.description, MAX_DESCRIPTION_CHARS) if rubric.description else None,
+        name=excerpt(rubric.name, MAX_NAME_CHARS),
+        description=excerpt(rubric.description, MAX_DESCRIPTION_CHARS) if rubric.description else None,
         license=preview.license,
         criteria=len(rubric.criteria),
         cases=len(preview.cases),
@@ -74,7 +74,7 @@ async def list_publication(connection: AsyncConnection, publication: Row, previe
             owner=listing.owner,
             slug=listing.slug,
             license=listing.license,
-            judges=" ".join(listing.judges),
+            judges=f" {' '.join(listing.judges)} ",
             has_cases=listing.cases > 0,
             listing=msgspec.json.encode(listing),
             words=_words(listing, rubric),
@@ -101,10 +101,6 @@ def _folded(text: str) -> str:
     """Without case or accents, and without the NUL that PostgreSQL cannot store."""
     letters = unicodedata.normalize("NFKD", text.replace("\0", " ")).casefold()
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
 def _listing(row: Row) -> Listing:

@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from verdict_server.access.caller import Caller
 from verdict_server.access.tables import accounts
-from verdict_server.db import Database, now
+from verdict_server.db import Database, Moment, now
 from verdict_server.hub.service import cards, listings
 from verdict_server.hub.service.cards import IS_LIVE, WITHOUT_CONTENT, publication_of
 from verdict_server.hub.tables import publications
@@ -87,14 +87,24 @@ async def withdraw(database: Database, caller: Caller | None, publication_id: st
         if owner not in (None, row.owner):
             raise NotAllowed(f"{publication_id} belongs to {row.owner}, and you are {owner}.")
         await _take_turn(connection, row.owner)
-        erased = {"preview": None, "withdrawn_at": row.withdrawn_at or now()} | ({} if caller else {"taken_down": True})
-        await connection.execute(publications.update().filter_by(id=row.id).values(erased))
-        await listings.unlist(connection, row.owner, row.slug)
-        remaining = WITHOUT_CONTENT.filter_by(owner=row.owner, slug=row.slug).where(IS_LIVE)
-        if newest := (await connection.execute(remaining.order_by(publications.c.id.desc()).limit(1))).first():
-            preview = await cards.stored_preview(connection, newest)
-            await listings.list_publication(connection, newest, preview, await cards.rubric_of(preview))
+        # The operator's objection is to the content, so it covers the owner's other slugs for this version too.
+        same = {"id": row.id} if caller else {"owner": row.owner, "version_id": row.version_id}
+        erased = {
+            "preview": None,
+            "withdrawn_at": sa.func.coalesce(publications.c.withdrawn_at, sa.literal(now(), Moment)),
+        }
+        erase = publications.update().filter_by(**same).values(erased | ({} if caller else {"taken_down": True}))
+        for slug in set(await connection.scalars(erase.returning(publications.c.slug))):
+            await _relist(connection, row.owner, slug)
     return publication_of(row)
+
+
+async def _relist(connection: AsyncConnection, owner: str, slug: str) -> None:
+    await listings.unlist(connection, owner, slug)
+    remaining = WITHOUT_CONTENT.filter_by(owner=owner, slug=slug).where(IS_LIVE)
+    if newest := (await connection.execute(remaining.order_by(publications.c.id.desc()).limit(1))).first():
+        preview = await cards.stored_preview(connection, newest)
+        await listings.list_publication(connection, newest, preview, await cards.rubric_of(preview))
 
 
 async def _take_turn(connection: AsyncConnection, owner: str) -> None:

@@ -1,6 +1,5 @@
 """Renders the hub's pages. They need no script, and load nothing from elsewhere."""
 
-import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -11,6 +10,7 @@ import jinja2
 from blake3 import blake3
 
 from verdict_server.hub import words
+from verdict_server.hub.excerpts import MAX_INPUT_CHARS, excerpt, json_excerpt
 from verdict_server.hub.service.listings import Search, judge_types
 from verdict_shared.documents.sections import show_number
 from verdict_shared.documents.yaml_text import write_yaml
@@ -21,6 +21,9 @@ from verdict_shared.rubric.schema import Rubric
 from verdict_shared.terminal import many_lines
 from verdict_shared.wire.base import Page
 from verdict_shared.wire.hub import LICENSES, Card, Listing
+
+# Writing YAML is slow, and anyone may ask for a page.
+MAX_SOURCE_BYTES = 30_000
 
 STYLESHEET = (files("verdict_shared") / "verdict.css").read_bytes()
 ICON = (files("verdict_shared") / "verdict.svg").read_bytes()
@@ -51,11 +54,12 @@ _templates.filters |= {
     "percent": _percent,
     "day": lambda moment: f"{moment.day} {moment:%b %Y}",
     "counted": lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
-    "json": lambda data: json.dumps(data, indent=2, ensure_ascii=False),
+    "json": json_excerpt,
+    "excerpt": lambda text: excerpt(text, MAX_INPUT_CHARS),
 }
 
 
-def list_page(hub: str, wanted: Search, found: Page[Listing], *, is_first: bool) -> str:
+def render_list(hub: str, wanted: Search, found: Page[Listing], *, is_first: bool) -> str:
     def link(**extra: str | None) -> str:
         given: Mapping[str, object] = asdict(wanted) | extra
         names = {"text": "q", "with_cases": "cases"}
@@ -72,7 +76,7 @@ def list_page(hub: str, wanted: Search, found: Page[Listing], *, is_first: bool)
     )
 
 
-def card_page(hub: str, card: Card, rubric: Rubric) -> str:
+def render_card(hub: str, card: Card, rubric: Rubric) -> str:
     return _templates.get_template("card.html").render(
         hub=shlex.quote(hub),
         card=card,
@@ -80,9 +84,9 @@ def card_page(hub: str, card: Card, rubric: Rubric) -> str:
         rubric=rubric,
         names={criterion.id: criterion.name[:200] for criterion in rubric.criteria},
         judges=judge_types(rubric),
-        source=write_yaml(frozen_document(rubric)),
+        source=write_yaml(frozen_document(rubric)) if len(card.rubric) <= MAX_SOURCE_BYTES else None,
     )
 
 
-def problem_page(status: int, title: str, detail: str) -> str:
+def render_problem(status: int, title: str, detail: str) -> str:
     return _templates.get_template("problem.html").render(status=status, title=title, detail=detail)
