@@ -222,10 +222,12 @@ def test_a_proxys_page_is_an_outage_and_not_an_answer(team, verdict):
     assert "not a Verdict reply" in verdict("env show prod", exit_code=5).stderr
 
 
-def test_history_records_who_why_and_the_git_commit(team, verdict):
+@pytest.mark.parametrize("then", ["status", "checkout --detach", "pack-refs --all"])
+def test_history_records_who_why_and_the_git_commit(team, verdict, then):
     git = [require("git"), "-c", "user.name=Test", "-c", "user.email=test@example.com"]
     subprocess.run([*git, "init", "--quiet"], check=True)
     subprocess.run([*git, "commit", "--quiet", "--allow-empty", "-m", "Start"], check=True)
+    subprocess.run([*git, *then.split()], check=True, capture_output=True)
     commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
     team.freeze("please")
     verdict("promote reply --env prod --yes --reason 'First release'")
