@@ -16,7 +16,7 @@ from verdict_server.registry.service.history import Move
 from verdict_server.registry.service.receipts import Receipt
 from verdict_server.registry.service.scope import Scope
 from verdict_server.registry.service.stacks import Stacks
-from verdict_server.registry.service.versions import require_uploaded
+from verdict_server.registry.service.versions import not_pushed
 from verdict_shared.errors import Conflict, InvalidInput, NotPromoted, Problem
 from verdict_shared.names import short_id
 from verdict_shared.wire.promotions import Applied, EventKind, Guard, Promotion, Rollback, Unset
@@ -114,9 +114,10 @@ def require_ever_set(stacks: Stacks, name: str, pointer: Pointer) -> None:
 
 async def _admit_promotion(stacks: Stacks, promotion: Promotion) -> None:
     changes = {(change.name, change.version_id): change for change in promotion.changes}
-    await require_uploaded(stacks.work, changes)
-    marks = await stacks.rolled_back({version_id for _, version_id in changes})
-    marks = [mark for mark in marks if (mark.name, mark.version_id) in changes]
+    uploads = await stacks.uploads({version_id for _, version_id in changes})
+    if missing := sorted(changes.keys() - uploads.keys()):
+        raise not_pushed(*missing[0])
+    marks = [mark for wanted in changes if (mark := uploads[wanted])]
     if mark := next((mark for mark in marks if not changes[mark.name, mark.version_id].again), None):
         raise Conflict(
             f"{short_id(mark.version_id)} was rolled back in {stacks.environment.name}: {mark.event.describe()}. "

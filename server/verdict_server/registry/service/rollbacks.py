@@ -36,7 +36,8 @@ async def preview(scope: Scope, environment: str, name: str | None, to_prefix: s
 
 async def list_rolled_back(scope: Scope, environment: str, version_ids: Collection[str]) -> list[RolledBack]:
     async with scope.reading() as work:
-        return await Stacks(work, await work.environment(environment)).rolled_back(version_ids)
+        uploads = await Stacks(work, await work.environment(environment)).uploads(version_ids)
+    return [mark for mark in uploads.values() if mark]
 
 
 async def _latest_promotion(stacks: Stacks) -> tuple[list[str], list[str]]:

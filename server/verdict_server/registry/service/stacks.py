@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from verdict_server.db import Row, upsert
 from verdict_server.registry.service.history import Move, event_of
 from verdict_server.registry.service.scope import Transaction
-from verdict_server.registry.tables import pointers, rolled_back, stack_entries
+from verdict_server.registry.tables import pointers, rolled_back, stack_entries, uploads
 from verdict_shared.errors import Conflict, InvalidInput
 from verdict_shared.names import short_id
 from verdict_shared.wire.promotions import RolledBack
@@ -22,7 +22,18 @@ from verdict_shared.wire.registry import NEVER_SET, Pointer
 _HERE = sa.bindparam("environment_id", type_=sa.BigInteger)
 _AMONG: sa.BindParameter[list[str]] = sa.bindparam("among", expanding=True)
 _POINTERS = pointers.select().where(pointers.c.environment_id == _HERE, pointers.c.name.in_(_AMONG))
-_ROLLED_BACK = rolled_back.select().where(rolled_back.c.environment_id == _HERE, rolled_back.c.version_id.in_(_AMONG))
+_UPLOADS = (
+    sa.select(uploads.c.name, uploads.c.version_id, rolled_back.c.revision.label("rolled_back_at"))
+    .outerjoin(
+        rolled_back,
+        sa.and_(
+            rolled_back.c.environment_id == _HERE,
+            rolled_back.c.name == uploads.c.name,
+            rolled_back.c.version_id == uploads.c.version_id,
+        ),
+    )
+    .where(uploads.c.project_id == sa.bindparam("project_id"), uploads.c.version_id.in_(_AMONG))
+)
 _FORGIVE = rolled_back.delete().where(*(column == sa.bindparam(column.name) for column in rolled_back.primary_key))
 _PUSH = stack_entries.insert()
 
@@ -37,13 +48,15 @@ class Stacks:
         found = {row.name: Pointer(version_id=row.version_id, revision=row.revision) for row in rows}
         return {name: found.get(name, NEVER_SET) for name in names}
 
-    async def rolled_back(self, version_ids: Collection[str]) -> list[RolledBack]:
-        return [
-            RolledBack(
-                name=row.name, version_id=row.version_id, event=await event_of(self.work, row.revision, row.name)
-            )
-            for row in await self.work.rows(_ROLLED_BACK, environment_id=self.environment.id, among=list(version_ids))
-        ]
+    async def uploads(self, version_ids: Collection[str]) -> dict[tuple[str, str], RolledBack | None]:
+        """Each name and id that these versions were uploaded as, with its mark if it was rolled back here."""
+        found: dict[tuple[str, str], RolledBack | None] = {}
+        for name, version_id, revision in await self.work.rows(
+            _UPLOADS, environment_id=self.environment.id, among=list(version_ids)
+        ):
+            event = await event_of(self.work, revision, name) if revision else None
+            found[name, version_id] = RolledBack(name=name, version_id=version_id, event=event) if event else None
+        return found
 
     async def top_revision(self, name: str) -> int | None:
         """The revision that pushed what the name runs now."""

@@ -1,7 +1,6 @@
 """Versions, which never change once stored."""
 
 import asyncio
-from collections.abc import Collection
 
 import sqlalchemy as sa
 
@@ -13,11 +12,6 @@ from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
 from verdict_shared.wire.base import Page
 from verdict_shared.wire.registry import Upload
-
-_UPLOADED = uploads.select().where(
-    uploads.c.project_id == sa.bindparam("project_id"),
-    uploads.c.version_id.in_(sa.bindparam("version_ids", expanding=True)),
-)
 
 
 async def upload(scope: Scope, name: str, version_id: str, content: bytes) -> tuple[Upload, bool]:
@@ -43,7 +37,7 @@ async def download(scope: Scope, name: str, version_id: str) -> bytes:
         query = _uploads(work).where(uploads.c.name == name, uploads.c.version_id == version_id)
         frozen: bytes | None = await work.connection.scalar(query.join(versions).with_only_columns(versions.c.frozen))
     if frozen is None:
-        raise _not_found(name, version_id)
+        raise not_pushed(name, version_id)
     return frozen
 
 
@@ -57,14 +51,6 @@ async def list_uploads(
         if prefix:
             query = query.where(uploads.c.version_id.startswith(prefix, autoescape=True))
         return await page_of(work.connection, query, _upload, cursor=cursor, limit=limit, newest_first=True)
-
-
-async def require_uploaded(work: Transaction, wanted: Collection[tuple[str, str]]) -> None:
-    """Each is a name and a version id."""
-    rows = await work.rows(_UPLOADED, version_ids=[version_id for _, version_id in wanted])
-    present = {(row.name, row.version_id) for row in rows}
-    if missing := sorted(set(wanted) - present):
-        raise _not_found(*missing[0])
 
 
 def _uploads(work: Transaction) -> Select:
@@ -86,5 +72,5 @@ def _upload(row: Row) -> Upload:
     return Upload(name=row.name, version_id=row.version_id, actor=row.actor, created_at=row.created_at)
 
 
-def _not_found(name: str, version_id: str) -> NotFound:
+def not_pushed(name: str, version_id: str) -> NotFound:
     return NotFound(f"{version_id} has not been pushed as {name!r}.", code="version_not_found")
