@@ -12,7 +12,7 @@ from tests.hub.authors import key_with_handle
 from tests.hub.samples import INTENT
 from tests.support.postgres import Postgres
 from tests.support.server import Server
-from verdict_server.access.service import authenticate
+from verdict_server.access.service.keys import authenticate
 from verdict_server.hub.service.publishing import publish
 from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
