@@ -1,6 +1,7 @@
 """A sign-in that GitHub has approved and that only lacks an org, kept for the `verdict login --org` that follows."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -12,13 +13,14 @@ from verdict_shared.wire.sign_in import Ticket
 _MAX_BYTES = 10_000
 
 
-class _Held(msgspec.Struct):
+class _Held(msgspec.Struct, rename="camel"):
+    format_version: Literal[1]
     server: str
     ticket: Ticket
 
 
 def hold_ticket(server: str, ticket: str) -> None:
-    replace_file(_path(), msgspec.json.encode(_Held(server, ticket)), mode=0o600)
+    replace_file(_path(), msgspec.json.encode(_Held(1, server, ticket)), mode=0o600)
 
 
 def take_ticket(server: str) -> str | None:

@@ -1,0 +1,41 @@
+"""What each release stored still opens, whole."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.e2e.stored_sample import DATABASES, SAMPLES, serving
+from verdict_client import Verdict
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
+def test_a_releases_files_and_database_open(sample, verdict, tmp_path):
+    folder = shutil.copytree(sample, tmp_path / "sample")
+    (folder / ".verdict").mkdir()
+    for name, database in DATABASES.items():
+        with closing(sqlite3.connect(folder / database)) as connection:
+            connection.executescript((folder / name).read_text())
+
+    with serving(folder) as (_, proxy):
+        assert [(each["file"], each["state"]) for each in verdict.json("version verify")] == [
+            ("fork.yaml", "ok"),
+            ("reply.yaml", "ok"),
+        ]
+        assert verdict.json("run -r reply -d cases.csv").items() >= {"reused": True, "labelled": 1}.items()
+        assert verdict.json("publish fork.yaml --slug fork --license MIT --dry-run")["parent"]["slug"] == "reply"
+        assert verdict.json("pull hub:alice/reply --to pulled.yaml")["casesFile"] == "pulled.cases.jsonl"
+        rollback, third, second, first = verdict.json("env history")["events"]
+        assert [event["reason"] for event in (first, second, third)] == ["first", "second", "third"]
+        assert "was rolled back" in verdict("promote --env prod --yes", third["toVersionId"], exit_code=3).stderr
+
+        online, proxy.intercept = proxy.intercept, lambda request, forward: None
+        held = Verdict(on_error=lambda error: None).environment(environment="prod").rubric("reply")
+        assert (held.version_id, held.source) == (rollback["toVersionId"], "stale")
+        assert "first" in verdict("version show", f"reply@{first['toVersionId']}").stdout
+
+        proxy.intercept = online
+        assert verdict.json("promote --plan plan.json --yes")["revision"] == 5
+        landings = [verdict.json("rollback --env prod --yes")["events"][0]["toVersionId"] for _ in range(2)]
+        assert landings == [second["toVersionId"], first["toVersionId"]]
