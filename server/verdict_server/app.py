@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -52,6 +53,11 @@ async def _stop_on_signal(delivery: Delivery) -> None:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(delivery.stop))
 
 
+async def _close(databases: Iterable[Database]) -> None:
+    """A database that hangs must not hold up a shutdown."""
+    await asyncio.wait([asyncio.create_task(database.close()) for database in databases], timeout=1)
+
+
 def create_app(settings: Settings) -> ASGIApp:
     """The database must already be migrated."""
     database = Database(settings.database_url, statement_seconds=WAIT_SECONDS)
@@ -76,7 +82,7 @@ def create_app(settings: Settings) -> ASGIApp:
             {"database": database, "delivery": delivery, "settings": settings, "limits": RateLimits(settings.limits)}
         ),
         dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
-        on_shutdown=[database.close, watching.close],
+        on_shutdown=[partial(_close, (database, watching))],
         on_startup=[partial(_stop_on_signal, delivery)],
         lifespan=[lambda _: delivery.running()],
         request_class=StrictRequest,

@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import signal
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -12,10 +14,11 @@ from tests.server.api import PROD, A, Api, B, C, change, connect, ok, refused
 from tests.server.fetching import fetch, metric, running, waiting
 from tests.server.rows import execute
 from tests.support.postgres import Postgres
-from tests.support.programs import SCRIPTS
+from tests.support.programs import SCRIPTS, require
 from tests.support.server import Server
 from tests.support.waiting import eventually
 from verdict_server.db import Database
+from verdict_server.delivery.service.watcher import STALE_AFTER_SECONDS
 from verdict_server.registry.tables import environments, pointers
 
 
@@ -142,3 +145,20 @@ def test_without_its_database_a_worker_serves_what_it_has_to_the_keys_that_it_kn
             ok(admin.promote(intent=B))
             assert running(reply.result(30)) == {"intent": B}
     assert sum("database is lost" in line for line in server.notices()) == 1
+
+
+def test_a_worker_that_was_paused_catches_up_before_it_answers(server, admin, tmp_path):
+    reader = admin.new_key("reader")
+    with Server(server.database_url, tmp_path) as paused, connect(paused) as http:
+        there = Api(http, reader.key)
+        assert fetch(there).status_code == 200
+        [worker] = map(int, subprocess.check_output([require("pgrep"), "-nP", str(paused.process.pid)]).split())
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            ok(admin.delete(f"/v1/keys/{reader.key_id}"))
+            time.sleep(STALE_AFTER_SECONDS)
+            with there.begin("GET", f"{PROD}/snapshot") as request:
+                os.kill(worker, signal.SIGCONT)
+                assert request.recv(100).startswith(b"HTTP/1.1 401")
+        finally:
+            os.kill(worker, signal.SIGCONT)

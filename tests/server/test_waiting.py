@@ -68,10 +68,10 @@ def test_a_service_that_hangs_up_no_longer_waits(http, reader):
 
 
 def test_a_request_that_the_shortcut_does_not_know_gets_the_same_answers(admin, reader):
-    usual, unusual = fetch(reader), fetch(reader, wait="1e-1", cachebuster="x")
+    usual, unusual = fetch(reader), reader.get(f"{PROD}/snapshot/")
     assert (unusual.content, unusual.headers["ETag"]) == (usual.content, usual.headers["ETag"])
     assert unusual.headers["Content-Type"] == "application/json"
-    assert fetch(reader, usual, wait="1e-1").status_code == 304
+    assert fetch(reader, usual, wait="1e-1", other="x").status_code == 304
 
 
 @pytest.mark.parametrize("query", [{"wait": -1}, {"wait": "soon"}, {"wait": "nan"}, {"revision": 1.5}])

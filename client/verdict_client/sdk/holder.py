@@ -52,6 +52,8 @@ class Holder:
         self._cache = SnapshotCache(Path(options.cache_dir or settings.cache_dir()).absolute(), self.route)
         self._unsaved: Copy | None = None
         self._next_attempt = -math.inf
+        self._times_made_due = 0
+        self._was_forked = False
         self._last_reported: str | None = None
         with self.news.surviving():
             if copy := self._cache.load():
@@ -63,11 +65,14 @@ class Holder:
         return time.monotonic() >= self._next_attempt
 
     def make_due(self) -> None:
+        self._times_made_due += 1
         self._next_attempt = -math.inf
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
         """Wraps one try at the server, by a caller who has the turn."""
+        times_made_due = self._times_made_due
+        self.catch_up_after_fork()
         if self.copy:
             # Counted from the start too, in case the caller is cancelled before the end.
             self._next_attempt = time.monotonic() + self.options.refresh
@@ -75,7 +80,12 @@ class Holder:
             yield
         except VerdictError as error:
             self.fail(error)
-        self._next_attempt = time.monotonic() + self.options.refresh
+        except BaseException:
+            self.confirmed = False  # cancelled, as by a caller's own deadline while the server hangs
+            raise
+        # A change that was made meanwhile may be missing from this reply.
+        if times_made_due == self._times_made_due:
+            self._next_attempt = time.monotonic() + self.options.refresh
 
     def accept(self, reply: Reply) -> None:
         copy = settle(reply, self.copy, time.time(), lambda version: not self.obstacles(version))
@@ -117,6 +127,15 @@ class Holder:
                 self.confirmed = False
                 self.make_due()
 
+    def catch_up_after_fork(self) -> None:
+        """A child has the copy from when its parent last asked, and an earlier child may have saved a later one."""
+        if self._was_forked:
+            self._was_forked = False
+            with self.news.surviving():
+                saved, own = self._cache.load(), self.copy
+                if saved and not (own and own.confirmed_at >= saved.confirmed_at):
+                    self._hold(saved, confirmed=False)
+
     def _hold(self, copy: Copy, *, confirmed: bool) -> None:
         before = self.copy
         self.copy, self.confirmed = copy, confirmed
@@ -134,6 +153,7 @@ class Holder:
     def _after_fork(self) -> None:
         """No other thread exists in a child: not the follower, nor one that held a lock and would keep it for ever."""
         self.turn, self.starting = threading.Lock(), threading.Lock()
+        self._was_forked = True
         if self.options.live:
             if self.follower:
                 self.follower.disown()

@@ -5,6 +5,7 @@ from litestar.datastructures import State
 
 from verdict_server import metrics
 from verdict_server.api.problems import documented
+from verdict_server.db import DatabaseUnavailable
 from verdict_shared.errors import Unreachable
 
 
@@ -19,7 +20,9 @@ async def readiness(state: State) -> dict[str, str]:
     """Send requests here. A worker that has lost its database stays ready, as `stale`, for the snapshots it holds."""
     if state.delivery.is_stopping:
         raise Unreachable("The server is shutting down.", code="shutting_down")
-    return {"status": "stale" if state.delivery.watcher.is_stale else "ok"}
+    if (watcher := state.delivery.watcher).is_stale and not watcher.has_reached_database:
+        raise DatabaseUnavailable  # it started during the outage, and holds nothing
+    return {"status": "stale" if watcher.is_stale else "ok"}
 
 
 @get("/metrics", media_type="text/plain")

@@ -7,6 +7,7 @@ takes the requests that the shortcut does not recognise, which are mostly the ma
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
 from litestar import Request, Response, Router, get
 from litestar.openapi import ResponseSpec
@@ -27,7 +28,7 @@ from verdict_shared.wire.delivery import Snapshot
 
 _NAME = r"((?!rv_|run_)[a-z0-9][a-z0-9_-]{0,62})"
 _PATH = re.compile(rf"/v1/projects/{_NAME}/environments/{_NAME}/snapshot")
-_QUERY = re.compile(rb"(?:(?:wait=([0-9]{1,4}(?:\.[0-9]{1,17})?)|revision=([0-9]{1,15}))(?:&|$))*")
+
 
 _REPLIES = {
     200: ResponseSpec(Snapshot, generate_examples=False, description="The snapshot, with its ETag."),
@@ -55,14 +56,14 @@ def shortcut(app: ASGIApp, delivery: Delivery) -> ASGIApp:
 
     async def serve(scope: Any, receive: Receive, send: Send) -> None:
         path = scope["type"] == "http" and scope["method"] == "GET" and _PATH.fullmatch(scope["path"])
-        if not (path and (query := _QUERY.fullmatch(scope["query_string"]))):
+        if not (path and (query := _revision_and_wait(scope["query_string"]))):
             return await app(scope, receive, send)
         sent = dict(scope["headers"])
         identity = (REQUEST_ID_HEADER, request_id_of(sent.get(REQUEST_ID_HEADER)))
         try:
             secret = secret_in(sent.get(b"authorization", b"").decode("latin-1"))
             held = sent.get(b"if-none-match", b"")
-            fetch = Fetch(secret, path[1], path[2], held, int(query[2] or 0), float(query[1] or 0))
+            fetch = Fetch(secret, path[1], path[2], held, *query)
             answer = await delivery.answer(fetch, lambda: _hang_up(receive))
         except VerdictError as error:
             return metrics.snapshot_fetches(await send_problem(send, error, [identity])).inc()
@@ -96,6 +97,18 @@ async def get_snapshot(
     fetch = Fetch(secret_in(request.headers["Authorization"]), project, environment, held.encode(), revision, wait)
     status, headers, body = _reply(await request.app.state.delivery.answer(fetch, lambda: _hang_up(request.receive)))
     return Response(body, status_code=status, headers={name.decode(): value.decode() for name, value in headers})
+
+
+def _revision_and_wait(query: bytes) -> tuple[int, float] | None:
+    """None if either is not valid."""
+    if not query:
+        return 0, 0
+    try:
+        given = dict(parse_qsl(query.decode(), keep_blank_values=True))
+        revision, wait = int(given.get("revision", 0)), float(given.get("wait", 0))
+    except ValueError:
+        return None
+    return (revision, wait) if revision >= 0 and wait >= 0 else None
 
 
 def _reply(answer: Answer) -> tuple[int, list[tuple[bytes, bytes]], bytes]:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import threading
@@ -9,7 +10,7 @@ import pytest
 
 from tests.support.proxy import Sent
 from tests.support.team import write_rubric
-from verdict_client import Change, InvalidInput, NotPromoted, NotSignedIn, Unreachable, VerificationFailed
+from verdict_client import AsyncVerdict, Change, InvalidInput, NotPromoted, NotSignedIn, Unreachable, VerificationFailed
 from verdict_client.sdk import chooser, holder
 
 
@@ -248,3 +249,38 @@ def test_first_callers_share_one_request(team, service):
     for caller in callers:
         caller.join()
     assert (got, len(fetches(team))) == ([version_id] * 16, 1)
+
+
+def test_a_refresh_that_is_cancelled_confirms_nothing(team, clock):
+    async def run():
+        prod = AsyncVerdict(timeout=20).environment(environment="prod")
+        await prod.rubric("reply")
+        clock.seconds = 60
+        team.proxy.intercept = lambda request, forward: time.sleep(3)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(prod.rubric("reply"), 0.1)
+        return (await prod.rubric("reply")).source
+
+    team.ship("please")
+    assert asyncio.run(run()) == "stale"
+
+
+def test_a_services_own_rollback_is_not_lost_to_a_refresh_in_flight(team, client):
+    good, _ = team.ship("good"), team.ship("bad")
+    prod = client(timeout=20).environment(environment="prod")
+    answered, release = threading.Event(), threading.Event()
+
+    def hold_the_snapshot(request, forward):
+        reply = forward()
+        if "/snapshot" in request.path:
+            answered.set()
+            release.wait(20)
+        return reply
+
+    team.proxy.intercept = hold_the_snapshot
+    (refreshing := threading.Thread(target=prod.rubric, args=["reply"])).start()
+    assert answered.wait(20)
+    prod.rollback("reply")
+    release.set()
+    refreshing.join()
+    assert prod.rubric("reply").version_id == good

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import threading
 
+import pytest
+
 START = """
 import os, sys, threading
 from verdict_client import Verdict
@@ -51,3 +53,25 @@ os.wait()
         answer = process.stdout.readline()
         release.set()
     assert answer == f"{new} 2\n"
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_child_forked_during_an_outage_takes_up_where_an_earlier_child_left_off(team, live):
+    team.ship("old")
+    script = f"""
+prod = Verdict(*sys.argv[1:], live={live}, refresh=0, timeout=20, on_error=bool).environment(environment="prod")
+prod.rubric("reply"); prod.close(); print("holding", flush=True)
+while input():
+    if os.fork() == 0:
+        print(prod.rubric("reply").version_id, flush=True); os._exit(0)
+    os.wait()
+"""
+    with run(team, script) as process:
+        assert process.stdout.readline() == "holding\n"
+        new, answers = team.ship("new"), []
+        for intercept in (None, lambda request, forward: None):
+            team.proxy.intercept = intercept
+            print("fork", file=process.stdin, flush=True)
+            answers.append(process.stdout.readline().strip())
+        print(file=process.stdin, flush=True)
+    assert answers == [new, new]

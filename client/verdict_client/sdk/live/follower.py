@@ -19,6 +19,7 @@ from verdict_shared.errors import VerdictError
 
 class Follower(ABC):
     def __init__(self, holder: Holder) -> None:
+        holder.catch_up_after_fork()
         self._holder = weakref.ref(holder)
         self._route = holder.route
         self._copy = holder.copy

@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import httpx
 
@@ -45,6 +44,8 @@ class TaskFollower(Follower):
     def __init__(self, holder: Holder) -> None:
         self._loop = asyncio.get_running_loop()
         self._client: httpx.AsyncClient | None = None
+        # Its own, because a rollback must not queue behind the evaluations in the loop's executor.
+        self._worker = ThreadPoolExecutor(1, "verdict-live-worker")
         super().__init__(holder)
         # An empty context, or the task would carry the trace and variables of the first request for ever.
         self._task = self._loop.create_task(
@@ -68,12 +69,13 @@ class TaskFollower(Follower):
             await asyncio.wait([self._task])
 
     def _interrupt(self) -> None:
-        with suppress(RuntimeError):  # its loop is closed
+        try:
             self._loop.call_soon_threadsafe(self._task.cancel)
+        except RuntimeError:  # its loop was closed under it, so it cannot tidy up
+            self._worker.shutdown(wait=False)
 
     async def _run(self) -> None:
-        # Its own, because a rollback must not queue behind the evaluations in the loop's executor.
-        worker = ThreadPoolExecutor(1, "verdict-live-worker")
+        worker = self._worker
         try:
             while not self._stopped:
                 pause = 1.0

@@ -21,7 +21,7 @@ from verdict_server.delivery.service.feeds import Feed, Feeds, release
 from verdict_server.delivery.service.keyring import Keyring
 from verdict_server.delivery.service.rereading import Outcome, require
 from verdict_server.delivery.service.snapshots import EncodedSnapshot
-from verdict_server.delivery.service.watcher import RETURN_SECONDS, Watcher
+from verdict_server.delivery.service.watcher import GRACE_SECONDS, Watcher
 from verdict_server.registry.service.scope import Place
 from verdict_shared.errors import NotFound
 
@@ -68,7 +68,7 @@ class Delivery:
         finally:
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks, timeout=RETURN_SECONDS)
+            await asyncio.wait(tasks, timeout=GRACE_SECONDS)
 
     def stop(self) -> None:
         """Answer the requests that wait, and let no more do so."""
@@ -81,7 +81,7 @@ class Delivery:
         if not (answer.is_held and fetch.wait and self._waiting < MAX_WAITING):
             return answer
         # A service must hear of staleness soon, but not in a hot loop.
-        deadline = time.monotonic() + min(fetch.wait, RETURN_SECONDS if answer.is_stale else MAX_WAIT_SECONDS)
+        deadline = time.monotonic() + min(fetch.wait, GRACE_SECONDS if answer.is_stale else MAX_WAIT_SECONDS)
         gone = asyncio.ensure_future(hang_up())
         self._count_waiting(1)
         try:
@@ -89,7 +89,7 @@ class Delivery:
                 was_stale = answer.is_stale
                 # One that was dropped while it was being looked at would never wake anyone.
                 seconds = deadline - time.monotonic()
-                await _change_of(feed, gone, seconds if self._feeds.holds(feed) else min(seconds, RETURN_SECONDS))
+                await _change_of(feed, gone, seconds if self._feeds.holds(feed) else min(seconds, GRACE_SECONDS))
                 feed, answer = await self._look(fetch)
                 if answer.is_stale != was_stale:
                     break
@@ -99,6 +99,9 @@ class Delivery:
         return answer
 
     async def _look(self, fetch: Fetch) -> tuple[Feed, Answer]:
+        if (is_overdue := self.watcher.is_overdue) and not self.watcher.is_stale:
+            await self.watcher.wait_for_poll()
+            is_overdue = self.watcher.is_overdue
         caller = await self._admit(fetch)
         place = Place(caller.org_id, fetch.project, fetch.environment)
         if self.watcher.is_stale and place not in self._feeds:
@@ -108,7 +111,7 @@ class Delivery:
         if feed.snapshot is None:
             await require(feed.due)
         elif not feed.due.done():
-            is_confirmed = await self._has_succeeded(feed.due)
+            is_confirmed = await self._await_read(feed.due)
         assert feed.snapshot  # noqa: S101 - a read that fails raises
 
         if feed.snapshot.revision < fetch.held_revision:
@@ -118,11 +121,11 @@ class Delivery:
         snapshot = feed.snapshot
         # A substring, because a proxy may list several tags or mark one as weak. The tag has its quotes.
         is_held = snapshot.etag in fetch.held_tags or fetch.held_tags == b"*"
-        return feed, Answer(snapshot, is_held, self.watcher.is_stale or not is_confirmed)
+        return feed, Answer(snapshot, is_held, self.watcher.is_stale or is_overdue or not is_confirmed)
 
     async def _admit(self, fetch: Fetch) -> Caller:
         if (due := self._keyring.due) and not due.done():
-            await self._has_succeeded(due)
+            await self._await_read(due)
         if not (caller := self._keyring.known(key_hash := hash_of(fetch.secret))):
             await self.watcher.require_database()
             caller = await self._keyring.look_up(key_hash, fetch.secret)
@@ -130,10 +133,10 @@ class Delivery:
         caller.require_reading(fetch.environment)
         return caller
 
-    async def _has_succeeded(self, read: Outcome) -> bool:
-        """There is an earlier copy to serve, so the database is given only a moment."""
+    async def _await_read(self, read: Outcome) -> bool:
+        """Whether it succeeds within a moment, there being an earlier copy to serve. A deletion is raised."""
         if not self.watcher.is_stale:
-            await asyncio.wait([read], timeout=RETURN_SECONDS)
+            await asyncio.wait([read], timeout=GRACE_SECONDS)
         if read.done() and isinstance(read.result(), NotFound):
             await require(read)
         return read.done() and read.result() is None

@@ -14,8 +14,9 @@ from verdict_server.delivery.service.rereading import require
 
 POLL_SECONDS = 0.4
 STALE_AFTER_SECONDS = 2.0
-# How long a request waits for a database that was lost, in case it has just come back.
-RETURN_SECONDS = 1.0
+# How long a request waits for the database before it makes do with memory, or is refused.
+GRACE_SECONDS = 1.0
+_FAILURES_WORTH_A_WARNING = 25
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +24,8 @@ logger = logging.getLogger(__name__)
 class Watcher:
     def __init__(self, keyring: Keyring, feeds: Feeds) -> None:
         self.is_stale = False
+        self.has_reached_database = False
+        self._confirmed_at = time.monotonic()
         self._keyring = keyring
         self._feeds = feeds
         self._is_fresh = asyncio.Event()
@@ -33,16 +36,26 @@ class Watcher:
         else:
             self._feeds.mark_changed(topic)
 
+    @property
+    def is_overdue(self) -> bool:
+        """By the clock, so it also holds when this process was paused and has had no chance to poll."""
+        return time.monotonic() - self._confirmed_at >= STALE_AFTER_SECONDS
+
+    async def wait_for_poll(self) -> None:
+        """Until one succeeds, for a moment at most."""
+        self._is_fresh.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._is_fresh.wait(), GRACE_SECONDS)
+
     async def require_database(self) -> None:
         """Refuse soon, where a database that hangs would hold the request for a long time."""
         if self.is_stale:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._is_fresh.wait(), RETURN_SECONDS)
+            await self.wait_for_poll()
         if self.is_stale:
             raise DatabaseUnavailable
 
     async def poll_for_ever(self) -> None:
-        confirmed_at, failed = time.monotonic(), False
+        failed = False
         while True:
             started = time.monotonic()
             # After a failure everything is read again: the database may be a restored one that reuses revisions.
@@ -54,10 +67,12 @@ class Watcher:
                 await poll
             except Exception as error:  # nothing may end the watch
                 failed = True
-                if time.monotonic() - confirmed_at >= STALE_AFTER_SECONDS:
+                if self.is_overdue:
                     self._set_stale(repr(error.__cause__ or error))
             else:
-                confirmed_at, failed = started, False
+                self._confirmed_at, failed = started, False
+                if self.is_overdue:
+                    continue  # it began too long ago to vouch for now
                 self._set_fresh()
             finally:
                 poll.cancel()
@@ -66,10 +81,17 @@ class Watcher:
             await asyncio.sleep(POLL_SECONDS)
 
     async def listen_for_ever(self, database: Database) -> None:
+        failures = 0
         while True:
-            # The poll reports an outage, and covers for what is not heard.
-            with suppress(DatabaseUnavailable):
+            try:
                 await database.listen(self.hear)
+                failures = 0
+            except DatabaseUnavailable as error:
+                # The poll reports an outage, and covers for what is not heard. Only this failing alone is news.
+                failures = 0 if self.is_stale else failures + 1
+                if failures == _FAILURES_WORTH_A_WARNING:
+                    fields = {"cause": repr(error.__cause__)}
+                    logger.warning("LISTEN keeps failing, so changes arrive only by polling", extra={"fields": fields})
             await asyncio.sleep(POLL_SECONDS)
 
     async def _poll(self, *, reread_all: bool) -> None:
@@ -80,7 +102,6 @@ class Watcher:
         if not self.is_stale:
             logger.error("The database is lost, so snapshots are served as stale", extra={"fields": {"cause": why}})
             self.is_stale = True
-            self._is_fresh.clear()
             self._feeds.wake_all()
         metrics.DATABASE_UP.set(0)
 
@@ -88,5 +109,6 @@ class Watcher:
         if self.is_stale:
             logger.warning("The database is back")
             self.is_stale = False
+        self.has_reached_database = True
         self._is_fresh.set()
         metrics.DATABASE_UP.set(1)
