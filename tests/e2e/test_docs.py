@@ -58,6 +58,7 @@ def test_the_commands_on_a_page_work(page, sqlite_server, tmp_path):
     variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
     if "verdict login" not in script:
         variables |= {"VERDICT_SERVER": sqlite_server.url, "VERDICT_KEY": sqlite_server.new_org().admin_key}
+        variables["VERDICT_DATABASE_URL"] = sqlite_server.database_url
     if "continues from [Getting started]" in page.read_text():
         script = GETTING_STARTED + script
     script = SERVE % {"port": port} + script.replace("127.0.0.1:8787", f"127.0.0.1:{port}")

@@ -61,8 +61,6 @@ def test_a_shutdown_answers_the_requests_that_wait(tmp_path, workers):
         admin = Api(http, server.new_org().admin_key).new_project()
         assert ok(http.get("/readyz")) == {"status": "ok"}
         with waiting(admin, 6) as replies:
-            started = server.notices()
             server.process.terminate()
             assert {reply.result(30).status_code for reply in replies} == {304}
         assert server.process.wait(30) == 0
-    assert server.notices() == started

@@ -6,12 +6,15 @@ import signal
 import threading
 
 from verdict_server import logs
-from verdict_server.app import create_app
 from verdict_server.settings import Settings
 
 
 def start() -> object:
     """Granian calls this for the application."""
+    # Until Granian sets its own, this process has the main one's handler, and a stop during the slow import is lost.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    from verdict_server.app import create_app
+
     settings = Settings.from_environment()
     logs.configure(settings.log_level)
     if parent := multiprocessing.parent_process():
