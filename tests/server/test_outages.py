@@ -3,7 +3,9 @@
 import asyncio
 import os
 import signal
+from contextlib import suppress
 
+import httpx
 import pytest
 import sqlalchemy as sa
 
@@ -12,6 +14,7 @@ from tests.server.routes import ROUTES, stock
 from tests.server.rows import execute, no_row_changes
 from tests.support.postgres import Postgres
 from tests.support.server import Server
+from tests.support.waiting import eventually
 from verdict_server.db import Database, DatabaseUnavailable
 
 
@@ -78,3 +81,43 @@ def test_a_write_that_fails_at_its_last_statement_leaves_nothing_behind(database
         assert ok(admin.post(f"{PROD}/promotions", promotion, "once"), 201)["revision"] == 1
     assert "Unexpected error" in server.log.read_text()
     assert admin.key[-48:] not in server.log.read_text()
+
+
+def test_a_worker_that_starts_during_an_outage_is_not_ready_until_it_ends(own_postgres, tmp_path):
+    with Server(own_postgres.new_database(), tmp_path) as server, connect(server) as http:
+        http.headers["Connection"] = "close"
+        own_postgres.stop()
+        try:
+            os.kill(server.worker_pid(), signal.SIGKILL)
+            assert eventually(lambda: readiness(http) == 503, 60)
+        finally:
+            own_postgres.start()
+        assert eventually(lambda: readiness(http) == 200)
+
+
+def readiness(http):
+    with suppress(httpx.TransportError):
+        return http.get("/readyz", timeout=2).status_code
+
+
+def test_a_database_that_hangs_does_not_keep_a_worker_from_stopping(own_postgres, tmp_path):
+    async def backends(database):
+        query = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        return [row.pid for row in await database.ask(sa.text(f"{query} AND backend_type = 'client backend'"))]
+
+    with Server(own_postgres.new_database(), tmp_path) as server, connect(server) as http:
+        Api(http, server.new_org().admin_key).new_project()
+        frozen = server.in_database(backends)
+        try:
+            signal_each(frozen, signal.SIGSTOP)
+            eventually(lambda: ok(http.get("/readyz")) == {"status": "stale"})
+            server.stop()
+        finally:
+            signal_each(frozen, signal.SIGCONT)
+    assert [line for line in server.notices() if "Killing" in line or "Traceback" in line] == []
+
+
+def signal_each(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):  # a connection that was already closing
+            os.kill(pid, number)

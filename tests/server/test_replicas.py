@@ -14,7 +14,7 @@ from tests.server.api import PROD, A, Api, B, C, change, connect, ok, refused
 from tests.server.fetching import fetch, metric, running, waiting
 from tests.server.rows import execute
 from tests.support.postgres import Postgres
-from tests.support.programs import SCRIPTS, require
+from tests.support.programs import SCRIPTS
 from tests.support.server import Server
 from tests.support.waiting import eventually
 from verdict_server.db import Database
@@ -152,7 +152,7 @@ def test_a_worker_that_was_paused_catches_up_before_it_answers(server, admin, tm
     with Server(server.database_url, tmp_path) as paused, connect(paused) as http:
         there = Api(http, reader.key)
         assert fetch(there).status_code == 200
-        [worker] = map(int, subprocess.check_output([require("pgrep"), "-nP", str(paused.process.pid)]).split())
+        worker = paused.worker_pid()
         os.kill(worker, signal.SIGSTOP)
         try:
             ok(admin.delete(f"/v1/keys/{reader.key_id}"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from tests.support.programs import SCRIPTS, free_port
+from tests.support.programs import SCRIPTS, free_port, require
 from verdict_server.access.service import create_key_as_operator
 from verdict_server.db import Database
 from verdict_shared.wire.access import NewKey
@@ -56,6 +56,10 @@ class Server:
     def stop(self):
         self.process.terminate()
         self.process.wait(30)
+
+    def worker_pid(self):
+        """Of its newest worker."""
+        return int(subprocess.check_output([require("pgrep"), "-nP", str(self.process.pid)]))
 
     def notices(self):
         """The lines of its log, less the one for each request."""
