@@ -35,7 +35,7 @@ pins: .venv/installed
 .venv/installed: pyproject.toml
 	@echo "Setting up .venv, which takes about a minute the first time."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[all]"
+	$(BIN)/pip install --quiet --editable ".[server]"
 	@touch $@
 
 .venv/installed-dev: .venv/installed

@@ -1,4 +1,4 @@
-"""Where a rubric may send inputs and keys.
+"""Where a rubric may send inputs and keys, and what inputs may read.
 
 Invariants:
 - A rubric written on this machine may name any endpoint and any variable.
@@ -8,11 +8,24 @@ Invariants:
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from verdict_shared.errors import InvalidInput, NotAllowed
 
 _ENTRY = re.compile(r"(?:(?P<variable>[A-Za-z_]\w*)@)?(?P<origin>(?i:https?)://[^/?#@*,\s]+)/?", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """What inputs may make this machine read. Relative paths start from `folder`, and with none no file is read."""
+
+    folder: Path | None
+    private_addresses: bool
+
+
+OWN_INPUTS = Reach(Path(), private_addresses=True)
+STRANGERS_INPUTS = Reach(None, private_addresses=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,7 +87,7 @@ class _Sitting:
     def __init__(self, plan: Plan, evidence: Evidence, permissions: Permissions) -> None:
         self._plan = plan
         self._permissions = permissions
-        self._matcher = Matcher(len(evidence.text))
+        self._matcher = Matcher(evidence.chars)
         self._evidence = evidence
         self._views: dict[tuple[str, ...], Evidence] = {(): evidence}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from verdict_client import settings
 from verdict_client.engine.inputs.reading import read_inputs
-from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.permissions import OWN_INPUTS, Permissions
 from verdict_client.engine.plan import plan_of
 from verdict_client.engine.scoring.verdict import score
 from verdict_client.engine.send import obstacles, send
@@ -24,7 +24,7 @@ def evaluate_version(
     endpoints that it may then use, and defaults to VERDICT_ALLOW.
     """
     plan = plan_of(version)
-    return score(plan, send(plan, read_inputs(inputs), permissions_for(origin, allow)), new_id("ev"))
+    return score(plan, send(plan, read_inputs(inputs, OWN_INPUTS), permissions_for(origin, allow)), new_id("ev"))
 
 
 def why_unrunnable(version: Version, *, origin: str | None, allow: Sequence[str] | None = None) -> list[str]:

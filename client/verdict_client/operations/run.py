@@ -19,6 +19,7 @@ from blake3 import blake3
 from verdict_client.analysis.agreement import summarize
 from verdict_client.engine.inputs.reading import read_inputs
 from verdict_client.engine.matching import Runaway
+from verdict_client.engine.permissions import Reach
 from verdict_client.engine.plan import plan_of
 from verdict_client.engine.scoring.verdict import score
 from verdict_client.engine.send import send
@@ -77,7 +78,7 @@ def check_cases(resolved: Resolved, path: Path, columns: Columns, split: Split |
             if split and case.labels.split != split:
                 continue
             try:
-                digest = read_inputs(case.inputs, path.parent).digest()
+                digest = read_inputs(case.inputs, Reach(path.parent, True)).digest()
             except InvalidInput as error:
                 file.report.add((), error.message, line=case.line)
                 continue
@@ -154,7 +155,7 @@ class _Judging:
                 yield entry, earlier.answers if earlier else Answers()
 
     def _judge(self, entry: _Entry, earlier: Answers) -> tuple[_Entry, Answers]:
-        evidence = read_inputs(entry.case.inputs, self._cases.path.parent)
+        evidence = read_inputs(entry.case.inputs, Reach(self._cases.path.parent, True))
         if evidence.digest() != entry.digest:
             raise InvalidInput(f"A file of case {entry.case.id[:100]} changed during the run. Run it again.")
         # One call at a time, so that the cases in flight are also the calls in flight.

@@ -11,14 +11,26 @@ from blake3 import blake3
 from verdict_shared.errors import InvalidInput
 
 
-class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
-    """One input as judges see it. Only a JSON one has `data`."""
+class Image(msgspec.Struct, frozen=True, kw_only=True):
+    media_type: Literal["image/png", "image/jpeg", "image/webp"]
+    content: bytes
+    width: int
+    height: int
 
-    type: Literal["text", "json"]
+
+class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
+    """One input as judges see it. Only a JSON one has `data`, and only an image has `image` and no text.
+
+    `source` names it in errors and to people, as in `input 2 (cv.pdf)`. No judge is told it.
+    """
+
+    type: Literal["text", "json", "image"]
     label: str | None
     tags: tuple[str, ...]
     text: str
     data: Any = msgspec.UNSET
+    image: Image | None = None
+    source: str = "an input"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -33,7 +45,20 @@ class Evidence:
 
     @cached_property
     def text(self) -> str:
+        """For a judge that reads only text, so an image is an error and is not dropped."""
+        self.refuse_images("this judge reads only text")
         return "\n\n".join(exhibit.text for exhibit in self.exhibits)
+
+    @property
+    def chars(self) -> int:
+        return sum(len(exhibit.text) for exhibit in self.exhibits)
+
+    def refuse_images(self, reason: str) -> None:
+        if image := next((exhibit for exhibit in self.exhibits if exhibit.image), None):
+            raise InvalidInput(
+                f"{image.source} is an image, and {reason}; use the criterion's `inputs` to leave it out",
+                code="image_not_supported",
+            )
 
     @cached_property
     def counts(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ import msgspec
 
 from verdict_client.engine.inputs.evidence import Evidence, Exhibit
 from verdict_client.engine.inputs.files import MAX_INPUT_BYTES, not_read_yet, read_file, too_large
+from verdict_client.engine.permissions import Reach
 from verdict_client.records import (
     FileInput,
     ImageInput,
@@ -27,8 +28,13 @@ MAX_EVIDENCE_CHARS = 50_000_000
 _INPUT_TYPES = tuple(kind.__struct_config__.tag for kind in get_args(Input))
 
 
-def read_inputs(inputs: Inputs, folder: Path = Path()) -> Evidence:
-    """Relative paths start from `folder`."""
+def check_inputs(inputs: Inputs, reach: Reach) -> str:
+    """Refuse what `read_inputs` would, short of fetching anything. The digest changes whenever an input does."""
+    return read_inputs(inputs, reach).digest()
+
+
+def read_inputs(inputs: Inputs, reach: Reach) -> Evidence:
+    folder = reach.folder or Path()
     items = inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
     exhibits, chars = [], 0
     for number, given in enumerate(items, start=1):

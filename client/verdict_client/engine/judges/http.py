@@ -61,7 +61,11 @@ def judge_http(
     body = {
         "criterion": {"id": criterion.id, "name": criterion.name, "description": criterion.description},
         "scale": to_plain(scale),
-        "evidence": evidence.exhibits,
+        "evidence": [
+            {"type": each.type, "label": each.label, "tags": each.tags, "text": each.text}
+            | ({"data": each.data} if each.type == "json" else {})
+            for each in evidence.exhibits
+        ],
         "text": evidence.text,
     }
     origin = origin_of(judge.url)

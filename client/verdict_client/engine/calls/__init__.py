@@ -1,0 +1,1 @@
+"""Requests to judges: sending one, trying it again, and pacing many."""

@@ -1,0 +1,63 @@
+"""What judges said, before any policy is applied. Scoring needs nothing else, so a new policy costs no calls."""
+
+from datetime import datetime
+
+import msgspec
+
+from verdict_client.records.base import Fault, Record
+
+# An option, or a value on a criterion's scale.
+Label = str | float
+
+
+class Model(Record, frozen=True, kw_only=True, order=True):
+    """`asked` is `PROVIDER:MODEL`. `answered` is what the reply called itself, which differs behind an alias."""
+
+    asked: str
+    answered: str
+
+
+class Answer(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """What one judge said, or its `fault`.
+
+    A benchmark gives a `value` in 0..1, a decision model `probabilities` in the order that the answers were offered,
+    and a generative model a `label` with its rationale as `detail`.
+    """
+
+    value: float | None = None
+    probabilities: tuple[float, ...] | None = None
+    provider_confidence: float | None = None
+    label: Label | None = None
+    detail: str | None = None
+    quotes: tuple[str, ...] = ()
+    model: Model | None = None
+    fault: Fault | None = None
+
+
+class Vote(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """What one person said."""
+
+    rater: str
+    label: Label
+    comment: str | None = None
+    at: datetime
+
+
+class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """Everything said about one set of inputs, by seat. `rejection` says why no judge was asked."""
+
+    by_seat: dict[str, Answer] = msgspec.field(default_factory=dict)
+    votes: dict[str, tuple[Vote, ...]] = msgspec.field(default_factory=dict)
+    rejection: Fault | None = None
+    calls: int = 0
+    input_tokens: int = 0
+
+    @property
+    def faults(self) -> dict[str, Fault]:
+        if self.rejection:
+            return {"inputSchema": self.rejection}
+        return {seat: answer.fault for seat, answer in self.by_seat.items() if answer.fault}
+
+    @property
+    def models(self) -> set[Model]:
+        return {answer.model for answer in self.by_seat.values() if answer.model}

@@ -1,0 +1,119 @@
+"""One set of inputs, scored."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from verdict_client.records.answers import Model
+from verdict_client.records.base import Record
+
+
+class Rating(Record, frozen=True, kw_only=True):
+    """One judge's or person's answer, on the criterion's scale.
+
+    `value` is a benchmark's answer as it gave it. A panel has `members`. An answer that was handed on for its low
+    confidence is `escalated`: it does not count, and its `members` are the ratings that took its place.
+    """
+
+    seat: str
+    judge: str
+    status: Literal["scored", "pending", "error", "escalated"] = "scored"
+    rater: str | None = None
+    value: float | None = None
+    score: float | None = None
+    choice: str | None = None
+    confidence: float | None = None
+    provider_confidence: float | None = None
+    probabilities: dict[str, float] | None = None
+    model: Model | None = None
+    detail: str | None = None
+    quotes: tuple[str, ...] = ()
+    error: str | None = None
+    members: tuple["Rating", ...] = ()
+
+
+class Wait(Record, frozen=True, kw_only=True):
+    """Ratings that people still owe a criterion or a check. With no `raters`, anyone may give them."""
+
+    criterion: str
+    seat: str
+    reason: Literal["human_judge", "low_confidence"]
+    needed: int
+    raters: tuple[str, ...]
+    rated_by: tuple[str, ...]
+    instructions: str | None
+
+
+class CriterionResult(Record, frozen=True, kw_only=True):
+    """`confidence` and `probabilities` are the decision models', and are kept when a person answers in their place."""
+
+    id: str
+    name: str
+    status: Literal["scored", "pending", "error", "excluded"]
+    score: float | None = None
+    normalized: float | None = None
+    label: str | None = None
+    choice: str | None = None
+    confidence: float | None = None
+    probabilities: dict[str, float] | None = None
+    error: str | None = None
+    ratings: tuple[Rating, ...] = ()
+
+
+class CheckResult(Record, frozen=True, kw_only=True):
+    """`passed` is null after an error, and while the check waits for a person. `probability` is that of a yes."""
+
+    id: str
+    action: Literal["flag", "fail", "abort"]
+    passed: bool | None
+    probability: float | None = None
+    message: str | None = None
+    error: str | None = None
+    ratings: tuple[Rating, ...] = ()
+
+
+class GateResult(Record, frozen=True, kw_only=True):
+    """`passed` is null when the criterion has no score."""
+
+    criterion: str
+    min: float | None
+    max: float | None
+    score: float | None
+    passed: bool | None
+    message: str | None
+
+
+class Aggregate(Record, frozen=True, kw_only=True):
+    """`passed` is null when the rubric sets no bar, or when an error or a wait leaves the verdict open."""
+
+    score: float | None = None
+    grade: str | None = None
+    passed: bool | None = None
+    gates: tuple[GateResult, ...] = ()
+
+
+class Usage(Record, frozen=True, kw_only=True):
+    """`calls` are requests, repeated ones included."""
+
+    calls: int = 0
+    input_tokens: int = 0
+
+
+class Evaluation(Record, frozen=True, kw_only=True):
+    """One set of inputs, judged by one version. `error` says why the status is `failed`."""
+
+    id: str
+    version_id: str
+    status: Literal["completed", "pending_human", "failed"]
+    error: str | None
+    aggregate: Aggregate
+    criteria: tuple[CriterionResult, ...]
+    checks: tuple[CheckResult, ...]
+    waiting: tuple[Wait, ...] = ()
+    models: tuple[Model, ...] = ()
+    usage: Usage
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `verdict eval --json` prints it."""
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return plain
