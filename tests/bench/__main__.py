@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory"]
+BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory", "local"]
 
 missed = [
     figure

@@ -1,0 +1,88 @@
+"""The keyless provider: the likeliest answer is the one whose meaning is nearest to that of the inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from verdict_client.engine.calls.errand import Errand
+from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.providers.local.loading import embedder_for
+from verdict_client.engine.providers.local.sources import Source, source_of
+from verdict_client.engine.providers.protocol import Decider, Decision, Distribution, ModelQuestion, Option
+from verdict_client.extras import require_extra
+from verdict_client.records import Fault
+from verdict_shared.errors import InvalidInput, TooLarge
+from verdict_shared.rubric.judges import DecisionJudge
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MAX_TOKENS = 32_000
+
+_REMEDIES = {
+    "noul": "describe both yes and no, in the criterion's `anchors` or the check's `criteria`",
+    "score": "describe every level, in `levels` or `anchors`",
+    "choice": "describe it in `choices`",
+}
+
+
+def local_decider(judge: DecisionJudge, permissions: Permissions) -> Decider:
+    require_extra("local", "the local provider", "huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+    if judge.base_url or judge.api_key_env or judge.options:
+        raise InvalidInput(
+            "the local provider runs in this process, and takes no baseUrl, apiKeyEnv or options; "
+            "for a model behind a server, use provider: systemone",
+            code="invalid_options",
+        )
+    model = judge.model or DEFAULT_MODEL
+    return _LocalDecider(model, source_of(model, permissions))
+
+
+@dataclass(frozen=True, slots=True)
+class _LocalDecider:
+    model: str
+    source: Source
+    max_questions: int | None = None
+
+    def decide(self, questions: Sequence[ModelQuestion], evidence: Evidence, errand: Errand) -> Decision:
+        evidence.refuse_images("the local model reads only text")
+        meanings = [_meanings(question) for question in questions]
+        if len(faults := tuple(each for each in meanings if isinstance(each, Fault))) == len(questions):
+            return Decision(faults)
+
+        embedder = embedder_for(self.source)
+        tokens = embedder.tokenize(evidence.text)
+        _require_readable(len(tokens), evidence)
+        errand.calls += 1
+        errand.input_tokens += len(tokens)
+        state = embedder.embed(tokens, errand.stop)
+        answers = (each if isinstance(each, Fault) else Distribution(embedder.weigh(state, each)) for each in meanings)
+        return Decision(tuple(answers), embedder.identity)
+
+
+def _meanings(question: ModelQuestion) -> list[str] | Fault:
+    """The text that stands for each answer. Nearness to a bare `true` or `3` would only be noise."""
+    meanings = []
+    for option in question.options:
+        meaning = (option.description or "").strip() or ("" if question.kind == "noul" else _words_of(option))
+        if not meaning:
+            return Fault(
+                code="undescribed_answer",
+                message=f"the local model compares the inputs with what each answer means, and {option.id!r} has no "
+                f"description; {_REMEDIES[question.kind]}, or use another provider",
+            )
+        meanings.append(meaning)
+    return meanings
+
+
+def _words_of(option: Option) -> str:
+    return option.id.replace("_", " ") if any(map(str.isalpha, option.id)) else ""
+
+
+def _require_readable(tokens: int, evidence: Evidence) -> None:
+    if not tokens:
+        raise InvalidInput("the inputs hold no text for the local model to read", code="empty_input")
+    if tokens > MAX_TOKENS:
+        longest = max(evidence.exhibits, key=lambda exhibit: len(exhibit.text))
+        raise TooLarge(
+            f"the inputs come to {tokens:,} tokens, and the local model reads at most {MAX_TOKENS:,}; "
+            f"shorten {longest.source}, or use the criterion's `inputs` to leave it out"
+        )

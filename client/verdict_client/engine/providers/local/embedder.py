@@ -1,0 +1,88 @@
+"""A sentence-embedding model on ONNX Runtime. Importing this is slow."""
+
+import functools
+import math
+import os
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from verdict_client.engine.calls.errand import Stopped
+from verdict_client.engine.providers.local.sources import ModelFiles
+
+TEMPERATURE = 0.05
+_MAX_WINDOW = 256  # such models are trained on short passages, and attention costs the square of the length
+_CACHED_MEANINGS = 16_384
+_MAX_THREADS = 4
+
+Vector = NDArray[np.float32]
+
+
+class Embedder:
+    """Threads share one."""
+
+    def __init__(self, files: ModelFiles) -> None:
+        self.identity = files.identity
+        tokenizer = Tokenizer.from_file(files.tokenizer)
+        window = min(tokenizer.truncation.max_length if tokenizer.truncation else _MAX_WINDOW, _MAX_WINDOW)
+        tokenizer.truncation = tokenizer.padding = None
+        self._tokenizer = tokenizer.compile()
+        self._opening, self._closing = self._special_tokens()
+        self._room = window - len(self._opening) - len(self._closing)
+        self._session = onnxruntime.InferenceSession(files.weights, _session_options(), ["CPUExecutionProvider"])
+        self._input_names = [each.name for each in self._session.get_inputs()]
+        self._meaning = functools.lru_cache(_CACHED_MEANINGS)(lambda text: self.embed(self.tokenize(text)))
+        self._meaning_lock = threading.Lock()
+        self.embed(self.tokenize("a"))  # so that another kind of model fails now, and not on every case
+
+    def tokenize(self, text: str) -> list[int]:
+        """All of the text. A `[SEP]` in it is only text."""
+        return self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+
+    def embed(self, tokens: Sequence[int], stop: threading.Event | None = None) -> Vector:
+        """The direction of the mean of every token's vector. A long text is read in windows of even length."""
+        count = max(1, math.ceil(len(tokens) / self._room))
+        sums = []
+        for index in range(count):
+            if stop and stop.is_set():
+                raise Stopped
+            sums.append(self._sum_of(tokens[len(tokens) * index // count : len(tokens) * (index + 1) // count]))
+        total: Vector = np.sum(sums, axis=0)
+        return total / np.linalg.norm(total)
+
+    def weigh(self, state: Vector, meanings: Sequence[str]) -> tuple[float, ...]:
+        """The softmax of each meaning's cosine with `state`."""
+        with self._meaning_lock:  # or every thread of a run would embed the same options as it starts
+            vectors = [self._meaning(meaning) for meaning in meanings]
+        cosines = (np.array(vectors) @ state).astype(np.float64)
+        weights = np.exp((cosines - cosines.max()) / TEMPERATURE)
+        return tuple((weights / weights.sum()).tolist())
+
+    def _sum_of(self, window: Sequence[int]) -> Vector:
+        ids = np.array([[*self._opening, *window, *self._closing]], dtype=np.int64)
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vectors = self._session.run(None, {name: known[name] for name in self._input_names if name in known})[0]
+        if vectors.shape[:-1] != ids.shape:
+            raise ValueError("its first output is not a vector for each token")
+        total: Vector = vectors[0].sum(axis=0, dtype=np.float32)
+        return total
+
+    def _special_tokens(self) -> tuple[list[int], list[int]]:
+        """What the tokenizer puts before and after a text, which each window needs."""
+        bare, framed = self.tokenize("a"), self._tokenizer.encode("a").ids
+        start = framed.index(bare[0])
+        return framed[:start], framed[start + len(bare) :]
+
+
+def _session_options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    # A few threads speed up a lone caller. They sleep when idle, since spinning takes the cores from other callers.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    options.intra_op_num_threads = min(cores, _MAX_THREADS)
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4  # its errors are raised, so they need not be printed too
+    return options
