@@ -33,6 +33,12 @@ def check_inputs(inputs: Inputs, reach: Reach) -> str:
     return read_inputs(inputs, reach).digest()
 
 
+def is_fetched(inputs: Inputs) -> bool:
+    """Whether reading may wait on the network, and give other evidence next time."""
+    items = inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
+    return any(isinstance(_as_record(given), UrlInput | YouTubeInput) for given in items)
+
+
 def read_inputs(inputs: Inputs, reach: Reach) -> Evidence:
     folder = reach.folder or Path()
     items = inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
