@@ -1,0 +1,84 @@
+"""Anthropic's Messages API."""
+
+import base64
+from typing import Any, cast
+
+import anthropic
+import httpx2
+import msgspec
+from anthropic.types import ImageBlockParam, OutputConfigParam, TextBlockParam
+
+from verdict_client.engine.inputs.evidence import Image
+from verdict_client.engine.judges.llm.dialect import PLACEHOLDER_KEY, Completion, Ending
+from verdict_client.engine.judges.llm.prompt import Prompt
+from verdict_shared.rubric.judges import LlmJudge
+
+_MAX_TOKENS = 16_000  # the API requires a limit, and thinking counts towards it
+_ENDINGS: dict[str | None, Ending] = {
+    "end_turn": "finished",
+    "refusal": "refused",
+    "model_context_window_exceeded": "overflowed",
+}
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str = ""
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+
+
+class _Message(msgspec.Struct):
+    content: list[_Block]
+    stop_reason: str | None = None
+    model: str | None = None
+    usage: _Usage | None = None
+
+
+def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> httpx2.Response:
+    client = anthropic.Anthropic(
+        api_key=PLACEHOLDER_KEY,
+        base_url=url,
+        http_client=http,
+        timeout=http.timeout,
+        max_retries=0,
+        open_telemetry=False,  # a span would record an error before the key is taken out of it
+    )
+    output: OutputConfigParam = {"format": {"type": "json_schema", "schema": prompt.schema}}
+    if judge.effort:
+        output["effort"] = cast(Any, judge.effort)  # the service knows its levels better than an installed SDK
+    try:
+        return client.messages.with_raw_response.create(
+            model=model,
+            max_tokens=_MAX_TOKENS,
+            system=prompt.system,
+            messages=[{"role": "user", "content": [_block(part) for part in prompt.parts]}],
+            output_config=output,
+            extra_body=judge.options,
+        ).http_response
+    except anthropic.APIStatusError as error:
+        return error.response
+    except anthropic.APIConnectionError as error:
+        raise ConnectionError(str(error.__cause__ or error)) from None
+
+
+def read(body: bytes) -> Completion:
+    message = msgspec.json.decode(body, type=_Message)
+    return Completion(
+        ending=_ENDINGS.get(message.stop_reason, "cut_off"),
+        reason=message.stop_reason,
+        text="".join(block.text for block in message.content if block.type == "text"),
+        model=message.model,
+        input_tokens=sum(count or 0 for count in msgspec.structs.astuple(message.usage or _Usage())),
+    )
+
+
+def _block(part: str | Image) -> TextBlockParam | ImageBlockParam:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    data = base64.b64encode(part.content).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": data}}

@@ -1,0 +1,72 @@
+"""Reads what the model wrote. Not every server enforces the schema, so nothing in it is taken on trust."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from verdict_client.engine.calls.errand import CallFailed
+from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.engine.judges.llm.dialect import Completion
+from verdict_client.engine.judges.llm.endpoints import Endpoint
+from verdict_client.engine.judges.llm.prompt import labels_of
+from verdict_client.engine.plan import Question
+from verdict_client.records.answers import Answer, Label, Model
+
+_MAX_QUOTES = 20  # each is a search through all the inputs
+
+
+class _Judgement(msgspec.Struct):
+    rationale: str
+    quotes: list[str]
+    answer: str | float
+
+
+def answer_from(
+    completion: Completion, question: Question, evidence: Evidence, model: str, endpoint: Endpoint
+) -> Answer:
+    redact = endpoint.redact
+    if completion.ending == "refused":
+        words = redact(completion.text)[:300]
+        raise CallFailed(f"{model} refused to answer" + (words and f": {words}"), code="refused")
+    if completion.ending != "finished":
+        raise CallFailed(
+            f"{model} stopped before it finished ({redact(str(completion.reason))[:50]}); if it ran out of "
+            "tokens, lower the judge's `effort` or raise the limit in its `options`",
+            code="cut_off",
+        )
+    try:
+        judgement = msgspec.json.decode(completion.text, type=_Judgement)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise CallFailed(
+            f"{model} did not answer in the form asked for ({error}); it must support structured output",
+            code="malformed_answer",
+        ) from None
+    if (label := _label_of(judgement.answer, question)) is None:
+        raise CallFailed(
+            f"{model} answered {redact(str(judgement.answer))[:100]!r}, which is not among the possible answers",
+            code="malformed_answer",
+        )
+    return Answer(
+        label=label,
+        detail=redact(judgement.rationale).strip() or None,
+        quotes=tuple(map(redact, _found(judgement.quotes, evidence))),
+        model=Model(asked=model, answered=redact(completion.model or model)),
+    )
+
+
+def _label_of(answer: str | float, question: Question) -> Label | None:
+    if labels := labels_of(question):
+        return labels.get(answer) if isinstance(answer, str) else None
+    low, high = question.scale.bounds
+    return answer if isinstance(answer, float) and low <= answer <= high else None
+
+
+def _found(quotes: Sequence[str], evidence: Evidence) -> list[str]:
+    """Those that one input holds, give or take white space."""
+    texts = [_spaced(exhibit.text) for exhibit in evidence.exhibits]
+    distinct = dict.fromkeys(map(_spaced, quotes[:_MAX_QUOTES]))
+    return [quote for quote in distinct if quote and any(quote in text for text in texts)]
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,80 @@
+"""OpenAI's Chat Completions API, which many other servers speak too."""
+
+import base64
+from typing import Annotated, Any, cast
+
+import httpx2
+import msgspec
+import openai
+from openai.types.chat import ChatCompletionContentPartParam
+
+from verdict_client.engine.inputs.evidence import Image
+from verdict_client.engine.judges.llm.dialect import PLACEHOLDER_KEY, Completion, Ending
+from verdict_client.engine.judges.llm.prompt import Prompt
+from verdict_shared.rubric.judges import LlmJudge
+
+_ENDINGS: dict[str | None, Ending] = {"stop": "finished", "content_filter": "refused"}
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+
+
+class _Reply(msgspec.Struct):
+    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+    model: str | None = None
+    usage: _Usage | None = None
+
+
+def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> httpx2.Response:
+    client = openai.OpenAI(api_key=PLACEHOLDER_KEY, base_url=url, http_client=http, timeout=http.timeout, max_retries=0)
+    try:
+        return client.chat.completions.with_raw_response.create(
+            model=model,
+            messages=[{"role": "system", "content": prompt.system}, {"role": "user", "content": _content(prompt)}],
+            response_format={
+                "type": "json_schema",
+                "json_schema": {"name": "judgement", "strict": True, "schema": prompt.schema},
+            },
+            reasoning_effort=cast(Any, judge.effort) or openai.omit,  # each server has its own levels
+            extra_body=judge.options,
+        ).http_response
+    except openai.APIStatusError as error:
+        return error.response
+    except openai.APIConnectionError as error:
+        raise ConnectionError(str(error.__cause__ or error)) from None
+
+
+def read(body: bytes) -> Completion:
+    reply = msgspec.json.decode(body, type=_Reply)
+    choice = reply.choices[0]
+    return Completion(
+        ending="refused" if choice.message.refusal else _ENDINGS.get(choice.finish_reason, "cut_off"),
+        reason=choice.finish_reason,
+        text=choice.message.refusal or choice.message.content or "",
+        model=reply.model,
+        input_tokens=(reply.usage or _Usage()).prompt_tokens or 0,
+    )
+
+
+def _content(prompt: Prompt) -> str | list[ChatCompletionContentPartParam]:
+    """Plain text where that will do, since servers for text-only models may take nothing else."""
+    texts = [part for part in prompt.parts if isinstance(part, str)]
+    return "\n\n".join(texts) if len(texts) == len(prompt.parts) else [_part(part) for part in prompt.parts]
+
+
+def _part(part: str | Image) -> ChatCompletionContentPartParam:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    url = f"data:{part.media_type};base64,{base64.b64encode(part.content).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
