@@ -3,8 +3,12 @@ import os
 import pytest
 
 from tests.support.cli import Cli
+from tests.support.providers import TypeSafe
+from verdict_client.engine.calls import errand, pace
 
 pytest_plugins = ["tests.support.fixtures"]
+
+PROVIDERS = ("TYPESAFE_", "CLOUDFLARE_", "OPENROUTER_", "OPENAI_", "INCEPTION_", "SYSTEMONE_", "ANTHROPIC_")
 
 
 @pytest.fixture(autouse=True)
@@ -22,3 +26,26 @@ def verdict(tmp_path, monkeypatch):
     """The CLI, run in an empty working folder."""
     monkeypatch.chdir(tmp_path)
     return Cli()
+
+
+@pytest.fixture(autouse=True)
+def _no_real_providers(monkeypatch):
+    """No test can spend the developer's keys."""
+    for variable in [name for name in os.environ if name.startswith(PROVIDERS)]:
+        monkeypatch.delenv(variable)
+
+
+@pytest.fixture
+def jev(monkeypatch):
+    """A TypeSafe stand-in, with the environment pointing at it."""
+    with TypeSafe() as stand_in:
+        for variable, value in stand_in.variables.items():
+            monkeypatch.setenv(variable, value)
+        yield stand_in
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """As many attempts as ever, with next to no wait between them. `Retry-After` is still honoured."""
+    monkeypatch.setattr(errand, "LONGEST_BACKOFF", 0.001)
+    monkeypatch.setattr(pace, "WIDEST_GAP", 0.001)

@@ -1,0 +1,69 @@
+"""How fast this process calls an origin.
+
+Calls are not spaced until one gets a 429. Each 429 then widens the gap between calls, and each answer narrows it. The
+two cancel out when 40% of calls are refused, so a real limit holds the pace near itself, while a service that sheds a
+smaller share whatever the pace cannot drive it to a crawl.
+"""
+
+import math
+import os
+import threading
+import time
+
+FIRST_GAP = 0.002
+WIDEST_GAP = 0.5
+MEMORY_SECONDS = 10.0
+
+_WIDEN = 1.2
+_NARROW = _WIDEN ** (-0.4 / 0.6)
+
+
+class Pace:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._gap = 0.0
+        self._last_call = self._held_until = self._last_crowded = self._last_down = -math.inf
+        self._down_since = 0.0
+
+    def take_turn(self) -> float:
+        """0 if the caller may go now, else the seconds after which to ask again."""
+        with self._lock:
+            now = time.monotonic()
+            if now - self._last_crowded > MEMORY_SECONDS:
+                self._gap = 0.0
+            wait = max(self._held_until - now, self._last_call + self._gap - now, 0.0)
+            if not wait:
+                self._last_call = now
+            return wait
+
+    def answered(self) -> None:
+        with self._lock:
+            self._gap = self._gap * _NARROW if self._gap > FIRST_GAP else 0.0
+            self._last_down = -math.inf
+
+    def crowded(self, hold: float) -> None:
+        """Nobody calls for `hold` seconds."""
+        with self._lock:
+            self._held_until = max(self._held_until, time.monotonic() + hold)
+            self._last_crowded = self._held_until
+            self._gap = min(max(self._gap * _WIDEN, FIRST_GAP), WIDEST_GAP)
+
+    def down(self) -> float:
+        """Notes a failure to connect, and gives the seconds for which they have gone on."""
+        with self._lock:
+            now = time.monotonic()
+            if now - self._last_down > MEMORY_SECONDS:
+                self._down_since = now
+            self._last_down = now
+            return now - self._down_since
+
+
+_paces: dict[str, Pace] = {}
+
+
+def pace_of(origin: str) -> Pace:
+    return _paces.get(origin) or _paces.setdefault(origin, Pace())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_paces.clear)  # a lock may be held by a thread that the child does not have
