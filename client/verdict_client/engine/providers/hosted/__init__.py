@@ -1,0 +1,1 @@
+"""Decision services behind HTTP: what they share, the two dialects, and a module for each service."""

@@ -1,0 +1,125 @@
+"""The course of a request to any service: check its limits, send until answered, and read each answer by itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import msgspec
+
+from verdict_client.engine.calls.errand import CallFailed, Errand, Overflow
+from verdict_client.engine.calls.refusals import quoted, refusal
+from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.engine.providers.hosted.answers import Unusable
+from verdict_client.engine.providers.hosted.limits import Limits, too_much
+from verdict_client.engine.providers.protocol import Decision, Distribution, ModelQuestion
+from verdict_client.engine.providers.provider import Setup
+from verdict_client.records import Fault
+from verdict_shared.errors import InvalidInput
+
+MAX_REPLY_BYTES = 8_000_000
+
+Json = dict[str, Any]
+
+_NOT_OPTIONS = {"model", "state", "input", "questions", "assets", "images", "files"}
+
+
+class Adapter(ABC):
+    """A `Decider` for one service."""
+
+    name: ClassVar[str]
+    path: str
+    limits: Limits
+    call_seconds: ClassVar[float] = 30.0
+
+    def __init__(self, setup: Setup) -> None:
+        if taken := sorted(option for option in setup.options if option.lower() in _NOT_OPTIONS):
+            raise InvalidInput(
+                f"`options` cannot set {', '.join(taken)}, which the rubric and the inputs decide; remove it",
+                code="invalid_options",
+            )
+        self.setup = setup
+        self.model = setup.model
+        self.max_questions = self.limits.questions
+
+    @abstractmethod
+    def request(self, questions: Sequence[ModelQuestion], evidence: Evidence) -> Json: ...
+
+    @abstractmethod
+    def by_key(self, questions: Sequence[ModelQuestion], answers: object) -> Json:
+        """The reply's answers, each under its question's key."""
+
+    @abstractmethod
+    def distribution(self, question: ModelQuestion, answer: object) -> Distribution:
+        """Raises `Unusable` rather than guess."""
+
+    def headers(self, request: Json) -> dict[str, str]:
+        return self.setup.authorization
+
+    def unwrap(self, reply: Json) -> Json:
+        return reply
+
+    def cut_short(self, evidence: Evidence, input_tokens: int) -> str | None:
+        """Why to think that the service did not read all of the evidence, if it is one that cuts."""
+        return None
+
+    def decide(self, questions: Sequence[ModelQuestion], evidence: Evidence, errand: Errand) -> Decision:
+        self.limits.require_images_fit(evidence, self.name)
+        answers: dict[str, Distribution | Fault] = {
+            question.key: fault for question in questions if (fault := self.limits.fault_of(question, self.name))
+        }
+        model = None
+        if asked := [question for question in questions if question.key not in answers]:
+            reply = self._ask(asked, evidence, errand)
+            model = quoted(reply["model"], self.setup.key) if isinstance(reply.get("model"), str) else None
+            given = self.by_key(asked, reply["answers"])
+            answers |= {question.key: self._read(question, given.get(question.key)) for question in asked}
+        return Decision(tuple(answers[question.key] for question in questions), model or None)
+
+    def _ask(self, questions: Sequence[ModelQuestion], evidence: Evidence, errand: Errand) -> Json:
+        request = {**self.setup.options, **self.request(questions, evidence)}
+        headers, body = self.headers(request), msgspec.json.encode(request)
+        if self.limits.body_bytes and len(body) > self.limits.body_bytes:
+            limit = f"{self.name} takes at most {self.limits.body_bytes:,}"
+            raise too_much(evidence, f"the request comes to {len(body):,} bytes, and {limit}")
+        origin = self.setup.origin
+        try:
+            reply = errand.persist(origin, lambda: self._attempt(origin, headers, body))
+        except Overflow as error:
+            raise too_much(evidence, error.message) from None
+        tokens = _input_tokens(reply)
+        errand.input_tokens += tokens
+        if reason := self.cut_short(evidence, tokens):
+            raise too_much(evidence, reason)
+        return reply
+
+    def _attempt(self, origin: str, headers: dict[str, str], body: bytes) -> Json:
+        from verdict_client.engine.calls.transport import post  # heavy, and choosing a decider sends nothing
+
+        reply = post(self.setup.url(self.path), headers, body, seconds=self.call_seconds, max_bytes=MAX_REPLY_BYTES)
+        if not reply.ok:
+            raise refusal(origin, reply.status, reply.headers, reply.body, self.setup.key)
+        try:
+            content = self.unwrap(msgspec.json.decode(reply.body, type=Json))
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise CallFailed(f"{origin} sent a reply that is not a JSON object") from None
+        match content:
+            case {"answers": dict() | list()}:
+                return content
+            case {"error": {"code": int(status)}} if 400 <= status < 600:  # a gateway that had already sent its 200
+                raise refusal(origin, status, reply.headers, reply.body, self.setup.key)
+            case {"error": error} | {"errors": error} if error:
+                raise refusal(origin, reply.status, reply.headers, reply.body, self.setup.key)
+        raise CallFailed(f"{origin} sent a reply with no answers")
+
+    def _read(self, question: ModelQuestion, answer: object) -> Distribution | Fault:
+        try:
+            return self.distribution(question, answer)
+        except Unusable as error:
+            return Fault(code=error.code, message=f"{self.name} {error.message}")
+
+
+def _input_tokens(reply: Json) -> int:
+    match reply:
+        case {"usage": {"input_tokens": int(tokens)}} if 0 <= tokens < 2**32:
+            return tokens
+    return 0
