@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 import httpx2
 
-from verdict_client.engine.calls.errand import CallFailed
 from verdict_client.engine.judges.llm.endpoints import Endpoint
 
 TIMEOUT_SECONDS = 300.0
 MAX_REPLY_BYTES = 8 * 2**20
+
+# The API requires the first, and the SDKs read the second back to tell what to return.
+_SDK_HEADERS = ("anthropic-version", "x-stainless-raw-response")
 
 
 @functools.lru_cache(maxsize=32)
@@ -47,7 +49,7 @@ def _essential_headers(request: httpx2.Request) -> dict[str, str]:
         "Accept": "application/json",
         "User-Agent": "verdict-rubrics",
     }
-    return headers | {name: value for name, value in request.headers.items() if name == "anthropic-version"}
+    return headers | {name: value for name, value in request.headers.items() if name in _SDK_HEADERS}
 
 
 def _bound(response: httpx2.Response) -> None:
@@ -57,7 +59,10 @@ def _bound(response: httpx2.Response) -> None:
 
 
 class _BoundedStream(httpx2.SyncByteStream):
-    """The SDKs read a reply whole, and their timeout starts again with every byte."""
+    """The SDKs read a reply whole, and their timeout starts again with every byte.
+
+    Past the size limit it just ends, since an SDK would take an error for a lost connection, which is tried again.
+    """
 
     def __init__(self, stream: httpx2.SyncByteStream) -> None:
         self._stream = stream
@@ -65,11 +70,11 @@ class _BoundedStream(httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         size, deadline = 0, time.monotonic() + TIMEOUT_SECONDS
         for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-                raise CallFailed(f"the model's reply is longer than {MAX_REPLY_BYTES:,} bytes")
             if time.monotonic() > deadline:
                 raise httpx2.ReadTimeout("timed out")
             yield chunk
+            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+                return
 
     def close(self) -> None:
         self._stream.close()

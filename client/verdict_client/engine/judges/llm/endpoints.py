@@ -24,6 +24,7 @@ VENDORS = {
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    provider: str
     url: str
     key: str | None = field(repr=False)
     named_by_rubric: bool
@@ -44,7 +45,7 @@ def endpoint_of(judge: LlmJudge, permissions: Permissions) -> Endpoint:
         key = None
     else:
         key = _key(vendor.key_variable, required=url == vendor.url)  # a server of one's own may want none
-    return Endpoint(url, key, named_by_rubric=bool(judge.base_url))
+    return Endpoint(judge.provider, url, key, named_by_rubric=bool(judge.base_url))
 
 
 def _key(variable: str, *, required: bool) -> str | None:

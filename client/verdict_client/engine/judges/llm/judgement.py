@@ -50,7 +50,7 @@ def answer_from(
         label=label,
         detail=redact(judgement.rationale).strip() or None,
         quotes=tuple(map(redact, _found(judgement.quotes, evidence))),
-        model=Model(asked=model, answered=redact(completion.model or model)),
+        model=Model(asked=f"{endpoint.provider}:{model}", answered=redact(completion.model or model)),
     )
 
 

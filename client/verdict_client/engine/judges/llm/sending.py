@@ -3,7 +3,7 @@
 import msgspec
 
 from verdict_client.engine.calls.errand import CallFailed, Errand, Transient
-from verdict_client.engine.judges.llm.connection import http_client
+from verdict_client.engine.judges.llm.connection import MAX_REPLY_BYTES, http_client
 from verdict_client.engine.judges.llm.dialect import Completion, Dialect
 from verdict_client.engine.judges.llm.endpoints import Endpoint
 from verdict_client.engine.judges.llm.prompt import Prompt
@@ -21,6 +21,8 @@ def complete(endpoint: Endpoint, judge: LlmJudge, model: str, prompt: Prompt, er
             raise Transient(f"{origin} gave no reply ({endpoint.redact(str(error))[:200]})") from None
         if not response.is_success:
             raise CallFailed(f"{origin} answered {response.status_code}: {endpoint.redact(response.text)[:300]}")
+        if len(response.content) > MAX_REPLY_BYTES:
+            raise CallFailed(f"{origin} sent a reply longer than {MAX_REPLY_BYTES:,} bytes")
         return response.content
 
     body = errand.persist(origin, attempt)
