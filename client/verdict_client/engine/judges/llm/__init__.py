@@ -1,6 +1,6 @@
 """Generative judges. Every evaluation imports this, so the vendors' SDKs wait for the first request."""
 
-from verdict_client.engine.calls.errand import Errand
+from verdict_client.engine.calls.errand import Errand, Overflow
 from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.judges.llm.endpoints import VENDORS, Endpoint, endpoint_of
 from verdict_client.engine.judges.llm.judgement import answer_from
@@ -8,6 +8,7 @@ from verdict_client.engine.judges.llm.options import check_options
 from verdict_client.engine.judges.llm.prompt import prompt_for
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import Question
+from verdict_client.engine.providers.hosted.limits import too_much
 from verdict_client.extras import require_extra
 from verdict_client.records.answers import Answer
 from verdict_shared.rubric.judges import LlmJudge
@@ -38,6 +39,8 @@ def judge_llm(
     endpoint = authorize_llm(judge, permissions)
     from verdict_client.engine.judges.llm.sending import complete  # heavy
 
-    model = llm_model_of(judge)
-    completion = complete(endpoint, judge, model, prompt_for(question, instructions, language, evidence), errand)
-    return answer_from(completion, question, evidence, model, endpoint)
+    model, prompt = llm_model_of(judge), prompt_for(question, instructions, language, evidence)
+    try:
+        return answer_from(complete(endpoint, judge, model, prompt, errand), question, evidence, model, endpoint)
+    except Overflow as error:
+        raise too_much(evidence, error.message) from None

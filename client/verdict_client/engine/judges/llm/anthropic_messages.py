@@ -39,14 +39,14 @@ class _Message(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> httpx2.Response:
+def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> bytes:
     client = anthropic.Anthropic(
         api_key=PLACEHOLDER_KEY,
         base_url=url,
         http_client=http,
         timeout=http.timeout,
         max_retries=0,
-        open_telemetry=False,  # a span would record an error before the key is taken out of it
+        open_telemetry=False,  # a span could record a reply before the key is taken out of it
     )
     output: OutputConfigParam = {"format": {"type": "json_schema", "schema": prompt.schema}}
     if judge.effort:
@@ -59,11 +59,9 @@ def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Pro
             messages=[{"role": "user", "content": [_block(part) for part in prompt.parts]}],
             output_config=output,
             extra_body=judge.options,
-        ).http_response
-    except anthropic.APIStatusError as error:
-        return error.response
-    except anthropic.APIConnectionError as error:
-        raise ConnectionError(str(error.__cause__ or error)) from None
+        ).http_response.content
+    except anthropic.APIConnectionError as error:  # this SDK wraps whatever `http` raises
+        raise (error.__cause__ or error) from None
 
 
 def read(body: bytes) -> Completion:

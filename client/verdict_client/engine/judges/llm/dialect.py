@@ -29,8 +29,8 @@ class Completion:
 class Dialect(Protocol):
     """A module that speaks one API through its vendor's SDK. Importing one is slow."""
 
-    def send(self, url: str, http: "httpx2.Client", judge: LlmJudge, model: str, prompt: Prompt) -> "httpx2.Response":
-        """One attempt. A reply of any status is returned, and the lack of one is `ConnectionError`."""
+    def send(self, url: str, http: "httpx2.Client", judge: LlmJudge, model: str, prompt: Prompt) -> bytes:
+        """The body of the reply to one attempt. A `CallFailed` that `http` raises comes through as it is."""
 
     def read(self, body: bytes) -> Completion:
         """Raises `msgspec.DecodeError` for what is not a reply of this API."""

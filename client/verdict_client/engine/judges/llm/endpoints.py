@@ -3,8 +3,10 @@
 import os
 from dataclasses import dataclass, field
 
+from verdict_client.engine.calls.keys import optional_key, read_key
 from verdict_client.engine.permissions import Permissions
 from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.endpoints import url_problem
 from verdict_shared.rubric.judges import LlmJudge
 
 
@@ -29,26 +31,27 @@ class Endpoint:
     key: str | None = field(repr=False)
     named_by_rubric: bool
 
-    def redact(self, text: str) -> str:
-        return text.replace(self.key, "[key]") if self.key else text
-
 
 def endpoint_of(judge: LlmJudge, permissions: Permissions) -> Endpoint:
     """The vendor's key goes only where this machine says, never to a rubric's `baseUrl`."""
     vendor = VENDORS[judge.provider]
-    url = judge.base_url or os.environ.get(vendor.url_variable, "").strip() or vendor.url
+    url = judge.base_url or _url_on_this_machine(vendor)
     if judge.base_url or judge.api_key_env:
         permissions.require(url, judge.api_key_env)
+    key: str | None
     if judge.api_key_env:
-        key = _key(judge.api_key_env, required=True)
+        key = read_key(judge.api_key_env)
     elif judge.base_url:
         key = None
+    elif url == vendor.url:
+        key = read_key(vendor.key_variable, judge.provider)
     else:
-        key = _key(vendor.key_variable, required=url == vendor.url)  # a server of one's own may want none
+        key = optional_key(vendor.key_variable)  # a server of one's own may want none
     return Endpoint(judge.provider, url, key, named_by_rubric=bool(judge.base_url))
 
 
-def _key(variable: str, *, required: bool) -> str | None:
-    if not (key := os.environ.get(variable, "").strip()) and required:
-        raise InvalidInput(f"{variable} is not set; set it to the judge's key", code="missing_key")
-    return key or None
+def _url_on_this_machine(vendor: Vendor) -> str:
+    url = os.environ.get(vendor.url_variable, "").strip().rstrip("/") or vendor.url
+    if problem := url_problem(url, f"put the key in {vendor.key_variable}"):
+        raise InvalidInput(f"{vendor.url_variable}: {problem}", code="invalid_endpoint")
+    return url

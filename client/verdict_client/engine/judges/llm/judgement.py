@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from verdict_client.engine.calls.errand import CallFailed
+from verdict_client.engine.calls.errand import CallFailed, Overflow
+from verdict_client.engine.calls.keys import redact
+from verdict_client.engine.calls.refusals import quoted
 from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.judges.llm.dialect import Completion
 from verdict_client.engine.judges.llm.endpoints import Endpoint
@@ -24,34 +26,41 @@ class _Judgement(msgspec.Struct):
 def answer_from(
     completion: Completion, question: Question, evidence: Evidence, model: str, endpoint: Endpoint
 ) -> Answer:
-    redact = endpoint.redact
-    if completion.ending == "refused":
-        words = redact(completion.text)[:300]
-        raise CallFailed(f"{model} refused to answer" + (words and f": {words}"), code="refused")
-    if completion.ending != "finished":
+    """Any word of a reply may echo the key, so none is kept as it came."""
+    key = endpoint.key
+    judgement = _judgement_in(completion, model, key)
+    if (label := _label_of(judgement.answer, question)) is None:
         raise CallFailed(
-            f"{model} stopped before it finished ({redact(str(completion.reason))[:50]}); if it ran out of "
-            "tokens, lower the judge's `effort` or raise the limit in its `options`",
+            f"{model} answered {quoted(str(judgement.answer), key)!r}, which is not among the possible answers",
+            code="malformed_answer",
+        )
+    return Answer(
+        label=label,
+        detail=redact(judgement.rationale, key).strip() or None,
+        quotes=tuple(redact(quote, key) for quote in _found(judgement.quotes, evidence)),
+        model=Model(asked=f"{endpoint.provider}:{model}", answered=quoted(completion.model or model, key)),
+    )
+
+
+def _judgement_in(completion: Completion, model: str, key: str | None) -> _Judgement:
+    if completion.ending == "refused":
+        words = quoted(completion.text, key)
+        raise CallFailed(f"{model} refused to answer" + (words and f": {words}"), code="refused")
+    if completion.ending == "overflowed":
+        raise Overflow(f"{model} filled its context window before it finished")
+    if completion.ending == "cut_off":
+        raise CallFailed(
+            f"{model} stopped before it finished ({quoted(completion.reason or 'no reason given', key)}); if it ran "
+            "out of tokens, lower the judge's `effort` or raise the limit in its `options`",
             code="cut_off",
         )
     try:
-        judgement = msgspec.json.decode(completion.text, type=_Judgement)
+        return msgspec.json.decode(completion.text, type=_Judgement)
     except (msgspec.DecodeError, RecursionError) as error:
         raise CallFailed(
             f"{model} did not answer in the form asked for ({error}); it must support structured output",
             code="malformed_answer",
         ) from None
-    if (label := _label_of(judgement.answer, question)) is None:
-        raise CallFailed(
-            f"{model} answered {redact(str(judgement.answer))[:100]!r}, which is not among the possible answers",
-            code="malformed_answer",
-        )
-    return Answer(
-        label=label,
-        detail=redact(judgement.rationale).strip() or None,
-        quotes=tuple(map(redact, _found(judgement.quotes, evidence))),
-        model=Model(asked=f"{endpoint.provider}:{model}", answered=redact(completion.model or model)),
-    )
 
 
 def _label_of(answer: str | float, question: Question) -> Label | None:

@@ -36,23 +36,18 @@ class _Reply(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> httpx2.Response:
+def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> bytes:
     client = openai.OpenAI(api_key=PLACEHOLDER_KEY, base_url=url, http_client=http, timeout=http.timeout, max_retries=0)
-    try:
-        return client.chat.completions.with_raw_response.create(
-            model=model,
-            messages=[{"role": "system", "content": prompt.system}, {"role": "user", "content": _content(prompt)}],
-            response_format={
-                "type": "json_schema",
-                "json_schema": {"name": "judgement", "strict": True, "schema": prompt.schema},
-            },
-            reasoning_effort=cast(Any, judge.effort) or openai.omit,  # each server has its own levels
-            extra_body=judge.options,
-        ).http_response
-    except openai.APIStatusError as error:
-        return error.response
-    except openai.APIConnectionError as error:
-        raise ConnectionError(str(error.__cause__ or error)) from None
+    return client.chat.completions.with_raw_response.create(
+        model=model,
+        messages=[{"role": "system", "content": prompt.system}, {"role": "user", "content": _content(prompt)}],
+        response_format={
+            "type": "json_schema",
+            "json_schema": {"name": "judgement", "strict": True, "schema": prompt.schema},
+        },
+        reasoning_effort=cast(Any, judge.effort) or openai.omit,  # each server has its own levels
+        extra_body=judge.options,
+    ).http_response.content
 
 
 def read(body: bytes) -> Completion:
