@@ -6,6 +6,11 @@ with TypeSafe() as jev:
     jev.before = lambda request: (429, {}, {"Retry-After": "1"})  # or None, to go on as usual
 """
 
+from tests.support.providers.cloudflare import Cloudflare
+from tests.support.providers.inception import Inception
+from tests.support.providers.openai import OpenAI
+from tests.support.providers.openrouter import OpenRouter
+from tests.support.providers.self_hosted import LlamaCpp, Ollama
 from tests.support.providers.typesafe import TypeSafe
 
-__all__ = ["TypeSafe"]
+__all__ = ["Cloudflare", "Inception", "LlamaCpp", "Ollama", "OpenAI", "OpenRouter", "TypeSafe"]

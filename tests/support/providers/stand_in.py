@@ -25,7 +25,7 @@ class Request:
 
 
 class Rejected(Exception):
-    """`cause` is a key of the stand-in's `ERRORS`."""
+    """`cause` is one of key, path, model, size, context and invalid."""
 
     def __init__(self, cause, message):
         self.cause, self.message = cause, message
@@ -56,7 +56,7 @@ def tokens_in(value):
 
 
 class StandIn:
-    """A subclass gives `PREFIX`, `MODEL`, `ERRORS`, `options_of`, `serve` and `error_body`."""
+    """A subclass gives `PROVIDER`, `MODEL`, `options_of`, `serve`, and the status and body of a `rejection`."""
 
     BASE_PATH = ""
     KEY_VARIABLE = "API_KEY"
@@ -80,7 +80,8 @@ class StandIn:
 
     @property
     def variables(self):
-        return {f"{self.PREFIX}_BASE_URL": self.url, f"{self.PREFIX}_{self.KEY_VARIABLE}": self.key or ""}
+        prefix = self.PROVIDER.upper()
+        return {f"{prefix}_BASE_URL": self.url, f"{prefix}_{self.KEY_VARIABLE}": self.key or ""}
 
     def default_answer(self, state, key, question):
         """0.8 on one option, chosen by a checksum of the state and the question."""
@@ -103,8 +104,7 @@ class StandIn:
             need(isinstance(request.body, dict), "The body is not a JSON object")
             return 200, self.serve(request), {}
         except Rejected as rejected:
-            status, code = self.ERRORS[rejected.cause]
-            return status, self.error_body(status, code, rejected.message), {}
+            return *self.rejection(rejected.cause, rejected.message), {}
 
 
 class _Server(ThreadingHTTPServer):

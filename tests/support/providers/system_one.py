@@ -32,6 +32,7 @@ class SystemOneStandIn(StandIn):
         request.images = self.images_in(request)
         usage = {"input_tokens": self.read(body), "output_tokens": 0}
         answers = {key: self._answer(body["state"], key, question) for key, question in questions.items()}
+        answers = {key: answer for key, answer in answers.items() if answer is not None}
         return {"model": self.model, "answers": answers, "usage": usage}
 
     def check_address(self, request):

@@ -3,33 +3,25 @@
 import base64
 import email
 import json
-from types import MappingProxyType
 
 from tests.support.providers.stand_in import need
 from tests.support.providers.system_one import SystemOneStandIn
 
 
 class TypeSafe(SystemOneStandIn):
-    PREFIX = "TYPESAFE"
+    PROVIDER = "typesafe"
     MODEL = "jev-1.14.0"
     MODELS = ("jev-latest", "jev-preview", "jev-1.13.0", "jev-1.14.0")
     EXTRA_FIELDS = ("assets",)
-    ERRORS = MappingProxyType(
-        {
-            "key": (401, "authentication_error"),
-            "path": (404, "not_found"),
-            "model": (400, "api_usage_error"),
-            "context": (400, "max_tokens_exceeded"),
-            "size": (413, "request_too_large"),
-            "invalid": (422, "value_error"),
-        }
-    )
     window = 32_000
 
-    def error_body(self, status, code, message):
-        if status == 422:
-            return {"detail": [{"loc": ["body"], "msg": message, "type": code}]}
-        return {"detail": {"error_type": code} | ({} if code == "max_tokens_exceeded" else {"message": message})}
+    def rejection(self, cause, message):
+        if cause == "invalid":
+            return 422, {"detail": [{"loc": ["body"], "msg": message, "type": "value_error"}]}
+        if cause == "context":
+            return 400, {"detail": {"error_type": "max_tokens_exceeded"}}
+        status = {"key": 401, "path": 404, "model": 400, "size": 413}[cause]
+        return status, {"detail": {"error_type": "api_usage_error", "message": message}}
 
     def parse(self, request):
         """The vendor's SDK sends images as parts of a form. They are read as the inline assets that they stand for."""

@@ -5,15 +5,15 @@ import functools
 import os
 import socket
 import ssl
-import threading
+import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx
 
-from verdict_client.engine.calls.errand import CallFailed, NoConnection, Transient
+from verdict_client.engine.calls.errand import CallFailed, Hopeless, NoConnection, Transient
+from verdict_client.engine.calls.watchdog import watchdog
 from verdict_client.engine.permissions import origin_of
 
 CONNECT_SECONDS = 10.0
@@ -37,8 +37,8 @@ class Reply:
 
 def post(url: str, headers: Mapping[str, str], body: bytes, *, seconds: float, max_bytes: int) -> Reply:
     """Sends JSON, and gives the reply whatever its status. No error repeats anything that the other side sent."""
-    origin = origin_of(url)
-    request = httpx.Request("POST", url, headers=_DEFAULT_HEADERS, content=body)
+    origin, target = _parsed(url)
+    request = httpx.Request("POST", target, headers=_DEFAULT_HEADERS, content=body)
     request.headers.update(headers)
     request.headers.update(_FIXED_HEADERS)
     idle = _idle.setdefault(origin, [])
@@ -63,25 +63,19 @@ class _Line:
 
     def __init__(self, origin: str) -> None:
         self._origin = origin
-        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        self._client = httpx.Client(verify=_tls_context(), cookies=no_cookies, follow_redirects=False)
+        self._transport = _transport_to(origin)
         self._socket: socket.socket | None = None
         self._expired = False
 
     def exchange(self, request: httpx.Request, seconds: float, max_bytes: int) -> Reply:
         timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
         request.extensions = {"timeout": timeout.as_dict(), "trace": self._note_socket}
-        # httpx times each read by itself, so a reply that drips would never end.
-        watchdog = threading.Timer(seconds, self._hang_up)
-        watchdog.daemon = True
-        watchdog.start()
         try:
-            try:
-                with contextlib.closing(self._client.send(request, stream=True)) as response:
-                    reply = Reply(response.status_code, response.headers, self._read(response, max_bytes))
-            finally:
-                watchdog.cancel()
-                watchdog.join()
+            with (
+                watchdog.after(seconds, self._hang_up),  # httpx times each read, so a reply that drips would never end
+                contextlib.closing(self._transport.handle_request(request)) as response,
+            ):
+                reply = Reply(response.status_code, response.headers, self._read(response, max_bytes))
             if self._expired:  # to a reply with no stated length, hanging up looks like its end
                 raise TimeoutError
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
@@ -89,7 +83,7 @@ class _Line:
         return reply
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()
 
     def _read(self, response: httpx.Response, max_bytes: int) -> bytes:
         if response.headers.get("Content-Encoding", "identity").lower() != "identity":
@@ -122,6 +116,28 @@ class _Line:
             with contextlib.suppress(OSError):
                 # The plain method: that of a TLS socket also drops state which the reading thread is using.
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(url: str) -> tuple[str, httpx.URL]:
+    """Remembered, because parsing takes a sixth of a call's processor time."""
+    return origin_of(url), httpx.URL(url)
+
+
+def _transport_to(origin: str) -> httpx.HTTPTransport:
+    """Not a `Client`, which would keep cookies from one judge's call for another's, and log the status line."""
+    scheme, _, host = origin.partition("://")
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(host):
+        return httpx.HTTPTransport(verify=_tls_context())
+    try:
+        return httpx.HTTPTransport(verify=_tls_context(), proxy=proxy if "://" in proxy else f"http://{proxy}")
+    except (ValueError, ImportError, httpx.InvalidURL):  # the URL is not repeated: it may hold a password
+        raise Hopeless(
+            f"the proxy for {origin} cannot be used; set {scheme.upper()}_PROXY to an http:// URL, "
+            "or for SOCKS run: pip install 'httpx[socks]'"
+        ) from None
 
 
 @functools.cache

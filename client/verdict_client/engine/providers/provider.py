@@ -5,6 +5,7 @@ Invariants:
 - A provider's own key goes to an address that a rubric names only if that pair would pass it too.
 """
 
+import functools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from verdict_client.engine.providers.protocol import Decider
 from verdict_shared.errors import InvalidInput, NotAllowed
 from verdict_shared.rubric.endpoints import url_problem
 from verdict_shared.rubric.judges import DecisionJudge
+
+_origin_of = functools.lru_cache(maxsize=256)(origin_of)  # needed for every call, and slow to parse
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,7 +44,7 @@ class Setup:
 
     @property
     def origin(self) -> str:
-        return origin_of(self.base_url)
+        return _origin_of(self.base_url)
 
     @property
     def authorization(self) -> dict[str, str]:

@@ -72,9 +72,8 @@ class SystemOneAdapter(Adapter):
                 option.id: option.description or (None if self.takes_null_descriptions else option.id)
                 for option in question.options
             }
-        elif any(option.description for option in question.options):
-            no, yes = question.options  # OpenRouter wants both sides or neither
-            written["criteria"] = {"true": yes.description or "Yes", "false": no.description or "No"}
+        elif sides := {option.id: option.description for option in reversed(question.options) if option.description}:
+            written["criteria"] = sides
         return written
 
 
