@@ -73,7 +73,7 @@ class StandIn:
         self.requests.append(request)
         if self.failures:
             raise self.failures.pop(0)
-        if request.path != self.PATH:
+        if request.path.partition("?")[0] != self.PATH:
             raise Refusal(404, "Not found")
         if self.key and (given := request.headers.get("authorization")) != f"Bearer {self.key}":
             raise Refusal(401, f"Incorrect API key provided: {given}", "invalid_api_key")

@@ -62,8 +62,12 @@ def test_each_kind_of_question_is_put_and_read(service, criterion, said, label, 
 
 @pytest.mark.parametrize(
     ("criterion", "said"),
-    [({}, 10.1), ({}, -1), ({}, "7"), ({}, True), ({}, float("nan")), ({"scale": ORDINAL}, 2), ({"choices": ["a", "b"]}, "A")],
-)  # fmt: skip
+    [
+        *(({}, said) for said in (10.1, -1, "7", True, float("nan"))),
+        ({"scale": ORDINAL}, 2),
+        ({"choices": ["a", "b"]}, "A"),
+    ],
+)
 def test_an_answer_off_the_scale_is_an_error(service, criterion, said):
     service.answer = said
     with pytest.raises(CallFailed) as raised:

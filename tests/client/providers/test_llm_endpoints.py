@@ -108,6 +108,11 @@ def test_only_this_machines_endpoint_gets_headers_from_the_environment(service, 
     assert service.key not in str(other.requests[0])
 
 
+def test_an_endpoints_query_follows_the_path(other):
+    ask(other, judge={"baseUrl": f"{other.url}/?api-version=1#top"})
+    assert other.requests[0].path == f"{other.PATH}?api-version=1"
+
+
 def test_a_redirect_is_not_followed(service, other):
     service.failures = [Refusal(307, "Moved", headers={"Location": other.origin + other.PATH})]
     with pytest.raises(CallFailed, match="307"):

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from urllib.parse import urldefrag
 
 from verdict_client.engine.calls.keys import optional_key, read_key
 from verdict_client.engine.permissions import Permissions
@@ -26,8 +27,11 @@ VENDORS = {
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """The `query` is kept apart from the `url`, since the SDKs would put a path after it."""
+
     provider: str
     url: str
+    query: str
     key: str | None = field(repr=False)
     named_by_rubric: bool
 
@@ -47,7 +51,8 @@ def endpoint_of(judge: LlmJudge, permissions: Permissions) -> Endpoint:
         key = read_key(vendor.key_variable, judge.provider)
     else:
         key = optional_key(vendor.key_variable)  # a server of one's own may want none
-    return Endpoint(judge.provider, url, key, named_by_rubric=bool(judge.base_url))
+    base, _, query = urldefrag(url).url.partition("?")
+    return Endpoint(judge.provider, base, query, key, named_by_rubric=bool(judge.base_url))
 
 
 def _url_on_this_machine(vendor: Vendor) -> str:

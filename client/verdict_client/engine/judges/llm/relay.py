@@ -27,8 +27,8 @@ class _Relay(httpx2.BaseTransport):
         self._endpoint = endpoint
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        url, headers = str(request.url), self._headers_for(request)
-        reply = post(url, headers, request.read(), seconds=CALL_SECONDS, max_bytes=MAX_REPLY_BYTES)
+        url = f"{request.url}?{self._endpoint.query}" if self._endpoint.query else str(request.url)
+        reply = post(url, self._headers_for(request), request.read(), seconds=CALL_SECONDS, max_bytes=MAX_REPLY_BYTES)
         if not reply.ok:
             raise refusal(origin_of(url), reply.status, reply.headers, reply.body, self._endpoint.key)
         return httpx2.Response(200, content=reply.body)
