@@ -1,13 +1,19 @@
 """Inputs as they are typed after `-i`."""
 
 import re
+from base64 import b64encode
 from collections.abc import Sequence
+from pathlib import Path
 from typing import BinaryIO
 
-from verdict_client.engine.inputs.files import read_stream
-from verdict_client.engine.inputs.reading import parse_json
+import msgspec
+
+from verdict_client.engine.inputs.content import unreadable
+from verdict_client.engine.inputs.files import content_of_stream
+from verdict_client.engine.inputs.text import parse_json
+from verdict_client.engine.inputs.videos import video_id
 from verdict_client.operations.references import is_file
-from verdict_client.records import FileInput, Input, JsonInput, TextInput, UrlInput
+from verdict_client.records import FileInput, ImageInput, Input, JsonInput, TextInput, UrlInput, YouTubeInput
 from verdict_shared.errors import InvalidInput
 
 _TAGGED = re.compile(r"([^=:/\\]+)=(.+)", re.DOTALL)
@@ -27,18 +33,49 @@ def _split_tag(word: str) -> tuple[tuple[str, ...], str]:
 def _input(word: str, stdin: BinaryIO | None) -> Input:
     tags, source = _split_tag(word)
     try:
-        if source == "-":
-            if stdin is None:
-                raise InvalidInput("standard input is closed")
-            return TextInput(read_stream(stdin), tags=tags)
-        if source.startswith("text:"):
-            return TextInput(source.removeprefix("text:"), tags=tags)
-        if source.startswith("json:"):
-            return JsonInput(parse_json(source.removeprefix("json:")), tags=tags)
+        item = _untagged(source, stdin)
     except InvalidInput as error:
         raise InvalidInput(f"Input {word[:60]!r}: {error.message}.", code=error.code) from None
-    if source.lower().startswith(("http://", "https://")):
-        return UrlInput(source, tags=tags)
-    if not is_file(source):
+    if item is None:
         raise InvalidInput(f"There is no file {source[:200]!r}. To judge it as text, put text: in front.")
-    return FileInput(path=source, tags=tags)
+    return msgspec.structs.replace(item, tags=tags)
+
+
+def _untagged(source: str, stdin: BinaryIO | None) -> Input | None:
+    match source.partition(":"):
+        case ("-", "", ""):
+            if stdin is None:
+                raise InvalidInput("standard input is closed")
+            return _streamed(stdin)
+        case ("text", ":", text):
+            return TextInput(text)
+        case ("json", ":", text):
+            return JsonInput(parse_json(text))
+        case ("image", ":", path):
+            return UrlInput(path) if _is_url(path) else ImageInput(path=path)
+        case ("screenshot", ":", url):
+            return UrlInput(url, screenshot=True)
+        case ("youtube", ":", link):
+            return YouTubeInput(link)
+    if _is_url(source):
+        return YouTubeInput(source) if video_id(source) else UrlInput(source)
+    return _file(source) if is_file(source) else None
+
+
+def _is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def _file(path: str) -> Input:
+    if Path(path).is_file():
+        return FileInput(path=path)
+    try:
+        with Path(path).open("rb") as pipe:  # such as <(command), which can be read only once
+            return FileInput(base64=b64encode(content_of_stream(pipe).body).decode(), filename=path)
+    except OSError as error:
+        raise unreadable(f"cannot be read: {error.strerror}") from None
+
+
+def _streamed(stream: BinaryIO) -> Input:
+    content = content_of_stream(stream)
+    return TextInput(content.text()) if content.kind == "text" else FileInput(base64=b64encode(content.body).decode())

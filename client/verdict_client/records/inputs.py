@@ -45,8 +45,27 @@ class YouTubeInput(BaseInput, frozen=True, tag="youtube"):
     lang: str | None = None
 
 
-Input = TextInput | JsonInput | FileInput | ImageInput | UrlInput | YouTubeInput
+class AddedInput(BaseInput, frozen=True, tag="verdict.inputs"):
+    """An input of a type that another package adds. It is written `{"type": kind, **fields}`."""
+
+    kind: str
+    fields: dict[str, Any]
+
+
+Input = TextInput | JsonInput | FileInput | ImageInput | UrlInput | YouTubeInput | AddedInput
+
+BUILT_IN_TYPES = ("text", "json", "file", "image", "url", "youtube")
 
 # A str is always text, a Path is a file, and a mapping is JSON data unless its `type` is that of an input.
 InputLike = str | Path | Input | Mapping[str, Any]
 Inputs = InputLike | Sequence[InputLike]
+
+
+def with_added_type(written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An input as it was written, in the form that converts to an `Input` even if its type is not built in."""
+    kind = written.get("type")
+    if kind in BUILT_IN_TYPES or not isinstance(kind, str):
+        return written
+    fields = {key: value for key, value in written.items() if key != "type"}
+    shared = {key: fields.pop(key) for key in BaseInput.__struct_fields__ if key in fields}
+    return {"type": AddedInput.__struct_config__.tag, "kind": kind, "fields": fields, **shared}

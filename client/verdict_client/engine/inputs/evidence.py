@@ -73,7 +73,8 @@ class Evidence:
 
     def digest(self) -> str:
         """Changes whenever anything that a judge could see does."""
-        return blake3(msgspec.json.encode(self.exhibits)).hexdigest(length=20)
+        seen = [(each.type, each.label, each.tags, each.text, each.image) for each in self.exhibits]
+        return blake3(msgspec.json.encode(seen)).hexdigest(length=20)
 
     def named(self, names: Sequence[str]) -> "Evidence":
         """Only the inputs that have one of these labels or tags."""

@@ -1,79 +1,51 @@
-"""The text of a file input."""
+"""The content of a file input."""
 
 import base64
-from pathlib import Path, PurePath
+import stat
+from pathlib import Path
 from typing import BinaryIO
 
+from verdict_client.engine.inputs.content import MAX_INPUT_BYTES, Content, unreadable
 from verdict_client.records import FileInput
-from verdict_shared.errors import InvalidInput, TooLarge
-
-MAX_INPUT_BYTES = 10_000_000
-
-_TYPE_BY_SUFFIX = {
-    ".json": "application/json",
-    ".pdf": "application/pdf",
-    ".html": "text/html",
-    ".htm": "text/html",
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".webp": "image/webp",
-}
-# Markup and PDF can be valid UTF-8, and would otherwise be judged by their source.
-_NOT_READ_YET = {"application/pdf": "PDF files", "text/html": "HTML files", "image/": "images"}
+from verdict_shared.errors import InvalidInput
 
 
-def read_file(item: FileInput, folder: Path) -> tuple[str, bool]:
-    """The file's text, and whether it is JSON. Its type is `mimeType`, else that of its name, else text."""
-    suffix = PurePath(item.filename or item.path or "").suffix.lower()
-    mime_type = (item.mime_type or _TYPE_BY_SUFFIX.get(suffix, "")).partition(";")[0].strip().lower()
-    content = _content(item, folder)
-    for prefix, kind in _NOT_READ_YET.items():
-        if mime_type.startswith(prefix):
-            raise not_read_yet(kind)
-    return _decoded(content), mime_type.endswith(("/json", "+json"))
-
-
-def read_stream(stream: BinaryIO) -> str:
-    """The text of a stream, such as standard input."""
-    return _decoded(stream.read(MAX_INPUT_BYTES + 1))
-
-
-def not_read_yet(kind: str) -> InvalidInput:
-    return InvalidInput(
-        f"{kind} cannot be read yet; give text, JSON, or a Markdown, text, CSV or JSON file", code="unsupported_input"
-    )
-
-
-def too_large() -> TooLarge:
-    return TooLarge(f"larger than the limit of {MAX_INPUT_BYTES // 1_000_000} MB for one input")
-
-
-def _content(item: FileInput, folder: Path) -> bytes:
+def content_of_file(item: FileInput, folder: Path | None) -> Content:
     if item.path is not None and item.base64 is None:
-        try:
-            with (folder / item.path).open("rb") as file:
-                return file.read(MAX_INPUT_BYTES + 1)
-        except OSError as error:
-            raise InvalidInput(f"cannot be read: {error.strerror}", code="unreadable_input") from None
-        except ValueError:
-            raise InvalidInput("not a usable path") from None
-    if item.base64 is not None and item.path is None:
-        try:
-            return base64.b64decode("".join(item.base64.split()), validate=True)
-        except ValueError:
-            raise InvalidInput("`base64` is not valid base64") from None
-    raise InvalidInput("a file input needs either `path` or `base64`")
+        body = _read(item.path, folder)
+    elif item.base64 is not None and item.path is None:
+        body = _decode(item.base64)
+    else:
+        raise InvalidInput("a file input needs either `path` or `base64`")
+    return Content(body, item.filename or item.path or "", item.mime_type or "")
 
 
-def _decoded(content: bytes) -> str:
-    if len(content) > MAX_INPUT_BYTES:
-        raise too_large()
-    if content.startswith(b"%PDF-"):
-        raise not_read_yet("PDF files")
+def content_of_stream(stream: BinaryIO) -> Content:
+    return Content(stream.read(MAX_INPUT_BYTES + 1))
+
+
+def _read(path: str, folder: Path | None) -> bytes:
+    if folder is None:
+        raise InvalidInput(
+            "an input from someone else may not read a file of this machine; give its content as `base64`",
+            code="input_not_allowed",
+        )
     try:
-        if b"\0" not in content:
-            return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    raise InvalidInput("not UTF-8 text; save it as UTF-8 Markdown, text, CSV or JSON", code="unreadable_input")
+        # A pipe or a device may never end, and gives other bytes each time.
+        if not stat.S_ISREG((folder / path).stat().st_mode):
+            raise unreadable("cannot be read: not a regular file")
+        with (folder / path).open("rb") as file:
+            return file.read(MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise unreadable(f"cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise InvalidInput("not a usable path") from None
+
+
+def _decode(text: str) -> bytes:
+    if text.startswith("data:"):
+        raise InvalidInput("`base64` is a data URL; give only what follows its comma")
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise InvalidInput("`base64` is not valid base64") from None

@@ -1,168 +1,142 @@
-"""Reads inputs into evidence. Nothing is cut or dropped: an input is read whole, or refused by name."""
+"""Reads inputs into evidence. Nothing is cut or dropped: an input is read whole, or refused by name.
 
-import json
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, get_args
+Every function here may be called from many threads at once, and every refusal is an `InvalidInput`.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import msgspec
+from blake3 import blake3
 
+from verdict_client.engine.inputs.added_types import broken, reader_of
+from verdict_client.engine.inputs.content import Content, Kind
 from verdict_client.engine.inputs.evidence import Evidence, Exhibit
-from verdict_client.engine.inputs.files import MAX_INPUT_BYTES, not_read_yet, read_file, too_large
+from verdict_client.engine.inputs.files import content_of_file
+from verdict_client.engine.inputs.formats import exhibit_of, require_reader
+from verdict_client.engine.inputs.given import as_record, listed, name_of
+from verdict_client.engine.inputs.text import Caption, json_exhibit, serialized, text_exhibit
+from verdict_client.engine.inputs.videos import check_video
 from verdict_client.engine.permissions import Reach
-from verdict_client.records import (
-    FileInput,
-    ImageInput,
-    Input,
-    Inputs,
-    JsonInput,
-    TextInput,
-    UrlInput,
-    YouTubeInput,
-)
-from verdict_shared.documents.nodes import MAX_NESTING, TOO_DEEP
+from verdict_client.records import FileInput, ImageInput, Input, Inputs, JsonInput, TextInput, UrlInput, YouTubeInput
+from verdict_client.records.inputs import AddedInput
 from verdict_shared.errors import InvalidInput, TooLarge
 
 MAX_EVIDENCE_CHARS = 50_000_000
+MAX_FETCHED_INPUTS = 50
 
-_INPUT_TYPES = tuple(kind.__struct_config__.tag for kind in get_args(Input))
+_FETCHED = (UrlInput, YouTubeInput, AddedInput)
+
+
+def read_inputs(inputs: Inputs, reach: Reach) -> Evidence:
+    return _gather(inputs, reach, _read)
 
 
 def check_inputs(inputs: Inputs, reach: Reach) -> str:
-    """Refuse what `read_inputs` would, short of fetching anything. The digest changes whenever an input does."""
-    return read_inputs(inputs, reach).digest()
+    """Refuse what can be refused without fetching, or extracting a PDF or HTML, and give a digest of the inputs.
+
+    It changes whenever local content does. A fetched input counts by its record.
+    """
+    return _gather(inputs, reach, _outline).digest()
 
 
 def is_fetched(inputs: Inputs) -> bool:
     """Whether reading may wait on the network, and give other evidence next time."""
-    items = inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
-    return any(isinstance(_as_record(given), UrlInput | YouTubeInput) for given in items)
+    for given in listed(inputs):
+        with suppress(InvalidInput):  # reading refuses it, by name
+            if isinstance(given if isinstance(given, Input) else as_record(given), _FETCHED):
+                return True
+    return False
 
 
-def read_inputs(inputs: Inputs, reach: Reach) -> Evidence:
-    folder = reach.folder or Path()
-    items = inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
-    exhibits, chars = [], 0
-    for number, given in enumerate(items, start=1):
-        place = f"Input {number}"
+def _gather(inputs: Inputs, reach: Reach, read: Callable[[Input, Reach, Caption], Sequence[Exhibit]]) -> Evidence:
+    exhibits, size, fetched = [], 0, 0
+    for number, given in enumerate(listed(inputs), start=1):
+        source = f"input {number}"
         try:
-            item = _as_record(given)
-            place += f" ({name[:200]})" if (name := _name_of(item)) else ""
-            exhibits.append(_read(item, folder))
+            item = as_record(given)
+            if name := name_of(item):
+                source += f" ({name[:200].encode(errors='replace').decode()})"
+            if (fetched := fetched + isinstance(item, _FETCHED)) > MAX_FETCHED_INPUTS:
+                raise TooLarge(f"over the limit of {MAX_FETCHED_INPUTS} fetched inputs in one evaluation")
+            for exhibit in read(item, reach, Caption(item.label, item.tags, source)):
+                exhibits.append(exhibit)
+                size += len(exhibit.image.content if exhibit.image else exhibit.text)
         except InvalidInput as error:
-            raise type(error)(f"{place}: {error.message}.", code=error.code) from None
-        if (chars := chars + len(exhibits[-1].text)) > MAX_EVIDENCE_CHARS:
-            raise TooLarge(f"Together the inputs are over the limit of {MAX_EVIDENCE_CHARS:,} characters.")
+            stop = "" if error.code == "missing_extra" or error.message.endswith((".", "?")) else "."
+            raise type(error)(f"I{source[1:]}: {error.message}{stop}", code=error.code) from error.__cause__
+        if size > MAX_EVIDENCE_CHARS:
+            raise TooLarge(
+                f"Together the inputs are over the limit of {MAX_EVIDENCE_CHARS:,} characters or image bytes."
+            )
     if not exhibits:
         raise InvalidInput("There is nothing to judge. Give at least one input.")
     return Evidence(tuple(exhibits))
 
 
-def _as_record(given: object) -> Input:
-    if isinstance(given, Input):  # building a record checks no types, and tags="cv" would be two tags
-        fields = zip(given.__struct_encode_fields__, msgspec.structs.astuple(given), strict=True)
-        return _checked({"type": given.__struct_config__.tag, **dict(fields)})
-    match given:
-        case str():
-            return TextInput(given)
-        case Path():
-            return FileInput(path=str(given))
-        case Mapping():
-            return _checked(given) if given.get("type") in _INPUT_TYPES else JsonInput(dict(given))
-    raise InvalidInput(f"expected text, a Path, a dict or an input record, and got {type(given).__name__}")
-
-
-def _checked(fields: Mapping[str, Any]) -> Input:
-    if isinstance(fields.get("path"), Path):
-        fields = {**fields, "path": str(fields["path"])}
-    try:
-        record: Input = msgspec.convert(fields, Input)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        remedy = 'if it is data, pass {"type": "json", "data": ...}'
-        raise InvalidInput(f"not a valid {fields['type']} input: {error}; {remedy}") from None
-    return record
-
-
-def _name_of(item: Input) -> str | None:
-    match item:
-        case FileInput():
-            return item.path or item.filename or item.label
-        case UrlInput() | YouTubeInput():
-            return item.url
-    return item.label
-
-
-def _read(item: Input, folder: Path) -> Exhibit:
-    for name in (item.label or "", *item.tags):
-        _encoded(name)
+def _read(item: Input, reach: Reach, caption: Caption) -> Sequence[Exhibit]:
     match item:
         case TextInput():
-            return _text_exhibit(item, item.text)
+            return [text_exhibit(item.text, caption)]
         case JsonInput():
-            return _json_exhibit(item, _serialized(item.data))
-        case ImageInput():
-            raise not_read_yet("images")
+            return [json_exhibit(item.data, caption)]
         case FileInput():
-            text, is_json = read_file(item, folder)
-            return _json_exhibit(item, _serialized(parse_json(text))) if is_json else _text_exhibit(item, text)
+            return [exhibit_of(*_opened(item, reach), caption)]
         case UrlInput():
-            raise not_read_yet("web pages")
+            from verdict_client.engine.inputs.pages import read_page
+
+            return read_page(item, reach, caption)
         case YouTubeInput():
-            raise not_read_yet("YouTube videos")
+            video_id = check_video(item)
+            from verdict_client.engine.inputs.transcripts import text_of_video
+
+            return [text_exhibit(text_of_video(video_id, item.lang, reach), caption)]
+        case AddedInput():
+            return _read_added(item, reach, caption)
 
 
-def parse_json(text: str) -> Any:
+def _outline(item: Input, reach: Reach, caption: Caption) -> Sequence[Exhibit]:
+    """As `_read`, with a placeholder for what is slow to read."""
+    match item:
+        case TextInput() | JsonInput():
+            return _read(item, reach, caption)
+        case FileInput():
+            content, kind = _opened(item, reach)
+            if kind not in ("pdf", "html"):
+                return [exhibit_of(content, kind, caption)]
+            require_reader(kind)
+            return [_placeholder([kind, content.charset, blake3(content.body).hexdigest()], caption)]
+        case UrlInput():
+            from verdict_client.engine.inputs.pages import check_page
+
+            check_page(item, reach)
+        case YouTubeInput():
+            check_video(item)
+        case AddedInput():
+            reader_of(item, reach)
+    return [_placeholder([item.__struct_config__.tag, *msgspec.structs.astuple(item)], caption)]
+
+
+def _placeholder(identity: object, caption: Caption) -> Exhibit:
+    """An image with text, so that no real exhibit has the same digest."""
+    return Exhibit(type="image", text=serialized(identity).decode(), **caption._asdict())
+
+
+def _opened(item: FileInput, reach: Reach) -> tuple[Content, Kind]:
+    content = content_of_file(item, reach.folder)
+    return content, "image" if isinstance(item, ImageInput) else content.kind
+
+
+def _read_added(item: AddedInput, reach: Reach, caption: Caption) -> list[Exhibit]:
+    returned = listed(reader_of(item, reach)())
     try:
-        return json.loads(text)
-    except RecursionError:
-        raise InvalidInput(TOO_DEEP) from None
-    except ValueError as error:
-        raise InvalidInput(f"not valid JSON: {error}") from None
-
-
-def _text_exhibit(item: Input, text: str) -> Exhibit:
-    _encoded(text)
-    # The system that saved a text must not change its length, or what `$` matches in it.
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return Exhibit(type="text", label=item.label, tags=item.tags, text=text)
-
-
-def _json_exhibit(item: Input, compact: bytes) -> Exhibit:
-    """Decoded afresh, so that judges see plain JSON values and the caller's own objects are not held."""
-    try:
-        data = msgspec.json.decode(compact)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidInput(f"not JSON data: {error}") from None
-    _check_nesting(data)
-    text = msgspec.json.format(compact, indent=2).decode()
-    return Exhibit(type="json", label=item.label, tags=item.tags, text=text, data=data)
-
-
-def _serialized(data: object) -> bytes:
-    try:
-        # msgspec would write NaN as null.
-        return _encoded(json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")))
-    except RecursionError:
-        raise InvalidInput(TOO_DEEP) from None
-    except (TypeError, ValueError) as error:
-        raise InvalidInput(f"not JSON data: {error}") from None
-
-
-def _encoded(text: str) -> bytes:
-    try:
-        encoded = text.encode()
-    except UnicodeEncodeError:
-        raise InvalidInput("not valid Unicode: it holds half a character, or bytes that are not UTF-8") from None
-    if len(encoded) > MAX_INPUT_BYTES:
-        raise too_large()
-    return encoded
-
-
-def _check_nesting(data: object) -> None:
-    level = [data]
-    for _ in range(MAX_NESTING + 1):
-        containers = [value for value in level if isinstance(value, dict | list)]
-        if not containers:
-            return
-        level = [value for each in containers for value in (each.values() if isinstance(each, dict) else each)]
-    raise InvalidInput(TOO_DEEP)
+        parts = [as_record(given) for given in returned]
+    except InvalidInput as error:
+        raise broken(item, f"returned no input ({error.message})") from None
+    if not parts or any(isinstance(part, AddedInput) for part in parts):
+        raise broken(item, "must return one or more inputs of the built-in types")
+    return [
+        exhibit
+        for part in parts
+        for exhibit in _read(part, reach, caption.tagged(*part.tags)._replace(label=caption.label or part.label))
+    ]

@@ -55,7 +55,9 @@ class CasesFile:
                 except RecursionError:
                     self.report.add(("inputs",), TOO_DEEP, line=line)
                 else:
-                    yield Case(id=case_id, line=line, inputs=inputs, labels=labels.read(written, line))
+                    yield Case(
+                        id=case_id, line=line, inputs=inputs, labels=labels.read(written, line), origin=written.hub
+                    )
 
     def _open(self) -> TextIOWrapper:
         try:

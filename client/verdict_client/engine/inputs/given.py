@@ -1,0 +1,60 @@
+"""From the forms in which a caller may pass inputs to checked records."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from verdict_client.engine.inputs.added_types import installed_types
+from verdict_client.engine.inputs.text import encoded
+from verdict_client.records import FileInput, Input, Inputs, JsonInput, TextInput, UrlInput, YouTubeInput
+from verdict_client.records.inputs import BUILT_IN_TYPES, AddedInput, with_added_type
+from verdict_shared.errors import InvalidInput
+
+_SIGN_IN = re.compile(r"(?<=://)[^/?#]*@")
+
+
+def listed(inputs: Inputs) -> Sequence[object]:
+    return inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
+
+
+def as_record(given: object) -> Input:
+    if isinstance(given, Input):  # building a record checks no types, and tags="cv" would be two tags
+        fields = zip(given.__struct_encode_fields__, msgspec.structs.astuple(given), strict=True)
+        return _checked({"type": given.__struct_config__.tag, **dict(fields)})
+    match given:
+        case str():
+            return TextInput(given)
+        case Path():
+            return FileInput(path=str(given))
+        case {"type": str(kind)} if kind in BUILT_IN_TYPES or kind in installed_types():
+            return _checked(with_added_type(given))
+        case Mapping():
+            return JsonInput(dict(given))
+    raise InvalidInput(f"expected text, a Path, a dict or an input record, and got {type(given).__name__}")
+
+
+def name_of(item: Input) -> str | None:
+    match item:
+        case FileInput():
+            return item.path or item.filename or item.label
+        case UrlInput() | YouTubeInput():
+            return _SIGN_IN.sub("", item.url, count=1)
+        case AddedInput():
+            return item.label or item.kind
+    return item.label
+
+
+def _checked(fields: Mapping[str, Any]) -> Input:
+    if isinstance(fields.get("path"), Path):
+        fields = {**fields, "path": str(fields["path"])}
+    try:
+        record: Input = msgspec.convert(fields, Input)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        remedy = 'if it is data, pass {"type": "json", "data": ...}'
+        raise InvalidInput(f"not a valid {fields.get('kind', fields['type'])} input: {error}; {remedy}") from None
+    for name in (record.label or "", *record.tags):
+        encoded(name)
+    return record

@@ -1,0 +1,106 @@
+"""All the text of an HTML document.
+
+Extractors of an article's "main content" guess, and drop the footer or the price that a rubric may ask about.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from verdict_client.engine.inputs.content import Content, unreadable
+from verdict_shared.errors import TooLarge
+
+HTML_SECONDS = 10.0
+
+_CHARS_PER_STEP = 16_384
+_NOT_TEXT = {"script", "style", "template"}
+_PREFORMATTED = {"pre", "textarea"}
+_PARAGRAPHS = {"blockquote", "dl", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "ol", "p", "pre", "table", "title", "ul"}
+_LINES = {
+    "address", "article", "aside", "br", "caption", "center", "dd", "details", "dialog", "div", "dt", "fieldset",
+    "figcaption", "figure", "footer", "form", "header", "legend", "li", "main", "nav", "noscript", "option", "section",
+    "summary", "text", "textarea", "tr",
+}  # fmt: skip
+_BOXES = {"button", "label", "select"}
+
+
+def text_of_html(content: Content) -> str:
+    # w3lib knows HTML's rules for naming an encoding, but its own decoding would replace bad bytes silently.
+    encoding, _ = html_to_unicode(content.content_type, content.body)
+    source = content.text("UTF-8" if encoding == "utf8" else encoding)
+    parser = etree.HTMLParser(target=(writer := _Writer()), huge_tree=True)
+    deadline = time.thread_time() + HTML_SECONDS
+    for start in range(0, len(source) + 1, _CHARS_PER_STEP):
+        parser.feed(source[start : start + _CHARS_PER_STEP])
+        if time.thread_time() > deadline:
+            raise TooLarge(f"the HTML was not read within the limit of {HTML_SECONDS:g} s")
+    text: str = parser.close()
+    if not writer.has_body:
+        raise unreadable("the HTML has no text in its body; if scripts draw the page, give its URL with `screenshot`")
+    return text
+
+
+class _Writer:
+    """A target for lxml's parser. It builds no tree, since lxml cuts a deep one short."""
+
+    def __init__(self) -> None:
+        self.has_body = False
+        self._parts: list[str] = []
+        self._open: Counter[str] = Counter()
+        # Owed before the next word: line breaks, or else a space.
+        self._breaks = 0
+        self._space = False
+        self._cells = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._open[tag] += 1
+        self._separate(tag)
+        match tag:
+            case "tr":
+                self._cells = 0
+            case "td" | "th":
+                self.data(" | " if self._cells else "")
+                self._cells += 1
+            case "img" if description := attributes.get("alt", "").strip():
+                self.data(f" [Image: {description}] ")
+            case "input" if (kind := attributes.get("type", "").lower()) in ("checkbox", "radio"):
+                self.data(" [x] " if "checked" in attributes else " [ ] ")
+            case "input" if kind not in ("hidden", "password"):
+                self.data(f" {attributes.get('value') or attributes.get('placeholder', '')} ")
+            case "iframe" | "embed" | "object" | "video" | "audio":
+                self.data(f" [Embedded {tag}, not read] ")
+
+    def end(self, tag: str) -> None:
+        self._open[tag] -= 1
+        self._separate(tag)
+
+    def data(self, text: str) -> None:
+        if not text or self._is_inside(_NOT_TEXT):
+            return
+        if self._is_inside(_PREFORMATTED):
+            self._write(text)
+            return
+        self._space |= text[0].isspace()
+        if words := text.split():
+            self._write(" ".join(words))
+            self._space = text[-1].isspace()
+
+    def close(self) -> str:
+        return "".join(self._parts)
+
+    def _is_inside(self, tags: set[str]) -> bool:
+        return any(self._open.get(tag) for tag in tags)
+
+    def _separate(self, tag: str) -> None:
+        self._breaks = max(self._breaks, 2 if tag in _PARAGRAPHS else int(tag in _LINES))
+        self._space |= tag in _BOXES
+
+    def _write(self, text: str) -> None:
+        if self._parts:
+            self._parts.append("\n" * self._breaks or " " * self._space)
+        self._parts.append(text)
+        self._breaks, self._space = 0, False
+        self.has_body |= not self._is_inside({"title", "noscript"})

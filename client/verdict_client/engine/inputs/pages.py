@@ -1,0 +1,45 @@
+"""What is at a URL."""
+
+from verdict_client.engine.inputs.content import Content
+from verdict_client.engine.inputs.evidence import Exhibit
+from verdict_client.engine.inputs.fetching import checked_url, fetch
+from verdict_client.engine.inputs.formats import exhibit_of, require_reader
+from verdict_client.engine.inputs.screenshots import find_chromium, photograph
+from verdict_client.engine.inputs.text import Caption
+from verdict_client.engine.permissions import Reach
+from verdict_client.records import UrlInput
+from verdict_shared.errors import InvalidInput
+
+
+def check_page(item: UrlInput, reach: Reach) -> None:
+    checked_url(item.url)
+    if item.screenshot and not reach.private_addresses:
+        raise InvalidInput(
+            "an input from someone else may not ask for a screenshot, since a browser runs the page's scripts "
+            "and can reach this machine's network; remove `screenshot`",
+            code="input_not_allowed",
+        )
+    # Most addresses are HTML, and a run should not find out case by case that it cannot read any.
+    require_reader("html")
+    if item.screenshot:
+        require_reader("image")
+        find_chromium()
+
+
+def read_page(item: UrlInput, reach: Reach, caption: Caption) -> list[Exhibit]:
+    check_page(item, reach)
+    content = fetch(item.url, reach)
+    if not item.screenshot:
+        return [exhibit_of(content, content.kind, caption)]
+    if content.kind != "html":
+        raise InvalidInput("only an HTML page can have a screenshot; remove `screenshot`")
+    html, picture = photograph(item.url)
+    drawn = Content(html.encode(errors="replace"), content_type="text/html; charset=utf-8")
+    return [
+        exhibit_of(drawn, "html", caption.tagged("page")),
+        exhibit_of(
+            Content(picture),
+            "image",
+            caption.tagged("screenshot")._replace(source=f"the screenshot of {caption.source}"),
+        ),
+    ]

@@ -1,0 +1,80 @@
+"""Text and JSON as exhibits."""
+
+import json
+from typing import Any, NamedTuple
+
+import msgspec
+
+from verdict_client.engine.inputs.content import MAX_INPUT_BYTES, too_large
+from verdict_client.engine.inputs.evidence import Exhibit
+from verdict_shared.documents.nodes import MAX_NESTING, TOO_DEEP
+from verdict_shared.errors import InvalidInput
+
+
+class Caption(NamedTuple):
+    """What an exhibit is called."""
+
+    label: str | None
+    tags: tuple[str, ...]
+    source: str
+
+    def tagged(self, *tags: str) -> "Caption":
+        return self._replace(tags=tuple(dict.fromkeys((*self.tags, *tags))))
+
+
+def text_exhibit(text: str, caption: Caption) -> Exhibit:
+    encoded(text)
+    # The system that saved a text must not change its length, or what `$` matches in it.
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return Exhibit(type="text", text=text, label=caption.label, tags=caption.tags, source=caption.source)
+
+
+def json_exhibit(given: object, caption: Caption) -> Exhibit:
+    """Decoded afresh, so that judges see plain JSON values and the caller's own objects are not held."""
+    compact = serialized(given)
+    try:
+        data = msgspec.json.decode(compact)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidInput(f"not JSON data: {error}") from None
+    _check_nesting(data)
+    text = msgspec.json.format(compact, indent=2).decode()
+    return Exhibit(type="json", text=text, data=data, label=caption.label, tags=caption.tags, source=caption.source)
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise InvalidInput(TOO_DEEP) from None
+    except ValueError as error:
+        raise InvalidInput(f"not valid JSON: {error}") from None
+
+
+def serialized(data: object) -> bytes:
+    try:
+        # msgspec would write NaN as null.
+        return encoded(json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")))
+    except RecursionError:
+        raise InvalidInput(TOO_DEEP) from None
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"not JSON data: {error}") from None
+
+
+def encoded(text: str) -> bytes:
+    try:
+        content = text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("not valid Unicode: it holds half a character, or bytes that are not UTF-8") from None
+    if len(content) > MAX_INPUT_BYTES:
+        raise too_large()
+    return content
+
+
+def _check_nesting(data: object) -> None:
+    level = [data]
+    for _ in range(MAX_NESTING + 1):
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
+            return
+        level = [value for each in containers for value in (each.values() if isinstance(each, dict) else each)]
+    raise InvalidInput(TOO_DEEP)
