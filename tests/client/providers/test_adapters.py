@@ -5,7 +5,7 @@ import traceback
 
 import pytest
 
-from tests.client.providers.deciding import ANGER, BROKEN, DESK, LAMP, data, decide, fail_with, picture, text
+from tests.client.providers.deciding import ANGER, BROKEN, DESK, LAMP, data, decide, fail_with, fetched, picture, text
 from verdict_client.plugins import CallFailed, Errand, Hopeless, ModelQuestion, Option
 from verdict_shared.errors import InvalidInput, TooLarge, VerdictError
 
@@ -83,6 +83,23 @@ def test_a_reply_without_answers_is_an_error(jev, body):
 def test_options_cannot_replace_what_is_asked(jev, option):
     with pytest.raises(InvalidInput, match=f"`options` cannot set {option}"):
         decide(jev, options={option: "other"})
+
+
+def test_options_cannot_move_a_request(hosted):
+    elsewhere = f"{hosted.origin}/elsewhere"
+    options = dict.fromkeys(["url", "baseUrl", "base_url", "path"], elsewhere) | {"headers": {"Host": "a.example"}}
+    decide(hosted)
+    fail_with(hosted, (200, {"answers": {}}, {}))
+    decide(hosted, permissions=fetched(), options=options)
+    plain, with_options = hosted.requests
+    assert (with_options.path, with_options.headers["Host"]) == (plain.path, plain.headers["Host"])
+
+
+def test_a_redirect_is_not_followed(hosted):
+    fail_with(hosted, (307, {}, {"Location": f"{hosted.origin}/elsewhere"}))
+    with pytest.raises(Hopeless, match="redirects are not followed"):
+        decide(hosted)
+    assert len(hosted.requests) == 1
 
 
 def test_an_echoed_key_reaches_no_error_answer_or_log(hosted, caplog):

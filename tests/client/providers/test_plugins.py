@@ -1,9 +1,11 @@
+import re
 import sys
 import traceback
 
 import pytest
 
-from tests.client.providers.deciding import BROKEN, decide, fetched
+from tests.client.providers.deciding import BROKEN, LAMP, decide, fail_with, fetched
+from tests.support.programs import ROOT
 from verdict_client.engine.providers import installed
 from verdict_client.engine.providers.choosing import model_choice, model_of
 from verdict_shared.errors import NotAllowed, VerdictError
@@ -54,6 +56,17 @@ def test_a_package_adds_a_provider(install):
     decision = decide("acme", questions=[BROKEN])
     assert (decision.answers[0].probabilities, decision.model) == ((0.25, 0.75), "https://acme.example/ask [key]")
     assert (model_of(DecisionJudge(provider="acme")), model_choice("acme:big")) == ("acme-1", ("acme", "big"))
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_the_example_in_the_docs_answers_and_retries(install, jev, monkeypatch):
+    [source] = re.findall(r'title="verdict_acme.py"\n(.*?)```', (ROOT / "docs/providers.md").read_text(), re.S)
+    install(source)
+    monkeypatch.setenv("ACME_BASE_URL", jev.url)
+    fail_with(jev, (429, {}, {}), (200, {"probabilities": [[0.25, 0.75]]}, {}))
+    assert decide("acme", questions=[BROKEN]).answers[0].probabilities == (0.25, 0.75)
+    sent = [(request.path, request.headers["Authorization"], request.body["text"]) for request in jev.requests]
+    assert sent == [("/decide", f"Bearer {KEY}", LAMP)] * 2
 
 
 @pytest.mark.parametrize("keys", [{"base_url": "https://other.example"}, {"api_key_env": "HOME"}])

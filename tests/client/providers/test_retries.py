@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.client.providers.deciding import BROKEN, decide
+from tests.client.providers.deciding import BROKEN, decide, fail_with
 from verdict_client.engine.calls import errand as errands
 from verdict_client.engine.calls import pace
 from verdict_client.engine.calls.errand import Errand, Hopeless, NoConnection, Stopped, Transient
@@ -71,6 +71,13 @@ def test_what_is_hopeless_is_tried_once(clock):
 
 def test_the_wait_that_is_asked_for_is_kept(clock):
     assert clock.persist(Transient("busy", retry_after=7)) == [0, 7]
+
+
+@pytest.mark.parametrize("status", [429, 529])
+def test_a_services_retry_after_is_waited_out(clock, hosted, status):
+    fail_with(hosted, (status, {}, {"Retry-After": "7"}))
+    decide(hosted, errand=Errand(stop=clock))
+    assert (clock.now, len(hosted.requests)) == (7, 2)
 
 
 def test_a_wait_beyond_the_patience_fails_at_once_and_holds_up_nobody(clock):

@@ -57,6 +57,24 @@ def test_an_unknown_model_is_hopeless(start, kind):
 
 
 @pytest.mark.parametrize(
+    ("kind", "status", "body"),
+    [
+        (Cloudflare, 429, {"success": False, "errors": [{"code": 4006, "message": "Daily allowance used up"}]}),
+        (OpenAI, 429, {"error": {"message": "Over quota", "type": "insufficient_quota", "code": None}}),
+        (OpenRouter, 402, {"error": {"code": 402, "message": "Insufficient credits"}}),
+        (OpenRouter, 200, {"error": {"code": 402, "message": "Insufficient credits"}}),
+        (Inception, 402, {"error": {"message": "Billing"}}),
+    ],
+)
+def test_a_spent_quota_is_never_tried_again(start, kind, status, body):
+    service = start(kind)
+    fail_with(service, (status, body, {"Retry-After": "0"}))
+    with pytest.raises(Hopeless, match="quota and billing"):
+        decide(service)
+    assert len(service.requests) == 1
+
+
+@pytest.mark.parametrize(
     ("kind", "images", "cause"),
     [
         (TypeSafe, [{"kind": "webp"}], "is WEBP, and TypeSafe takes only PNG and JPEG"),
@@ -85,7 +103,7 @@ def test_options_go_into_the_body(start):
 @pytest.mark.parametrize(("content", "calls"), [("word " * 70_000, 0), ("word " * 60_000, 1)], ids=["sure", "billed"])
 def test_cloudflare_is_not_left_to_cut_the_inputs(start, content, calls):
     service = start(Cloudflare)
-    with pytest.raises(TooLarge, match="cut .* input 1"):
+    with pytest.raises(TooLarge, match=r"cut .* input 1"):
         decide(service, text(content))
     assert len(service.requests) == calls
 

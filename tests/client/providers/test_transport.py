@@ -7,7 +7,7 @@ import pytest
 from tests.client.providers.deciding import decide, fail_with
 from tests.support.providers import TypeSafe
 from verdict_client.engine.providers.hosted import typesafe
-from verdict_client.plugins import Errand, Hopeless, Transient
+from verdict_client.plugins import Errand, Transient
 
 
 def ports(service):
@@ -43,14 +43,6 @@ def test_a_cookie_is_not_sent_back(jev):
     decide(jev)
     decide(jev)
     assert "Cookie" not in jev.requests[1].headers
-
-
-def test_a_redirect_is_not_followed(jev):
-    with TypeSafe() as elsewhere:
-        fail_with(jev, (307, {}, {"Location": f"{elsewhere.url}/v1/systemone"}))
-        with pytest.raises(Hopeless, match="redirects are not followed"):
-            decide(jev)
-    assert elsewhere.requests == []
 
 
 @pytest.mark.parametrize(("exempt", "counts"), [("", (1, 0)), ("127.0.0.1", (0, 1))])
