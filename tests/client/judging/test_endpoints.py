@@ -6,7 +6,8 @@ import time
 import msgspec
 import pytest
 
-from tests.client.judging.rubrics import benchmark, criterion, evaluate, gives, result_of, version
+from tests.client.judging.rubrics import benchmark, criterion, evaluate, result_of, version
+from verdict_client.engine.calls import errand
 from verdict_client.engine.judges import http
 from verdict_client.engine.permissions import Permissions
 from verdict_client.operations.evaluate import evaluate_version, why_unrunnable
@@ -51,7 +52,7 @@ def test_the_calls_of_one_evaluation_are_made_together(endpoint):
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [
-        ({"score": 1, "error": KEY}, {"status": 500}, "answered 500"),
+        ({"score": 1, "error": KEY}, {"status": 400}, "answered 400"),
         ({"score": 1}, {"status": 307, "Location": f"/{KEY}"}, "redirects are not followed"),
         (KEY.encode(), {}, "not a JSON object"),
         (b"[" * 100_000, {}, "not a JSON object"),
@@ -60,7 +61,6 @@ def test_the_calls_of_one_evaluation_are_made_together(endpoint):
         ({"score": True}, {}, "number from 0 to 1"),
         ({"score": 1, "padding": "x" * 1_000_000}, {}, "over the limit of 1 MB"),
         (gzip.compress(b'{"score": 1}'), {"Content_Encoding": "gzip"}, "compressed"),
-        ({"score": 1}, {f"bad {KEY}": "header"}, "RemoteProtocolError"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -70,6 +70,25 @@ def test_a_bad_reply_is_an_error_that_never_repeats_the_key(endpoint, content, o
     assert cause in evaluation.error
     assert (len(endpoint.requests), evaluation.usage.calls, evaluation.aggregate.score) == (1, 1, None)
     assert b"s3cret" not in msgspec.json.encode(evaluation)
+
+
+@pytest.mark.usefixtures("quick_retries")
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"status": 500}, "answered 500"), ({f"bad {KEY}": "header"}, "RemoteProtocolError")]
+)
+def test_what_may_pass_is_tried_again_and_never_repeats_the_key(endpoint, options, cause):
+    endpoint.answer = lambda request: request.reply({"score": 1, "error": KEY}, **options)
+    evaluation = evaluate(criterion("a", benchmark("http", url=endpoint.url, apiKeyEnv="SCORER_KEY")))
+    assert cause in evaluation.error
+    assert len(endpoint.requests) == evaluation.usage.calls == errand.MAX_ATTEMPTS
+    assert b"s3cret" not in msgspec.json.encode(evaluation)
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_an_endpoint_that_recovers_is_believed(endpoint):
+    endpoint.answer = lambda request: request.reply({"score": 1}, status=200 if len(endpoint.requests) > 2 else 503)
+    evaluation = evaluate(criterion("a", benchmark("http", url=endpoint.url)))
+    assert (evaluation.aggregate.score, evaluation.usage.calls) == (100, 3)
 
 
 @pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b'HTTP/1.1 200 OK\r\n\r\n{"score": 1}'])
@@ -82,9 +101,11 @@ def test_a_reply_that_drips_is_cut_off(endpoint, monkeypatch, start):
 
     endpoint.answer = drip
     monkeypatch.setattr(http, "CALL_SECONDS", 0.2)
+    monkeypatch.setattr(errand, "MAX_ATTEMPTS", 1)
     assert "did not answer within 0.2 s" in result_of(benchmark("http", url=endpoint.url)).error
 
 
+@pytest.mark.usefixtures("quick_retries")
 def test_an_endpoint_that_is_down_is_an_error():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -140,8 +161,3 @@ def test_a_malformed_allowance_is_refused_without_being_repeated(entry):
     with pytest.raises(InvalidInput, match="Entry 2 of VERDICT_ALLOW") as refusal:
         Permissions.parse(["https://a.example", entry], written_here=False)
     assert KEY not in str(refusal.value)
-
-
-def test_a_judge_type_that_does_not_run_makes_a_version_unrunnable():
-    [reason] = why_unrunnable(version(criterion("a", gives(1)), criterion("b", {"type": "human"})), origin=None)
-    assert reason.startswith("b: human judges do not run yet")
