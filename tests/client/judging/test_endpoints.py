@@ -10,7 +10,8 @@ from tests.client.judging.rubrics import benchmark, criterion, evaluate, result_
 from verdict_client.engine.calls import errand
 from verdict_client.engine.judges import http
 from verdict_client.engine.permissions import Permissions
-from verdict_client.operations.evaluate import evaluate_version, why_unrunnable
+from verdict_client.operations.evaluate import judge, why_unrunnable
+from verdict_client.operations.references import Resolved
 from verdict_client.records import TextInput
 from verdict_shared.errors import InvalidInput, NotAllowed
 
@@ -24,9 +25,9 @@ def _key(monkeypatch):
 
 
 def test_the_endpoint_gets_the_criterion_the_visible_inputs_and_the_key(endpoint):
-    judge = benchmark("http", url=endpoint.url, headers={"X-Team": "support"}, apiKeyEnv="SCORER_KEY")
+    scorer = benchmark("http", url=endpoint.url, headers={"X-Team": "support"}, apiKeyEnv="SCORER_KEY")
     inputs = [TextInput("seen", label="reply"), TextInput("hidden")]
-    evaluation = evaluate(criterion("tone", judge, inputs=["reply"]), inputs=inputs)
+    evaluation = evaluate(criterion("tone", scorer, inputs=["reply"]), inputs=inputs)
     [request] = endpoint.requests
     assert request.body == {
         "criterion": {"id": "tone", "name": "Tone", "description": None},
@@ -135,7 +136,7 @@ def test_an_unusable_key_makes_no_call(endpoint, monkeypatch, value, cause):
 def test_a_fetched_rubric_reaches_only_what_this_machine_allows(endpoint, monkeypatch, keys, allow, allowed):
     monkeypatch.setenv("VERDICT_ALLOW", allow.format(origin=endpoint.origin))
     fetched = version(criterion("a", {"type": "panel", "judges": [benchmark("http", url=endpoint.url, **keys)]}))
-    evaluation = evaluate_version(fetched, "text", origin=SERVER)
+    evaluation = judge(Resolved(fetched, SERVER), "text").evaluation
     assert len(endpoint.requests) == allowed
     assert (why_unrunnable(fetched, origin=SERVER) == []) is allowed
     assert allowed or f"{endpoint.origin} to VERDICT_ALLOW" in evaluation.error
@@ -144,7 +145,7 @@ def test_a_fetched_rubric_reaches_only_what_this_machine_allows(endpoint, monkey
 def test_an_explicit_allowance_replaces_the_variable_and_is_not_remembered(endpoint, monkeypatch):
     monkeypatch.setenv("VERDICT_ALLOW", endpoint.origin)
     fetched = version(criterion("a", benchmark("http", url=endpoint.url)))
-    statuses = [evaluate_version(fetched, "x", origin=SERVER, allow=allow).status for allow in ([endpoint.origin], [])]
+    statuses = [judge(Resolved(fetched, SERVER), "x", allow).evaluation.status for allow in ([endpoint.origin], [])]
     assert statuses == ["completed", "failed"]
 
 

@@ -7,8 +7,8 @@ from verdict_client.engine.judges.llm.judgement import answer_from
 from verdict_client.engine.judges.llm.options import check_options
 from verdict_client.engine.judges.llm.prompt import prompt_for
 from verdict_client.engine.permissions import Permissions
-from verdict_client.engine.plan import Question
 from verdict_client.engine.providers.hosted.limits import too_much
+from verdict_client.engine.questions import Question
 from verdict_client.extras import require_extra
 from verdict_client.records.answers import Answer
 from verdict_shared.rubric.judges import LlmJudge

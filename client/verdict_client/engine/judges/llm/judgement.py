@@ -11,7 +11,7 @@ from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.judges.llm.dialect import Completion
 from verdict_client.engine.judges.llm.endpoints import Endpoint
 from verdict_client.engine.judges.llm.prompt import labels_of
-from verdict_client.engine.plan import Question
+from verdict_client.engine.questions import Question
 from verdict_client.records.answers import Answer, Label, Model
 
 _MAX_QUOTES = 20  # each is a search through all the inputs

@@ -8,7 +8,7 @@ import msgspec
 from blake3 import blake3
 
 from verdict_client.engine.inputs.evidence import Evidence, Image
-from verdict_client.engine.plan import Question
+from verdict_client.engine.questions import Question
 from verdict_shared.rubric.scales import value_on
 
 _ROLE = """\
