@@ -113,7 +113,7 @@ def test_a_cell_may_be_long(run):
         ("c.jsonl", "", "c.jsonl has no cases"),
         ("c.jsonl", LINES + '{"inputs": "x"', "c.jsonl:4: not valid JSON"),
         ("c.jsonl", LINES + '{"text": "x"}', "c.jsonl:4: not a case: Object missing required field `inputs`"),
-        ("c.jsonl", '{"inputs": [{"type": "txt"}]}', "c.jsonl:1: inputs: Invalid value 'txt'"),
+        ("c.jsonl", '{"inputs": [{"type": "txt"}]}', "c.jsonl:1: Input 1 (txt): there is no input type 'txt'"),
         ("c.jsonl", '{"inputs": []}', "c.jsonl:1: There is nothing to judge"),
         ("c.jsonl", '{"inputs": {"type": "file", "path": "gone.md"}}', "c.jsonl:1: Input 1 (gone.md): cannot be read"),
         ("c.jsonl", '{"inputs": "x", "expected": {}, "human": {"criteria": {}}}', "c.jsonl:1: gives both"),

@@ -87,11 +87,6 @@ def test_a_criterion_sees_only_the_inputs_that_it_names():
         ({"n": float("nan")}, "not JSON data"),
         ({"n": {1, 2}}, "not JSON data"),
         ("half \ud83d", "not valid Unicode"),
-        (attached(b"%PDF-1.7"), "PDF files cannot be read yet; give text, JSON"),
-        (attached(b"<p>Hi", filename="page.html"), "(page.html): HTML files cannot be read yet"),
-        ({"type": "image", "path": "a.png"}, "(a.png): images cannot be read yet"),
-        ({"type": "url", "url": "https://example.com"}, "web pages cannot be read yet"),
-        ({"type": "youtube", "url": "https://example.com"}, "YouTube videos cannot be read yet"),
     ],
 )
 def test_an_input_that_cannot_be_read_whole_is_refused_by_name(given, message):

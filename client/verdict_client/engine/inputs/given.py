@@ -29,8 +29,8 @@ def as_record(given: object) -> Input:
             return TextInput(given)
         case Path():
             return FileInput(path=str(given))
-        case {"type": str(kind)} if kind in BUILT_IN_TYPES or kind in installed_types():
-            return _checked(with_added_type(given))
+        case {"type": str(kind), **fields} if kind in BUILT_IN_TYPES or kind in installed_types():
+            return _checked(with_added_type({"type": kind, **fields}))
         case Mapping():
             return JsonInput(dict(given))
     raise InvalidInput(f"expected text, a Path, a dict or an input record, and got {type(given).__name__}")

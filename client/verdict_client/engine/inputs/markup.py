@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
-from lxml import etree
+from lxml import etree  # type: ignore[import-untyped]
 from w3lib.encoding import html_to_unicode
 
 from verdict_client.engine.inputs.content import Content, unreadable
@@ -17,6 +17,8 @@ HTML_SECONDS = 10.0
 
 _CHARS_PER_STEP = 16_384
 _NOT_TEXT = {"script", "style", "template"}
+_EMBEDDED = {"audio", "embed", "iframe", "object", "video"}
+_NOT_BODY = {"title", "noscript", *_EMBEDDED}
 _PREFORMATTED = {"pre", "textarea"}
 _PARAGRAPHS = {"blockquote", "dl", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "ol", "p", "pre", "table", "title", "ul"}
 _LINES = {
@@ -25,9 +27,11 @@ _LINES = {
     "summary", "text", "textarea", "tr",
 }  # fmt: skip
 _BOXES = {"button", "label", "select"}
+# Unmarked, ten squared would read as 102, and an old price as the price.
+_MARKS = {"sup": ("^", ""), **dict.fromkeys(("del", "s", "strike"), (" [Struck out: ", "] "))}
 
 
-def text_of_html(content: Content) -> str:
+def text_of_html(content: Content, *, may_be_blank: bool = False) -> str:
     # w3lib knows HTML's rules for naming an encoding, but its own decoding would replace bad bytes silently.
     encoding, _ = html_to_unicode(content.content_type, content.body)
     source = content.text("UTF-8" if encoding == "utf8" else encoding)
@@ -38,7 +42,7 @@ def text_of_html(content: Content) -> str:
         if time.thread_time() > deadline:
             raise TooLarge(f"the HTML was not read within the limit of {HTML_SECONDS:g} s")
     text: str = parser.close()
-    if not writer.has_body:
+    if not (writer.has_body or may_be_blank):
         raise unreadable("the HTML has no text in its body; if scripts draw the page, give its URL with `screenshot`")
     return text
 
@@ -58,6 +62,7 @@ class _Writer:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._open[tag] += 1
         self._separate(tag)
+        kind = attributes.get("type", "").lower()
         match tag:
             case "tr":
                 self._cells = 0
@@ -66,14 +71,18 @@ class _Writer:
                 self._cells += 1
             case "img" if description := attributes.get("alt", "").strip():
                 self.data(f" [Image: {description}] ")
-            case "input" if (kind := attributes.get("type", "").lower()) in ("checkbox", "radio"):
+            case "input" if kind in ("checkbox", "radio"):
                 self.data(" [x] " if "checked" in attributes else " [ ] ")
             case "input" if kind not in ("hidden", "password"):
                 self.data(f" {attributes.get('value') or attributes.get('placeholder', '')} ")
-            case "iframe" | "embed" | "object" | "video" | "audio":
+            case _ if tag in _EMBEDDED:
                 self.data(f" [Embedded {tag}, not read] ")
+            case _ if tag in _MARKS:
+                self.data(_MARKS[tag][0])
 
     def end(self, tag: str) -> None:
+        if tag in _MARKS:
+            self.data(_MARKS[tag][1])
         self._open[tag] -= 1
         self._separate(tag)
 
@@ -103,4 +112,4 @@ class _Writer:
             self._parts.append("\n" * self._breaks or " " * self._space)
         self._parts.append(text)
         self._breaks, self._space = 0, False
-        self.has_body |= not self._is_inside({"title", "noscript"})
+        self.has_body |= not self._is_inside(_NOT_BODY)

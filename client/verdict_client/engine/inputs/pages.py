@@ -1,11 +1,11 @@
 """What is at a URL."""
 
-from verdict_client.engine.inputs.content import Content
+from verdict_client.engine.inputs.content import Content, unreadable
 from verdict_client.engine.inputs.evidence import Exhibit
 from verdict_client.engine.inputs.fetching import checked_url, fetch
 from verdict_client.engine.inputs.formats import exhibit_of, require_reader
 from verdict_client.engine.inputs.screenshots import find_chromium, photograph
-from verdict_client.engine.inputs.text import Caption
+from verdict_client.engine.inputs.text import Caption, text_exhibit
 from verdict_client.engine.permissions import Reach
 from verdict_client.records import UrlInput
 from verdict_shared.errors import InvalidInput
@@ -29,14 +29,18 @@ def check_page(item: UrlInput, reach: Reach) -> None:
 def read_page(item: UrlInput, reach: Reach, caption: Caption) -> list[Exhibit]:
     check_page(item, reach)
     content = fetch(item.url, reach)
+    if not content.body.strip():
+        raise unreadable("the server sent nothing")
     if not item.screenshot:
         return [exhibit_of(content, content.kind, caption)]
     if content.kind != "html":
         raise InvalidInput("only an HTML page can have a screenshot; remove `screenshot`")
+    from verdict_client.engine.inputs.markup import text_of_html  # needs the extra
+
     html, picture = photograph(item.url)
     drawn = Content(html.encode(errors="replace"), content_type="text/html; charset=utf-8")
     return [
-        exhibit_of(drawn, "html", caption.tagged("page")),
+        text_exhibit(text_of_html(drawn, may_be_blank=True), caption.tagged("page")),
         exhibit_of(
             Content(picture),
             "image",

@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import closing, suppress
 
-import pypdfium2
+import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 MAX_MEMORY_BYTES = 2_000_000_000

@@ -1,6 +1,7 @@
 """Text and JSON as exhibits."""
 
 import json
+from collections import Counter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -43,7 +44,7 @@ def json_exhibit(given: object, caption: Caption) -> Exhibit:
 
 def parse_json(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise InvalidInput(TOO_DEEP) from None
     except ValueError as error:
@@ -68,6 +69,14 @@ def encoded(text: str) -> bytes:
     if len(content) > MAX_INPUT_BYTES:
         raise too_large()
     return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` would keep the last value, and drop the others unseen."""
+    if len(members := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidInput(f"the JSON repeats the key {key[:100]!r} in one object; keep one, or give it as text")
+    return members
 
 
 def _check_nesting(data: object) -> None:

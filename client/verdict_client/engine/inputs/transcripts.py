@@ -15,7 +15,7 @@ from verdict_client.engine.inputs.content import unavailable, unreadable
 from verdict_client.engine.permissions import Reach
 
 _YOUTUBE = "https://www.youtube.com"
-_REFUSALS = {
+_REFUSALS: dict[type[Exception], str] = {
     youtube.TranscriptsDisabled: "the video has no transcript",
     youtube.AgeRestricted: "the video is age-restricted, so its transcript needs a sign-in",
     youtube.VideoUnavailable: "there is no such video",

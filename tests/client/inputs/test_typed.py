@@ -1,0 +1,57 @@
+import os
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+
+from tests.client.inputs.samples import exhibits, picture
+from tests.support.youtube import VIDEO
+from verdict_client.operations.typed_inputs import inputs_from
+from verdict_client.records import FileInput, ImageInput, JsonInput, TextInput, UrlInput, YouTubeInput
+from verdict_shared.errors import InvalidInput
+
+URL = "https://shop.test/?a=b"
+
+
+@pytest.mark.parametrize(
+    ("word", "record"),
+    [
+        ("text:a=b", TextInput("a=b")),
+        ('order=json:{"id": 7}', JsonInput({"id": 7}, tags=("order",))),
+        ("cv=cv.pdf", FileInput(path="cv.pdf", tags=("cv",))),
+        ("a=b.md", FileInput(path="a=b.md")),
+        ("image:photo", ImageInput(path="photo")),
+        (URL, UrlInput(URL)),
+        (f"image:{URL}", UrlInput(URL)),
+        (f"home=screenshot:{URL}", UrlInput(URL, screenshot=True, tags=("home",))),
+        (f"https://youtu.be/{VIDEO}", YouTubeInput(f"https://youtu.be/{VIDEO}")),
+        (f"youtube:{VIDEO}", YouTubeInput(VIDEO)),
+    ],
+)
+def test_what_is_typed_names_an_input(word, record):
+    Path("cv.pdf").touch()
+    Path("a=b.md").touch()
+    assert inputs_from([word], None) == [record]
+
+
+@pytest.mark.parametrize(("piped", "kind"), [(b"Hello", "text"), (picture(), "image")], ids=["text", "image"])
+def test_standard_input_is_known_by_its_bytes(piped, kind):
+    assert [exhibit.type for exhibit in exhibits(inputs_from(["-"], BytesIO(piped)))] == [kind]
+
+
+def test_a_pipe_is_read_once_and_kept():
+    reading, writing = os.pipe()
+    os.write(writing, b"Piped")
+    os.close(writing)
+    inputs = inputs_from([f"/dev/fd/{reading}"], None)
+    os.close(reading)
+    assert exhibits(inputs)[0].text == "Piped"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [(["Hello"], "put text: in front"), (["-", "a=-"], "only once"), (["json:{"], "not valid JSON"), (["-"], "10 MB")],
+)
+def test_a_word_that_names_no_input_is_refused(words, message):
+    with pytest.raises(InvalidInput, match=message):
+        inputs_from(words, BytesIO(b"x" * 10_000_001))
