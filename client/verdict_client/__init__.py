@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from verdict_client.sdk.async_environment import AsyncEnvironment
     from verdict_client.sdk.chooser import HeldRubric
     from verdict_client.sdk.environment import Environment
+    from verdict_client.sdk.judging import load_evaluation
     from verdict_client.sdk.options import Change
     from verdict_client.sdk.own_rubrics import evaluate
     from verdict_client.sdk.verdict import AsyncVerdict, Verdict
@@ -45,6 +46,7 @@ __all__ = [
     "VerdictError",
     "VerificationFailed",
     "evaluate",
+    "load_evaluation",
 ]
 
 # Loaded on first use, so that the command line starts quickly. The names not listed here are errors.
@@ -58,6 +60,7 @@ _MODULES = {
     "PromotionPlan": ".operations.promote.plan",
     "Verdict": ".sdk.verdict",
     "evaluate": ".sdk.own_rubrics",
+    "load_evaluation": ".sdk.judging",
 }
 
 

@@ -1,114 +1,109 @@
-"""How a run's evaluations compare with its labels."""
+"""How far a run agrees with its labels, by criterion and by split, and how sure each share is."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections import Counter, defaultdict
 
-from verdict_client.records import (
-    Agreement,
-    CaseNote,
-    CriterionResult,
-    Evaluation,
-    JudgedCase,
-    Labels,
-    LabelSource,
-    Run,
-)
-from verdict_shared.documents.sections import show_number
-from verdict_shared.rubric.formula import round_half_up
-from verdict_shared.rubric.frozen import Version
-from verdict_shared.rubric.levels import levels_of
-from verdict_shared.rubric.schema import Level
+import msgspec
 
-MAX_NOTES = 10
+from verdict_client.analysis.labels import Levels
+from verdict_client.analysis.summary import Results
+from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split
+from verdict_shared.intervals import wilson
+from verdict_shared.rubric.schema import Rubric
+
+# By criterion (None for the verdict), and by whether the answer agreed.
+_Counts = Counter[tuple[str | None, bool]]
 
 
-def summarize(
-    run_id: str, version: Version, results: Iterable[tuple[JudgedCase, Evaluation]], finished_at: datetime
-) -> Run:
-    """Takes the results one at a time, and holds only counts and the first few notes."""
-    tally = _Tally(version)
+class Share(Agreement, frozen=True, kw_only=True):
+    """`interval` is the 95% Wilson interval of `share`. With nothing labelled, both are null."""
+
+    share: float | None
+    interval: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, agreed: int, labelled: int) -> "Share":
+        share, interval = (agreed / labelled, wilson(agreed, labelled)) if labelled else (None, None)
+        return cls(labelled=labelled, agreed=agreed, share=share, interval=interval)
+
+
+class Shares(Record, frozen=True, kw_only=True):
+    """`answers` is over all of the criteria."""
+
+    verdicts: Share
+    answers: Share
+    criteria: dict[str, Share]
+
+
+class Disagreement(Record, frozen=True, kw_only=True):
+    """With no `criterion`, it is about the verdict."""
+
+    case: str
+    criterion: str | None
+    labelled: str
+    judged: str
+
+
+class AgreementReport(Shares, frozen=True, kw_only=True):
+    """`handed_to_people` are the cases that wait for a person. What they wait for counts neither way."""
+
+    run_id: str
+    version_id: str
+    cases: int
+    calls: int
+    models: tuple[Model, ...]
+    splits: dict[Split, Shares]
+    label_sources: dict[LabelSource, int]
+    handed_to_people: tuple[str, ...]
+    failures: tuple[CaseNote, ...]
+    disagreements: tuple[Disagreement, ...]
+
+    def shortfalls(self, minimum: float) -> list[str]:
+        """Verdicts and answers are each held to the minimum, if they have labels. Nothing to compare is no pass."""
+        shares = {"verdicts": self.verdicts.share, "answers": self.answers.share}
+        if all(share is None for share in shares.values()):
+            return ["the judges decided nothing that has a label, so there is no agreement to measure"]
+        return [
+            f"{share:.1%} of the {what} agree with their labels, which is under {minimum:.1%}"
+            for what, share in shares.items()
+            if share is not None and share < minimum
+        ]
+
+
+def report_agreement(run: Run, rubric: Rubric, results: Results) -> AgreementReport:
+    levels = Levels(rubric)
+    by_split: defaultdict[Split | None, _Counts] = defaultdict(Counter)
+    handed, failures, disagreements = [], [], []
     for case, evaluation in results:
-        tally.add(case, evaluation)
-    precision = version.rubric.aggregation.precision
-    return Run(
-        run_id=run_id,
-        version_id=version.id,
-        finished_at=finished_at,
-        cases=tally.statuses.total(),
-        labelled=tally.labelled.total(),
-        agreed=tally.agreed.total(),
-        passed=tally.passed,
-        failed=tally.statuses["failed"],
-        asked_human=tally.statuses["pending_human"],
-        calls=tally.calls,
-        mean_score=round_half_up(tally.score_sum / tally.scored, precision) if tally.scored else None,
-        criteria={name: Agreement(labelled=tally.labelled[name], agreed=tally.agreed[name]) for name in tally.levels},
-        verdicts=Agreement(labelled=tally.verdicts.total(), agreed=tally.verdicts[True]),
-        label_sources=dict(tally.sources),
-        first_failures=tuple(tally.failures),
-        first_disagreements=tuple(tally.disagreements),
+        if evaluation.waiting:
+            handed.append(case.id)
+        if evaluation.error:
+            failures.append(CaseNote(case=case.id, message=evaluation.error))
+        for criterion, labelled, judged, agreed in levels.compare(case.labels, evaluation):
+            if judged is not None:
+                by_split[case.labels.split][criterion, agreed] += 1
+                if not agreed:
+                    disagreements.append(
+                        Disagreement(case=case.id, criterion=criterion, labelled=labelled, judged=judged)
+                    )
+    return AgreementReport(
+        **msgspec.structs.asdict(_shares(rubric, sum(by_split.values(), Counter()))),
+        run_id=run.run_id,
+        version_id=run.version_id,
+        cases=run.cases,
+        calls=run.calls,
+        models=run.models,
+        splits={split: _shares(rubric, by_split[split]) for split in sorted(filter(None, by_split))},
+        label_sources=run.label_sources,
+        handed_to_people=tuple(handed),
+        failures=tuple(failures),
+        disagreements=tuple(disagreements),
     )
 
 
-class _Tally:
-    def __init__(self, version: Version) -> None:
-        rubric = version.rubric
-        self.levels = {criterion.id: levels_of(criterion, rubric.scale_of(criterion)) for criterion in rubric.criteria}
-        self.statuses: Counter[str] = Counter()
-        self.labelled: Counter[str] = Counter()
-        self.agreed: Counter[str] = Counter()
-        self.verdicts: Counter[bool] = Counter()
-        self.sources: Counter[LabelSource] = Counter()
-        self.failures: list[CaseNote] = []
-        self.disagreements: list[CaseNote] = []
-        self.passed = self.calls = self.scored = 0
-        self.score_sum = 0.0
+def _shares(rubric: Rubric, counts: _Counts) -> Shares:
+    def share(*names: str | None) -> Share:
+        agreed = sum(counts[name, True] for name in names)
+        return Share.of(agreed, agreed + sum(counts[name, False] for name in names))
 
-    def add(self, case: JudgedCase, evaluation: Evaluation) -> None:
-        self.statuses[evaluation.status] += 1
-        self.calls += evaluation.usage.calls
-        self.passed += evaluation.aggregate.passed is True
-        if evaluation.error:
-            _note(self.failures, case.id, evaluation.error)
-        elif evaluation.aggregate.score is not None:
-            self.scored += 1
-            self.score_sum += evaluation.aggregate.score
-        if case.labels.expected or case.labels.passed is not None:
-            self.sources[case.labels.source] += 1
-            self._compare(case.id, case.labels, evaluation)
-
-    def _compare(self, case_id: str, labels: Labels, evaluation: Evaluation) -> None:
-        for result in evaluation.criteria:
-            if result.id in labels.expected and result.status == "scored":
-                difference = _difference(result, labels.expected[result.id], self.levels[result.id])
-                self.labelled[result.id] += 1
-                self.agreed[result.id] += not difference
-                if difference:
-                    _note(self.disagreements, case_id, f"{result.id}: {difference}")
-        # A verdict that an error forced is no answer to compare.
-        if labels.passed is not None and evaluation.aggregate.passed is not None and not evaluation.error:
-            self.verdicts[labels.passed == evaluation.aggregate.passed] += 1
-            if labels.passed != evaluation.aggregate.passed:
-                words = ("pass", "fail") if labels.passed else ("fail", "pass")
-                _note(self.disagreements, case_id, "labelled {}, judged {}".format(*words))
-
-
-def _difference(result: CriterionResult, label: str | float, levels: Sequence[Level]) -> str | None:
-    """An answer agrees when it is the labelled option, or when its nearest level is the label's."""
-    if isinstance(label, str) or result.score is None:
-        return None if label == result.choice else f"labelled {label}, judged {result.choice}"
-    wanted = _nearest(levels, label)
-    if wanted is _nearest(levels, result.score):
-        return None
-    return f"labelled {wanted.label or show_number(label)}, judged {result.label or show_number(result.score)}"
-
-
-def _nearest(levels: Sequence[Level], value: float) -> Level:
-    """A tie goes down, as it does on an ordinal scale."""
-    return min(levels, key=lambda level: (round(abs(level.value - value), 12), level.value))
-
-
-def _note(notes: list[CaseNote], case_id: str, message: str) -> None:
-    if len(notes) < MAX_NOTES:
-        notes.append(CaseNote(case=case_id, message=message))
+    names = [criterion.id for criterion in rubric.criteria]
+    return Shares(verdicts=share(None), answers=share(*names), criteria={name: share(name) for name in names})

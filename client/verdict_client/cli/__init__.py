@@ -16,7 +16,13 @@ _COMMANDS = {
     },
     "Judge": {
         "eval": ("eval:command", "Judge one subject."),
+        "compare": ("compare:command", "Rank several subjects."),
         "run": ("run:command", "Judge every case in a file."),
+        "check": ("check:command", "Measure how far the judges agree with labelled cases."),
+        "export": ("export:command", "Write every answer of a run."),
+        "reaggregate": ("eval:reaggregate_command", "Score a past evaluation under a new policy."),
+        "inbox": ("inbox:inbox", "Show what waits for people."),
+        "rate": ("inbox:rate", "Give a person's rating."),
     },
     "Ship": {
         "push": ("push:command", "Freeze rubric files and upload them."),
@@ -56,7 +62,9 @@ class _Verdict(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, commands in _COMMANDS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(8), summary) for name, (_, summary) in commands.items()])
+                formatter.write_dl(
+                    [(name.ljust(max(map(len, _PLACES))), summary) for name, (_, summary) in commands.items()]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         from verdict_client.cli.exits import translating_errors

@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,32 @@ Callback = Callable[..., None]
 
 FILE = click.Path(path_type=Path)
 
+
+class _Share(click.ParamType[float]):
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        with suppress(ValueError):
+            if 0 <= (share := float(value)) <= 1:  # not FloatRange, which lets nan through, and so any agreement
+                return share
+        self.fail(f"{value!r} is not a number from 0 to 1, such as 0.8.", param, ctx)
+
+
+SHARE = _Share()
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 reason_option = click.option("--reason", metavar="TEXT", help="Why, for the history.")
+rubric_option = click.option(
+    "--rubric", "-r", "reference", required=True, metavar="REF", help="A file, a name or a version."
+)
 reference_env_option = click.option("--env", "environment", metavar="E", help="Use the version that E runs.")
 
 _PLACES = {
     "server": click.option("--server", metavar="URL", help="The server (else VERDICT_SERVER, else verdict.yaml's)."),
     "project": click.option("--project", metavar="P", help="The project (else VERDICT_PROJECT, else verdict.yaml's)."),
     "hub": click.option("--hub", metavar="URL", help="The hub (else VERDICT_HUB, verdict.yaml's, or the last used)."),
+    "store": click.option("--store", type=FILE, metavar="DIR", help="A service's store= folder (else .verdict)."),
 }
 
 
@@ -48,6 +66,8 @@ with_hub = _with("hub", "server")
 with_context = _with("server", "project")
 # For a command that takes any reference, a hub's too.
 with_references = _with("server", "project", "hub")
+with_store = _with("store")
+with_references_and_store = _with("server", "project", "hub", "store")
 
 
 def has_terminal() -> bool:

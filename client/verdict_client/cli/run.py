@@ -1,141 +1,109 @@
 """`verdict run`."""
 
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import get_args
 
 import click
 
-from verdict_client.cli.common import FILE, json_option, reference_env_option, with_references
+from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.exits import FAILED
-from verdict_client.cli.listing import columns_of, columns_options
-from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
+from verdict_client.cli.output import counted, note, say_json, warn
+from verdict_client.cli.running import cases_options, checked, concurrency_option, rerun_option, running
+from verdict_client.cli.runs import note_failures, show_models, show_run
 from verdict_client.operations.context import Context
-from verdict_client.operations.references import resolve
-from verdict_client.operations.run import DEFAULT_CONCURRENCY, OnProgress, check_cases, run_cases
-from verdict_client.records import Agreement, CaseNote, Run, Split
-from verdict_shared.documents.sections import show_number
-from verdict_shared.names import short_id
-
-LOG_EVERY_SECONDS = 5
+from verdict_client.operations.drift import Drift
+from verdict_client.operations.freeze import refreeze
+from verdict_client.operations.references import Resolved, resolve
+from verdict_client.operations.runs.cases import CaseSource
+from verdict_client.operations.runs.models import choose_models, run_models
+from verdict_client.operations.runs.referring import refer_to_people
+from verdict_client.records import Run
+from verdict_shared.errors import InvalidInput
 
 
 @click.command("run")
-@click.option("--rubric", "-r", "reference", required=True, metavar="REF", help="A file, a name or a version.")
+@rubric_option
 @reference_env_option
-@click.option("--cases", "-d", "path", required=True, type=FILE, help="JSON Lines, a JSON array, CSV or TSV.")
-@click.option(
-    "--concurrency",
-    type=click.IntRange(1, 256),
-    default=DEFAULT_CONCURRENCY,
-    show_default=True,
-    metavar="N",
-    help="Calls in flight at once.",
-)
-@click.option("--split", type=click.Choice(get_args(Split), case_sensitive=False), help="Only the cases of this split.")
-@click.option("--rerun", is_flag=True, help="Judge again, even if a stored run would do.")
-@columns_options
+@cases_options()
+@concurrency_option
+@rerun_option
+@click.option("--models", metavar="LIST", help="Compare decision models: jev, clef, local or PROVIDER:MODEL.")
+@click.option("--update-lock", is_flag=True, help="Freeze the file, judge afresh, and make this its locked run.")
 @json_option
 @with_references
 def command(
     context: Context,
     reference: str,
     environment: str | None,
-    path: Path,
+    source: CaseSource,
     concurrency: int,
-    split: Split | None,
     rerun: bool,
-    input_column: str | None,
-    expect: tuple[str, ...],
+    models: str | None,
+    update_lock: bool,
     as_json: bool,
 ) -> None:
     """Judge every case in a file, and compare the answers with its labels.
 
     The same command finishes an interrupted run, retries a run's errors, and reuses a complete run.
-    Exits 1 when an error left any case incomplete.
+    Exits 1 when an error left any case incomplete, or with --models when no model answered.
 
     \b
     Example:
       verdict run -r rubrics/intent.yaml -d messages.csv --expect intent=category
+      verdict run -r rubrics/intent.yaml -d cases.jsonl --models jev,clef,local
     """
-    columns = columns_of(input_column, expect)
+    if models is not None and update_lock:
+        raise InvalidInput("--models leaves the lock as it is, so it cannot go with --update-lock.")
     resolved = resolve(context, reference, environment)
-    warn(resolved.warnings)
-    with check_cases(resolved, path, columns, split) as cases:
-        warn(cases.warnings)
-        try:
-            with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress:
-                run = run_cases(context, cases, concurrency=concurrency, rerun=rerun, on_progress=on_progress)
-        except KeyboardInterrupt:
-            note("The answers so far are kept, and the same command finishes the run.")
-            raise
+    if models is not None:
+        _compare_models(context, resolved, source, models, concurrency, rerun=rerun, as_json=as_json)
+        return
+    resolved = refreeze(context, resolved) if update_lock else resolved
+    with checked(resolved.version.rubric, source) as cases:
+        drift = Drift(context, resolved)
+        warn([] if update_lock else drift.before_judging())
+        with running(context, concurrency, rerun=rerun or update_lock) as runner:
+            run = runner.run(resolved, cases)
+        referred = refer_to_people(context.store, run, cases)
     if run.reused:
         note("This version has already judged these cases, so the stored run is shown. --rerun judges them again.")
-    if as_json:
-        say_json(run)
-    else:
-        _show(resolved.version.rubric.name, run)
+    show_run(resolved.version.rubric.name, run, as_json=as_json)
+    if referred:
+        note(f"{counted(referred, 'case')} went to `verdict inbox`.")
+    _lock(drift, run, update_lock=update_lock)
     if run.failed:
-        note(f"error: {run.failed:,} of {run.cases:,} cases failed, and the same command retries them:")
-        for line in _listed(run.first_failures, run.failed):
-            note(line)
+        note_failures(run)
         sys.exit(FAILED)
 
 
-@contextmanager
-def _progress_bar() -> Iterator[OnProgress]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Judging", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
-
-
-@contextmanager
-def _progress_lines() -> Iterator[OnProgress]:
-    """For a log: a line as judging starts, and one every few seconds."""
-    due = time.monotonic() + LOG_EVERY_SECONDS
-
-    def report(stage: str, done: int, total: int) -> None:
-        nonlocal due
-        if (stage, done) == ("Judging", 1):
-            note(f"Judging {total:,} case{'s' * (total != 1)}")
-        elif time.monotonic() >= due:
-            note(f"{stage}: {done:,} of {total:,} cases")
-            due = time.monotonic() + LOG_EVERY_SECONDS
-
-    yield report
+def _lock(drift: Drift, run: Run, *, update_lock: bool) -> None:
+    warn([] if update_lock else drift.after_judging(run.models))
+    try:
+        if drift.lock_run(run, replace=update_lock):
+            note("verdict.lock now records this run's questions and models. Commit it.")
+    except InvalidInput as error:
+        if update_lock:
+            raise
+        warn([f"this run was not recorded in the lock. {error.message}"])
 
 
-def _show(name: str, run: Run) -> None:
-    say(f"{one_line(name)} ({short_id(run.version_id)}), {run.run_id}")
-    mean = "" if run.mean_score is None else f", mean score {show_number(run.mean_score)}"
-    say(f"Cases {run.cases:,}, passed {run.passed:,}, errors {run.failed:,}, calls {run.calls:,}{mean}")
-    agreements = {**run.criteria, "(all criteria)": Agreement(labelled=run.labelled, agreed=run.agreed)}
-    rows = [
-        [name, f"{each.agreed:,} of {each.labelled:,}", f"{each.agreed / each.labelled:.1%}"]
-        for name, each in (agreements | {"(verdict)": run.verdicts}).items()
-        if each.labelled
-    ]
-    if not rows:
-        return
-    say()
-    say_table(["Criterion", "Agreed", "Share"], rows)
-    say(
-        f"\nLabelled cases by source: {', '.join(f'{source} {count:,}' for source, count in run.label_sources.items())}"
-    )
-    if disagreed := run.labelled - run.agreed + run.verdicts.labelled - run.verdicts.agreed:
-        say("\nDisagreements:")
-        for line in _listed(run.first_disagreements, disagreed):
-            say(line)
-
-
-def _listed(notes: Sequence[CaseNote], count: int) -> Iterator[str]:
-    yield from (f"  {one_line(each.case[:100])}: {one_line(each.message)}" for each in notes)
-    if count > len(notes):
-        yield f"  and {count - len(notes):,} more"
+def _compare_models(
+    context: Context,
+    resolved: Resolved,
+    source: CaseSource,
+    names: str,
+    concurrency: int,
+    *,
+    rerun: bool,
+    as_json: bool,
+) -> None:
+    choices = choose_models(resolved, names.split(","))
+    warn(resolved.warnings)
+    with checked(resolved.version.rubric, source) as cases, running(context, concurrency, rerun=rerun) as runner:
+        comparison = run_models(runner, resolved, cases, choices)
+    if as_json:
+        say_json(comparison)
+    else:
+        show_models(resolved.version.rubric.name, comparison)
+    if all(row.error for row in comparison.models):
+        note("error: no model answered.")
+        sys.exit(FAILED)

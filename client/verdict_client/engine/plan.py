@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from verdict_shared.documents.sections import kind_keys
+from verdict_client.engine.questions import Question, question_of, question_of_check
+from verdict_client.engine.seats import ModelChoice, Seat, Seating
 from verdict_shared.rubric.formula import parse_formula
 from verdict_shared.rubric.frozen import Version
-from verdict_shared.rubric.judges import HttpBenchmark, Judge, PanelJudge, RefJudge, RegexBenchmark
-from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, HumanJudge, LlmJudge, RegexBenchmark
 from verdict_shared.rubric.patterns import compile_pattern
-from verdict_shared.rubric.scales import Scale
-from verdict_shared.rubric.schema import Criterion, Level, Rubric
+from verdict_shared.rubric.schema import Rubric
 from verdict_shared.rubric.variables import Variable, variables_of
 
 if TYPE_CHECKING:
@@ -20,49 +19,45 @@ if TYPE_CHECKING:
 
     from verdict_client.engine.inputs.schema import InputSchema
 
-
-@dataclass(frozen=True, slots=True)
-class Seat:
-    """A judge's place on a criterion, with refs followed.
-
-    Answers are kept by `key`, such as `tone/0/2`, which no change of policy alters.
-    """
-
-    key: str
-    name: str
-    judge: Judge
-    members: tuple["Seat", ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    """A criterion with everything that it inherits. `asked` are the seats that answer: all but the panels."""
-
-    criterion: Criterion
-    scale: Scale
-    levels: tuple[Level, ...]
-    seats: tuple[Seat, ...]
-    asked: tuple[Seat, ...]
+__all__ = ["Plan", "Question", "plan_of"]
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """`variables` are those of the aggregation formula, and `counted` the criteria that feed the total."""
+    """`variables` are those of the aggregation formula, and `counted` the criteria that feed the total.
+
+    `called` has one seat for each judge that is reached by a call, with the id of the first question that it answers.
+    """
 
     version: Version
+    checks: dict[str, Question]
     questions: dict[str, Question]
     patterns: dict[RegexBenchmark, "regex.Pattern[str]"]
     input_schema: "InputSchema | None"
     variables: dict[str, Variable]
     counted: tuple[Question, ...]
-    makes_calls: bool
+    called: tuple[tuple[str, Seat], ...]
+    asks_people: bool
+
+    def every_question(self) -> tuple[Question, ...]:
+        return *self.checks.values(), *self.questions.values()
+
+    def every_seat(self) -> Iterator[tuple[Question, Seat]]:
+        return ((question, seat) for question in self.every_question() for seat in question.every_seat())
 
 
 @functools.lru_cache(maxsize=128)
-def plan_of(version: Version) -> Plan:
+def plan_of(version: Version, choice: ModelChoice | None = None) -> Plan:
+    """With a `choice`, every decision judge asks that model."""
     rubric = version.rubric
-    questions = {criterion.id: _question(rubric, criterion) for criterion in rubric.criteria}
-    judges = [seat.judge for question in questions.values() for seat in question.asked]
+    seating = Seating(rubric, choice)
+    checks = {check.id: question_of_check(rubric, check, seating) for check in rubric.checks}
+    questions = {criterion.id: question_of(rubric, criterion, seating) for criterion in rubric.criteria}
+    distinct: dict[str, tuple[str, Seat]] = {}
+    for question in (*checks.values(), *questions.values()):
+        for seat in question.every_seat():
+            distinct.setdefault(seat.identity, (question.criterion.id, seat))
+    judges = [seat.judge for _, seat in distinct.values()]
     variables = _formula_variables(rubric)
     if rubric.aggregation.method == "formula":
         counted = {variable.criterion.id for variable in variables.values() if variable.aspect != "weight"}
@@ -70,43 +65,20 @@ def plan_of(version: Version) -> Plan:
         counted = {criterion.id for criterion in rubric.criteria if criterion.weight and criterion.scored}
     return Plan(
         version=version,
+        checks=checks,
         questions=questions,
         patterns={
             judge: compile_pattern(judge.pattern, judge.flags)
-            for judge in {judge for judge in judges if isinstance(judge, RegexBenchmark)}
+            for judge in {judge for _, judge in rubric.written_judges() if isinstance(judge, RegexBenchmark)}
         },
         input_schema=_input_schema(rubric),
         variables=variables,
         counted=tuple(question for name, question in questions.items() if name in counted),
-        makes_calls=any(isinstance(judge, HttpBenchmark) for judge in judges),
+        called=tuple(
+            each for each in distinct.values() if isinstance(each[1].judge, DecisionJudge | LlmJudge | HttpBenchmark)
+        ),
+        asks_people=any(isinstance(judge, HumanJudge) for judge in judges),
     )
-
-
-def check_seat(check_id: str) -> str:
-    """The key of a check's answer. No criterion's id holds a colon, so the two cannot meet."""
-    return f"check:{check_id}"
-
-
-def _question(rubric: Rubric, criterion: Criterion) -> Question:
-    scale = rubric.scale_of(criterion)
-    seats = _seats(rubric, rubric.judges_of(criterion), criterion.id)
-    return Question(criterion, scale, levels_of(criterion, scale), seats, tuple(_answering(seats)))
-
-
-def _seats(rubric: Rubric, judges: tuple[Judge, ...], parent: str) -> tuple[Seat, ...]:
-    seats = []
-    for index, written in enumerate(judges):
-        key, judge = f"{parent}/{index}", rubric.resolve(written)
-        kind = kind_keys(type(judge))
-        ref = written.ref if isinstance(written, RefJudge) else None
-        members = _seats(rubric, judge.judges, key) if isinstance(judge, PanelJudge) else ()
-        seats.append(Seat(key, written.id or judge.id or ref or kind.get("method", kind["type"]), judge, members))
-    return tuple(seats)
-
-
-def _answering(seats: tuple[Seat, ...]) -> Iterator[Seat]:
-    for seat in seats:
-        yield from _answering(seat.members) if seat.members else [seat]
 
 
 def _formula_variables(rubric: Rubric) -> dict[str, Variable]:

@@ -23,7 +23,13 @@ class Context:
     """The arguments are what the caller gave explicitly. They come before variables, and those before files."""
 
     def __init__(
-        self, *, server: str | None = None, key: str | None = None, project: str | None = None, hub: str | None = None
+        self,
+        *,
+        server: str | None = None,
+        key: str | None = None,
+        project: str | None = None,
+        hub: str | None = None,
+        store: Path | None = None,
     ) -> None:
         # As from an unset variable. Falling back would act on some other place, or with some other key.
         given = {"server": server, "key": key, "project": project, "hub": hub}
@@ -33,6 +39,7 @@ class Context:
         self._server = server or settings.server()
         self._key = key.strip() if key else settings.key()
         self.given_project = project or settings.project()
+        self._data_dir = store
         self._folder = Path.cwd()
 
     def for_project(self, project: str) -> "Context":
@@ -48,7 +55,7 @@ class Context:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.workspace.data_dir)
+        return Store(self._data_dir or self.workspace.data_dir)
 
     @cached_property
     def project_name(self) -> str:

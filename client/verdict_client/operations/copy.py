@@ -64,7 +64,7 @@ def _write(context: Context, source: Resolved, path: Path, name: str | None, *, 
             name = source.name
         credit = _credit(context, lock, source)
         lock[key] = msgspec.structs.replace(
-            credit, version=version.id, name=name, parent=version.id, origin=source.origin
+            credit, version=version.id, name=name, parent=version.id, origin=source.origin, questions=None, models={}
         )
         versions.save(context.store, version, source.origin, source.name)
         for each, content in contents.items():

@@ -1,46 +1,84 @@
 """Judging one subject."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from verdict_client import settings
+from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.inputs.reading import read_inputs
+from verdict_client.engine.outlook import obstacles
 from verdict_client.engine.permissions import OWN_INPUTS, Permissions
 from verdict_client.engine.plan import plan_of
 from verdict_client.engine.scoring.verdict import score
-from verdict_client.engine.send import obstacles, send
-from verdict_client.operations.context import Context
+from verdict_client.engine.send import send
 from verdict_client.operations.references import Resolved
-from verdict_client.records import Evaluation, Inputs, new_id
+from verdict_client.records import Answers, Evaluation, Inputs, Kept, KeptInput, new_id
 from verdict_client.store import evaluations, versions
+from verdict_client.store.database import Store
 from verdict_shared.rubric.frozen import Version
 
 
-def evaluate_version(
-    version: Version, inputs: Inputs, *, origin: str | None, allow: Sequence[str] | None = None
-) -> Evaluation:
-    """Judge, and keep nothing. Inputs that cannot be read raise; a judge's error is part of the evaluation.
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """An evaluation, with what it was made from."""
 
-    `origin` is the server that the version came from, or None if it was written on this machine. `allow` lists the
-    endpoints that it may then use, and defaults to VERDICT_ALLOW.
+    resolved: Resolved
+    evidence: Evidence
+    answers: Answers
+    evaluation: Evaluation
+
+
+def judge(
+    resolved: Resolved, inputs: Inputs, allow: Sequence[str] | None = None, dispatcher: Dispatcher | None = None
+) -> Judged:
+    """Keeps nothing. Inputs that cannot be read raise; a judge's error is part of the evaluation.
+
+    `allow` lists the endpoints that a version from a server may use, and defaults to VERDICT_ALLOW.
     """
-    plan = plan_of(version)
-    return score(plan, send(plan, read_inputs(inputs, OWN_INPUTS), permissions_for(origin, allow)), new_id("ev"))
+    return judge_evidence(resolved, read_inputs(inputs, OWN_INPUTS), dispatcher or Dispatcher(), allow)
+
+
+def judge_evidence(
+    resolved: Resolved, evidence: Evidence, dispatcher: Dispatcher, allow: Sequence[str] | None = None
+) -> Judged:
+    plan = plan_of(resolved.version)
+    answers = send(plan, evidence, permissions_for(resolved.origin, allow), dispatcher)
+    return Judged(resolved, evidence, answers, score(plan, answers, new_id("ev")))
+
+
+def keep(store: Store, judged: Judged, subject: str | None = None) -> None:
+    """With its version, because a stored result must outlive edits to the file."""
+    versions.save(store, judged.resolved.version, judged.resolved.origin)
+    subject = subject or ", ".join(dict.fromkeys(exhibit.source for exhibit in judged.evidence.exhibits[:10]))
+    kept = Kept(evaluation=judged.evaluation, answers=judged.answers, created_at=datetime.now(UTC), subject=subject)
+    with store.connect() as connection:
+        evaluations.save(connection, kept, kept_inputs(judged.evidence))
+
+
+def kept_inputs(evidence: Evidence) -> list[KeptInput]:
+    return [
+        KeptInput(
+            source=each.source,
+            names=each.names,
+            text=each.text,
+            media_type=each.image.media_type if each.image else None,
+            image=each.image.content if each.image else None,
+        )
+        for each in evidence.exhibits
+    ]
 
 
 def why_unrunnable(version: Version, *, origin: str | None, allow: Sequence[str] | None = None) -> list[str]:
-    """A line for each judge that this machine cannot ask: for its type, or for want of an allowance or a key."""
+    """A line for each judge that this machine cannot ask, for want of a provider, an extra, an allowance or a key."""
     return obstacles(plan_of(version), permissions_for(origin, allow))
 
 
 def permissions_for(origin: str | None, allow: Sequence[str] | None = None) -> Permissions:
+    """`origin` is the server that a version came from, or None if it was written on this machine."""
     if allow is None:
         allow = settings.allowed_endpoints()
     elif isinstance(allow, str):
         allow = allow.split(",") if allow else []
     return Permissions.parse(allow, written_here=origin is None)
-
-
-def keep_evaluation(context: Context, resolved: Resolved, evaluation: Evaluation) -> None:
-    """With its version, because a stored result must outlive edits to the file."""
-    versions.save(context.store, resolved.version, resolved.origin)
-    evaluations.save(context.store, evaluation)

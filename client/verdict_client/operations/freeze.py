@@ -8,13 +8,14 @@ import msgspec
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
 from verdict_client.operations.origins import origin_of
-from verdict_client.operations.references import name_of
+from verdict_client.operations.references import Resolved, name_of, resolve
 from verdict_client.operations.validate import read_all, warnings_of
 from verdict_client.records import Record
 from verdict_client.store import versions
 from verdict_client.workspace.lock import Entry, Lock, editing_lock
 from verdict_client.workspace.project import Workspace
 from verdict_client.workspace.rubric_files import RubricFile
+from verdict_shared.errors import InvalidInput
 
 
 class Frozen(Record, frozen=True, kw_only=True):
@@ -31,11 +32,22 @@ def freeze_files(context: Context, paths: Iterable[Path]) -> list[Frozen]:
         return [lock_file(context, lock, file) for file in files]
 
 
+def refreeze(context: Context, resolved: Resolved) -> Resolved:
+    """The file that a reference stands for, as it is now, and locked."""
+    if not resolved.file:
+        raise InvalidInput("Only a file has an entry in the lock. Give -r a file or a locked name.")
+    freeze_files(context, [resolved.file])
+    return resolve(context, str(resolved.file))
+
+
 def lock_file(context: Context, lock: Lock, file: RubricFile, name: str | None = None) -> Frozen:
     """`name` is what it is being uploaded as."""
     key, version = context.workspace.key_of(file.path), file.version
     before, origin = lock.get(key), origin_of(context, file)
-    lock[key] = msgspec.structs.replace(before or Entry(version=version.id), version=version.id, origin=origin)
+    entry = msgspec.structs.replace(before or Entry(version=version.id), origin=origin)
+    if entry.version != version.id:  # its locked run was of the version before
+        entry = msgspec.structs.replace(entry, version=version.id, questions=None, models={})
+    lock[key] = entry
     versions.save(context.store, version, origin, name or name_of(lock, key, file))
     warnings = warnings_of(file)
     if (its_own := Workspace.around(file.path.parent)) != context.workspace and its_own.has_project_file:

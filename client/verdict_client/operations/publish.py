@@ -158,6 +158,10 @@ def _run_of(context: Context, run_id: str, version: Version) -> Run:
             f"{run.run_id} judged with {short_id(run.version_id)}, and this file is {short_id(version.id)}. "
             "Run the cases on this file."
         )
+    if run.repointed_to:
+        raise InvalidInput(
+            f"{run.run_id} asked {run.repointed_to} and not the rubric's own judges. Run it without --models."
+        )
     return run
 
 

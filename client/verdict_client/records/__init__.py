@@ -11,6 +11,7 @@ from verdict_client.records.evaluations import (
     Rating,
     Usage,
     Wait,
+    every_rating,
 )
 from verdict_client.records.inputs import (
     FileInput,
@@ -22,12 +23,13 @@ from verdict_client.records.inputs import (
     UrlInput,
     YouTubeInput,
 )
-from verdict_client.records.runs import Agreement, Case, CaseNote, JudgedCase, Labels, Run
+from verdict_client.records.kept import Kept, KeptInput
+from verdict_client.records.runs import Agreement, Case, CaseNote, Conditions, JudgedCase, Labels, Run, SentQuestion
 from verdict_shared.wire.hub import LabelSource, Split
 
 __all__ = [
-    "Aggregate", "Agreement", "Answer", "Answers", "Case", "CaseNote", "CheckResult", "CriterionResult", "Evaluation",
-    "Fault", "FileInput", "GateResult", "ImageInput", "Input", "Inputs", "JsonInput", "JudgedCase", "Label",
-    "LabelSource", "Labels", "Model", "Rating", "Record", "Run", "Split", "TextInput", "UrlInput", "Usage", "Vote",
-    "Wait", "YouTubeInput", "new_id",
+    "Aggregate", "Agreement", "Answer", "Answers", "Case", "CaseNote", "CheckResult", "Conditions", "CriterionResult",
+    "Evaluation", "Fault", "FileInput", "GateResult", "ImageInput", "Input", "Inputs", "JsonInput", "JudgedCase",
+    "Kept", "KeptInput", "Label", "LabelSource", "Labels", "Model", "Rating", "Record", "Run", "SentQuestion", "Split",
+    "TextInput", "UrlInput", "Usage", "Vote", "Wait", "YouTubeInput", "every_rating", "new_id",
 ]  # fmt: skip

@@ -42,6 +42,10 @@ class Vote(Record, frozen=True, kw_only=True, omit_defaults=True):
     comment: str | None = None
     at: datetime
 
+    def is_by(self, rater: str) -> bool:
+        """Letter case makes no difference, so that one person is not counted as two."""
+        return self.rater.casefold() == rater.casefold()
+
 
 class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Everything said about one set of inputs, by seat. `rejection` says why no judge was asked."""
@@ -55,7 +59,7 @@ class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def faults(self) -> dict[str, Fault]:
         if self.rejection:
-            return {"inputSchema": self.rejection}
+            return {"inputs": self.rejection}
         return {seat: answer.fault for seat, answer in self.by_seat.items() if answer.fault}
 
     @property

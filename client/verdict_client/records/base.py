@@ -1,9 +1,11 @@
 """What every record is made of."""
 
 import secrets
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
+
+from verdict_shared.errors import VerdictError
 
 
 def new_id(prefix: Literal["ev", "run"]) -> str:
@@ -19,3 +21,7 @@ class Fault(Record, frozen=True, kw_only=True):
 
     code: str
     message: str
+
+    @classmethod
+    def of(cls, error: VerdictError) -> Self:
+        return cls(code=error.code, message=error.message)

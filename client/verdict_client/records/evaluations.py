@@ -1,5 +1,6 @@
 """One set of inputs, scored."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -32,6 +33,13 @@ class Rating(Record, frozen=True, kw_only=True):
     members: tuple["Rating", ...] = ()
 
 
+def every_rating(ratings: Iterable[Rating]) -> Iterator[Rating]:
+    """Each rating, followed by its members."""
+    for rating in ratings:
+        yield rating
+        yield from every_rating(rating.members)
+
+
 class Wait(Record, frozen=True, kw_only=True):
     """Ratings that people still owe a criterion or a check. With no `raters`, anyone may give them."""
 
@@ -42,6 +50,11 @@ class Wait(Record, frozen=True, kw_only=True):
     raters: tuple[str, ...]
     rated_by: tuple[str, ...]
     instructions: str | None
+
+    def is_open_to(self, rater: str) -> bool:
+        name = rater.casefold()
+        may_rate = not self.raters or name in map(str.casefold, self.raters)
+        return may_rate and name not in map(str.casefold, self.rated_by)
 
 
 class CriterionResult(Record, frozen=True, kw_only=True):

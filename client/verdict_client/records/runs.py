@@ -16,6 +16,10 @@ class Labels(Record, frozen=True, kw_only=True):
     source: LabelSource
     split: Split | None
 
+    @property
+    def given(self) -> bool:
+        return bool(self.expected) or self.passed is not None
+
 
 class Case(Record, frozen=True, kw_only=True):
     """`origin` is the hub that a stranger's case was pulled from."""
@@ -28,11 +32,21 @@ class Case(Record, frozen=True, kw_only=True):
 
 
 class JudgedCase(Record, frozen=True, kw_only=True):
-    """What a run keeps of a case: its answers and labels, and not its inputs."""
+    """What a run keeps of a case: its answers and labels, and of its inputs only a `digest`."""
 
     id: str
+    digest: str
     labels: Labels
     answers: Answers
+
+
+class SentQuestion(Record, frozen=True, kw_only=True):
+    """A question as models are asked it. `options` are pairs of an answer and its description."""
+
+    seat: str
+    kind: str
+    instructions: str
+    options: tuple[tuple[str, str | None], ...]
 
 
 class Agreement(Record, frozen=True, kw_only=True):
@@ -47,24 +61,47 @@ class CaseNote(Record, frozen=True, kw_only=True):
     message: str
 
 
-class Run(Record, frozen=True, kw_only=True):
-    """One version over a file of cases. `labelled` and `agreed` count criteria; `passed` and `failed` count cases."""
+class Conditions(Record, frozen=True, kw_only=True):
+    """All that a run's answers depend on, short of the models' own behaviour.
+
+    `repointed_to` is the model that was asked in place of the version's own. `inputs_hash` covers the cases' inputs in
+    order, and `cases_hash` their ids and labels too.
+    """
+
+    version_id: str
+    repointed_to: str | None
+    models_asked: tuple[str, ...]
+    questions_hash: str
+    inputs_hash: str
+    cases_hash: str
+
+
+class Run(Conditions, frozen=True, kw_only=True):
+    """One version over a file of cases.
+
+    `labelled`, `agreed` and `undecided` count answers to criteria; `passed`, `failed` and `asked_human` count cases.
+    It is `complete` when there is no fault to try again. Of its `calls`, `new_calls` were made by this command.
+    """
 
     run_id: str
-    version_id: str
     finished_at: datetime
     reused: bool = False
+    new_calls: int = 0
+    complete: bool
     cases: int
     labelled: int
     agreed: int
+    undecided: int
     passed: int
     failed: int
     asked_human: int
     calls: int
+    input_tokens: int
+    seconds: float
+    models: tuple[Model, ...]
     mean_score: float | None
     criteria: dict[str, Agreement]
     verdicts: Agreement
     label_sources: dict[LabelSource, int]
     first_failures: tuple[CaseNote, ...]
     first_disagreements: tuple[CaseNote, ...]
-    models: tuple[Model, ...] = ()

@@ -3,14 +3,13 @@
 import asyncio
 from typing import Unpack
 
-from verdict_client.operations.evaluate import evaluate_version
 from verdict_client.operations.promote.plan import PromotionPlan
 from verdict_client.operations.rollback import Undone
 from verdict_client.records import Evaluation, Inputs
 from verdict_client.sdk.chooser import HeldRubric
 from verdict_client.sdk.environment import Environment
 from verdict_client.sdk.live import task
-from verdict_client.sdk.options import OwnRubric
+from verdict_client.sdk.options import Folder, OnPending, OwnRubric
 from verdict_client.sdk.shipping import PromotionOptions, Reference
 from verdict_shared.wire.promotions import Applied, Event
 
@@ -28,14 +27,19 @@ class AsyncEnvironment:
         await self._keep_fresh(name)
         return self._chooser.rubric(name, fallback)
 
-    async def evaluate(self, name: str, inputs: Inputs, *, fallback: OwnRubric | None = None) -> Evaluation:
-        """Judge `inputs` on this machine. They are neither sent to the server nor kept."""
+    async def evaluate(
+        self,
+        name: str,
+        inputs: Inputs,
+        *,
+        fallback: OwnRubric | None = None,
+        store: Folder | None = None,
+        on_pending: OnPending | None = None,
+    ) -> Evaluation:
+        """Judge `inputs` on this machine. They never reach the server, and nothing is kept without a `store`."""
         await self._keep_fresh(name)
-        chosen = self._chooser.to_judge_with(name, fallback)
-        self._holder.news.announce()
-        return await asyncio.to_thread(
-            evaluate_version, chosen.version, inputs, origin=chosen.origin, allow=self._holder.options.allow
-        )
+        judging = self._twin._judging(name, fallback, store, on_pending)
+        return judging.deliver(await judging.judge_async(inputs))
 
     async def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
         """Plan a promotion and apply it."""

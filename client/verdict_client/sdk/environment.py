@@ -3,7 +3,6 @@
 from typing import Unpack
 
 from verdict_client.operations.context import Context
-from verdict_client.operations.evaluate import evaluate_version
 from verdict_client.operations.promote.apply import apply_promotion
 from verdict_client.operations.promote.plan import PromotionPlan, reviewed
 from verdict_client.operations.rollback import Undone, apply_rollback, plan_rollback
@@ -11,8 +10,9 @@ from verdict_client.records import Evaluation, Inputs
 from verdict_client.sdk import shipping
 from verdict_client.sdk.chooser import Chooser, HeldRubric
 from verdict_client.sdk.holder import Holder
+from verdict_client.sdk.judging import Judging
 from verdict_client.sdk.live import thread
-from verdict_client.sdk.options import CheckedOptions, OwnRubric
+from verdict_client.sdk.options import CheckedOptions, Folder, OnPending, OwnRubric
 from verdict_client.sdk.pins import Pins
 from verdict_client.sdk.shipping import PromotionOptions, Reference
 from verdict_shared.errors import InvalidInput
@@ -33,12 +33,19 @@ class Environment:
         self._keep_fresh(name)
         return self._chooser.rubric(name, fallback)
 
-    def evaluate(self, name: str, inputs: Inputs, *, fallback: OwnRubric | None = None) -> Evaluation:
-        """Judge `inputs` on this machine. They are neither sent to the server nor kept."""
+    def evaluate(
+        self,
+        name: str,
+        inputs: Inputs,
+        *,
+        fallback: OwnRubric | None = None,
+        store: Folder | None = None,
+        on_pending: OnPending | None = None,
+    ) -> Evaluation:
+        """Judge `inputs` on this machine. They never reach the server, and nothing is kept without a `store`."""
         self._keep_fresh(name)
-        chosen = self._chooser.to_judge_with(name, fallback)
-        self._holder.news.announce()
-        return evaluate_version(chosen.version, inputs, origin=chosen.origin, allow=self._holder.options.allow)
+        judging = self._judging(name, fallback, store, on_pending)
+        return judging.deliver(judging.judge(inputs))
 
     def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
         """Plan a promotion and apply it."""
@@ -72,6 +79,13 @@ class Environment:
     def close(self) -> None:
         """Stop following the server, if `live`. Using the environment again starts anew."""
         self._holder.stop_following()
+
+    def _judging(
+        self, name: str, fallback: OwnRubric | None, store: Folder | None, on_pending: OnPending | None
+    ) -> Judging:
+        chosen, news, options = self._chooser.to_judge_with(name, fallback), self._holder.news, self._holder.options
+        news.announce()
+        return Judging(chosen, options.allow, store or options.store, on_pending or options.on_pending, news)
 
     def _keep_fresh(self, name: str) -> None:
         holder = self._holder

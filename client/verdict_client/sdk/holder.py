@@ -40,7 +40,7 @@ class Holder:
         self.route = SnapshotRoute(
             context.address, context.project_name, check_name(environment, "environment"), options.timeout
         )
-        self.news = News(f"{environment} of {self.route.project}", options)
+        self.news = News(f"{environment} of {self.route.project}", options.on_error, options.on_change)
         self.copy: Copy | None = None
         self.confirmed = False
         self.failure: VerdictError = Unreachable("The server has not answered yet.")

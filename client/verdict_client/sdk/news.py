@@ -2,10 +2,10 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from verdict_client.sdk.options import Change, CheckedOptions
+from verdict_client.sdk.options import Change
 from verdict_shared.errors import VerdictError
 
 logger = logging.getLogger("verdict_client")
@@ -14,9 +14,15 @@ logger = logging.getLogger("verdict_client")
 class News:
     """Queued, so that callbacks run when no lock is held. They cannot break the call that ran them."""
 
-    def __init__(self, about: str, options: CheckedOptions) -> None:
+    def __init__(
+        self,
+        about: str,
+        on_error: Callable[[VerdictError], object] | None = None,
+        on_change: Callable[[Change], object] | None = None,
+    ) -> None:
         self._about = about
-        self._options = options
+        self._on_error = on_error
+        self._on_change = on_change
         self._queue: deque[VerdictError | Change] = deque()
 
     def add(self, *items: VerdictError | Change) -> None:
@@ -43,9 +49,9 @@ class News:
 
     def _tell(self, item: VerdictError | Change) -> None:
         if isinstance(item, Change):
-            if self._options.on_change:
-                self._options.on_change(item)
-        elif self._options.on_error:
-            self._options.on_error(item)
+            if self._on_change:
+                self._on_change(item)
+        elif self._on_error:
+            self._on_error(item)
         else:
             logger.warning("%s: %s", self._about, item)

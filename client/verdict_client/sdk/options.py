@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from verdict_client.operations.evaluate import permissions_for
+from verdict_client.records import Evaluation
 from verdict_shared.errors import InvalidInput, VerdictError
 
 # The path of a rubric file, or a rubric as a mapping.
 OwnRubric = str | os.PathLike[str] | Mapping[str, Any]
+Folder = str | os.PathLike[str]
+OnPending = Callable[[Evaluation], object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +31,13 @@ class Options(TypedDict, total=False):
     live: bool
     refresh: float
     timeout: float
-    cache_dir: str | os.PathLike[str] | None
+    cache_dir: Folder | None
     fallback: Mapping[str, OwnRubric]
     allow: Sequence[str] | None
     on_error: Callable[[VerdictError], object] | None
     on_change: Callable[[Change], object] | None
+    store: Folder | None
+    on_pending: OnPending | None
 
 
 @dataclass(frozen=True)
@@ -42,17 +47,23 @@ class CheckedOptions:
     live: bool = False
     refresh: float = 60
     timeout: float = 2
-    cache_dir: str | os.PathLike[str] | None = None
+    cache_dir: Folder | None = None
     fallback: Mapping[str, OwnRubric] = field(default_factory=dict)
     allow: Sequence[str] | None = None
     on_error: Callable[[VerdictError], object] | None = None
     on_change: Callable[[Change], object] | None = None
+    store: Folder | None = None
+    on_pending: OnPending | None = None
 
     def __post_init__(self) -> None:
         if not (self.refresh >= 0 and 0 < self.timeout < float("inf")):
             raise InvalidInput("`refresh` and `timeout` are seconds: the first 0 or more, the second more than 0.")
         if not isinstance(self.fallback, Mapping):
             raise InvalidInput('Here `fallback` maps names to rubrics, as in fallback={"intent": "intent.yaml"}.')
-        if any(map(inspect.iscoroutinefunction, (self.on_error, self.on_change))):
-            raise InvalidInput("`on_error` and `on_change` are plain functions, even with AsyncVerdict.")
+        require_plain(self.on_error, self.on_change, self.on_pending)
         permissions_for(None, self.allow)
+
+
+def require_plain(*callbacks: object) -> None:
+    if any(map(inspect.iscoroutinefunction, callbacks)):
+        raise InvalidInput("`on_error`, `on_change` and `on_pending` are plain functions, even with AsyncVerdict.")

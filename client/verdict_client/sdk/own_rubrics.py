@@ -6,19 +6,27 @@ import os
 from collections.abc import Mapping, Sequence
 
 from verdict_client.operations.context import Context
-from verdict_client.operations.evaluate import evaluate_version
 from verdict_client.operations.references import Resolved, resolve
 from verdict_client.records import Evaluation, Inputs
-from verdict_client.sdk.options import OwnRubric
+from verdict_client.sdk.judging import Judging
+from verdict_client.sdk.news import News
+from verdict_client.sdk.options import Folder, OnPending, OwnRubric
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
 
 
-def evaluate(rubric: OwnRubric, inputs: Inputs, *, allow: Sequence[str] | None = None) -> Evaluation:
-    """Judge `inputs` under a rubric file, a locked name or a mapping. It needs no server, and keeps nothing."""
-    found = load(Context(), rubric)
-    return evaluate_version(found.version, inputs, origin=found.origin, allow=allow)
+def evaluate(
+    rubric: OwnRubric,
+    inputs: Inputs,
+    *,
+    allow: Sequence[str] | None = None,
+    store: Folder | None = None,
+    on_pending: OnPending | None = None,
+) -> Evaluation:
+    """Judge `inputs` under a rubric file, a locked name or a mapping. It needs no server."""
+    judging = Judging(load(Context(), rubric), allow, store, on_pending, News("evaluate"))
+    return judging.deliver(judging.judge(inputs))
 
 
 def load(context: Context, rubric: OwnRubric) -> Resolved:

@@ -20,11 +20,11 @@ class Store:
         return self.path.exists()
 
     @contextmanager
-    def connect(self) -> Iterator[sqlite3.Connection]:
-        """A connection that commits on success. The store is created if need be."""
+    def connect(self, *, shared: bool = False) -> Iterator[sqlite3.Connection]:
+        """A connection that commits on success, `shared` if threads take turns on it. It creates a missing store."""
         make_ignored_folder(self.path.parent)
         try:
-            with closing(sqlite3.connect(self.path, timeout=30)) as connection:
+            with closing(sqlite3.connect(self.path, timeout=30, check_same_thread=not shared)) as connection:
                 if _format_of(connection) != len(STEPS):
                     self._upgrade(connection)
                 with connection:

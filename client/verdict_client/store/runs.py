@@ -1,116 +1,138 @@
-"""Runs, written case by case so that an interrupted one keeps what it has."""
+"""Runs, written answer by answer so that an interrupted one keeps what it has."""
 
 import sqlite3
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 import msgspec
+from blake3 import blake3
 
-from verdict_client.records import JudgedCase, Run, new_id
+from verdict_client.records import Conditions, JudgedCase, Run, SentQuestion, new_id
 from verdict_client.store.database import Store
-from verdict_shared.errors import InvalidInput, NotFound
+from verdict_client.store.rows import decode, only_row
+from verdict_shared.errors import InvalidInput
 
 SAVE_EVERY_SECONDS = 0.25
-
-T = TypeVar("T")
 
 
 def version_id_of(store: Store, run_id: str) -> str:
     """The version that a run judged with. A unique prefix of the run's id will do."""
-    return _find(store, run_id)[0]
+    return str(only_row(store, "runs", "version_id", run_id)[0])
 
 
 def summary_of(store: Store, run_id: str) -> Run:
-    if not (summary := _find(store, run_id)[1]):
+    if not (summary := only_row(store, "runs", "summary", run_id)[0]):
         raise InvalidInput(f"{run_id} was interrupted. The same `verdict run` finishes it.", code="unfinished_run")
-    return _decode(summary, Run)
+    return decode(summary, Run)
 
 
-def _find(store: Store, run_id: str) -> tuple[str, bytes | None]:
-    rows = []
-    if store.exists() and run_id.isascii() and run_id.removeprefix("run_") not in ("", run_id):
-        with store.connect() as connection:
-            query = "SELECT version_id, summary FROM runs WHERE substr(id, 1, length(:id)) = :id LIMIT 2"
-            rows = connection.execute(query, {"id": run_id}).fetchall()
-    if not rows:
-        raise NotFound(f"This machine holds no run {run_id[:80]}.", code="run_not_found")
-    if len(rows) > 1:
-        raise InvalidInput(f"More than one run starts with {run_id}. Give more digits.", code="ambiguous_run")
-    return rows[0][0], rows[0][1]
+def cases_of(store: Store, run_id: str) -> Iterator[JudgedCase]:
+    with store.connect() as connection:
+        yield from StoredRun(connection, run_id).cases()
 
 
 class StoredRun:
-    """A run that is open for reading and writing. Cases are known by their position in the file."""
+    """A run that is open for reading and writing, by any thread. Cases are known by their position in the file.
 
-    def __init__(self, connection: sqlite3.Connection, number: int, run_id: str) -> None:
+    A seed is an earlier run over the same inputs, whose answers this one starts from.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, run_id: str) -> None:
+        query = "SELECT number, conditions, seed, seconds FROM runs WHERE id = ?"
+        self._number, conditions, seed, self._earlier_seconds = connection.execute(query, [run_id]).fetchone()
         self.id = run_id
+        self.conditions = decode(conditions, Conditions)
+        self._seed: str | None = seed
         self._connection = connection
-        self._number = number
+        self._lock = threading.RLock()
         self._unsaved: list[tuple[int, int, bytes]] = []
-        self._saved_at = time.monotonic()
+        self._opened_at = self._saved_at = time.monotonic()
+
+    def seeds(self) -> Iterator["StoredRun"]:
+        """Its seed, and if that one is not complete, the seeds behind it."""
+        if self._seed:
+            seed = StoredRun(self._connection, self._seed)
+            seed._lock = self._lock
+            yield seed
+            if not seed.summary_if_complete():
+                yield from seed.seeds()
+
+    @property
+    def seconds(self) -> float:
+        """Spent on it, over every sitting."""
+        return float(self._earlier_seconds + self._saved_at - self._opened_at)
 
     def summary_if_complete(self) -> Run | None:
-        query = "SELECT summary FROM runs WHERE number = ? AND complete"
-        row = self._connection.execute(query, [self._number]).fetchone()
-        return _decode(row[0], Run) if row else None
+        row = self._connection.execute("SELECT summary FROM runs WHERE number = ?", [self._number]).fetchone()
+        return summary if row[0] and (summary := decode(row[0], Run)).complete else None
 
     def case_at(self, position: int) -> JudgedCase | None:
         query = "SELECT judged FROM run_cases WHERE run = ? AND position = ?"
-        row = self._connection.execute(query, [self._number, position]).fetchone()
-        return _decode(row[0], JudgedCase) if row else None
+        with self._lock:
+            row = self._connection.execute(query, [self._number, position]).fetchone()
+        return decode(row[0], JudgedCase) if row else None
 
     def cases(self) -> Iterator[JudgedCase]:
-        self.save()
         query = "SELECT judged FROM run_cases WHERE run = ? ORDER BY position"
-        return (_decode(row[0], JudgedCase) for row in self._connection.execute(query, [self._number]))
+        return (decode(row[0], JudgedCase) for row in self._connection.execute(query, [self._number]))
 
-    def keep(self, position: int, case: JudgedCase) -> None:
-        """Answers that cost a call are saved at once, and the others in batches."""
-        self._unsaved.append((self._number, position, msgspec.json.encode(case)))
-        if case.answers.calls or time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
-            self.save()
+    def keep(self, position: int, case: JudgedCase, *, at_once: bool = False) -> None:
+        with self._lock:
+            self._unsaved.append((self._number, position, msgspec.json.encode(case)))
+            if at_once or time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
+                self.save()
 
     def save(self) -> None:
-        with self._connection:
-            insert = "INSERT OR REPLACE INTO run_cases (run, position, judged) VALUES (?, ?, ?)"
-            self._connection.executemany(insert, self._unsaved)
-        self._unsaved.clear()
-        self._saved_at = time.monotonic()
+        with self._lock, self._connection:
+            if self._unsaved:
+                self._saved_at = time.monotonic()
+                insert = "INSERT OR REPLACE INTO run_cases (run, position, judged) VALUES (?, ?, ?)"
+                self._connection.executemany(insert, self._unsaved)
+                self._unsaved.clear()
 
-    def finish(self, summary: Run, *, complete: bool) -> None:
+    def finish(self, summary: Run) -> None:
         with self._connection:
-            update = "UPDATE runs SET summary = ?, complete = ? WHERE number = ?"
-            self._connection.execute(update, [msgspec.json.encode(summary), complete, self._number])
+            update = "UPDATE runs SET summary = ? WHERE number = ?"
+            self._connection.execute(update, [msgspec.json.encode(summary), self._number])
+
+    def close(self) -> None:
+        self.save()
+        with self._connection:
+            self._connection.execute("UPDATE runs SET seconds = ? WHERE number = ?", [self.seconds, self._number])
 
 
 @contextmanager
-def open_run(store: Store, version_id: str, cases_hash: str, *, rerun: bool) -> Iterator[StoredRun]:
-    """The latest run of this version and these cases, else a new one. A rerun takes up only an interrupted rerun."""
-    with store.connect() as connection:
-        # With a write-ahead log this survives a killed process, and spares each case a wait for the disk.
+def open_run(
+    store: Store, conditions: Conditions, questions: Sequence[SentQuestion], *, rerun: bool, seed: str | None = None
+) -> Iterator[StoredRun]:
+    """The latest run under these conditions, else a new one, seeded by the latest that differs only in its labels.
+
+    A rerun takes up only an interrupted rerun, and has no seed. With a `seed`, only a run from that seed will do.
+    """
+    # Labels play no part in what is asked.
+    asking = blake3(msgspec.json.encode(msgspec.structs.replace(conditions, cases_hash=""))).hexdigest(length=20)
+    with store.connect(shared=True) as connection:
+        # With a write-ahead log this survives a killed process, and spares each answer a wait for the disk.
         connection.execute("PRAGMA synchronous = NORMAL")
-        latest = connection.execute(
-            "SELECT number, id, rerun AND summary IS NULL FROM runs WHERE version_id = ? AND cases_hash = ?"
-            " ORDER BY number DESC LIMIT 1",
-            [version_id, cases_hash],
+        earlier = connection.execute(
+            "SELECT id, cases_hash = :cases, rerun AND summary IS NULL FROM runs"
+            " WHERE asking = :asking AND (:seed IS NULL OR seed = :seed) ORDER BY 2 DESC, number DESC",
+            {"cases": conditions.cases_hash, "asking": asking, "seed": seed},
         ).fetchone()
-        if latest and (latest[2] or not rerun):
-            run = StoredRun(connection, latest[0], latest[1])
-        else:
+        run_id, same_labels, is_interrupted_rerun = earlier or (None, False, False)
+        if not (same_labels and (is_interrupted_rerun or not rerun)):
+            seed, run_id = seed or (None if rerun else run_id), new_id("run")
+            row = [run_id, conditions.version_id, asking, conditions.cases_hash, rerun, seed]
             with connection:
-                insert = "INSERT INTO runs (id, version_id, cases_hash, rerun) VALUES (?, ?, ?, ?)"
-                row = connection.execute(insert, [run_id := new_id("run"), version_id, cases_hash, rerun])
-            run = StoredRun(connection, row.lastrowid or 0, run_id)
+                connection.execute(
+                    "INSERT INTO runs (id, version_id, asking, cases_hash, rerun, seed, conditions, questions)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    [*row, msgspec.json.encode(conditions), msgspec.json.encode(questions)],
+                )
+        run = StoredRun(connection, run_id)
         try:
             yield run
         finally:
-            run.save()
-
-
-def _decode(stored: bytes, record: type[T]) -> T:
-    try:
-        return msgspec.json.decode(stored, type=record)
-    except (msgspec.DecodeError, UnicodeError):
-        raise InvalidInput("The stored run is damaged. Pass --rerun to make a new one.", code="damaged_run") from None
+            run.close()

@@ -13,24 +13,32 @@ STEPS: tuple[tuple[str, ...], ...] = (
             version_id TEXT NOT NULL REFERENCES versions,
             PRIMARY KEY (name, version_id)
         )""",
-        # Each rating in an evaluation holds its judge's answer, so it can be scored again.
+        # kept holds the answers too, so that they can be scored again. Only one in the inbox has its inputs.
         """CREATE TABLE evaluations (
-            id TEXT PRIMARY KEY,
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
             version_id TEXT NOT NULL,
-            created_at TEXT NOT NULL,
-            evaluation BLOB NOT NULL
+            run_id TEXT,
+            in_inbox INTEGER NOT NULL,
+            kept BLOB NOT NULL,
+            inputs BLOB
         )""",
-        # summary is NULL until the run finishes. A run is complete when it has finished with no fault to retry.
+        "CREATE INDEX evaluations_in_inbox ON evaluations (number) WHERE in_inbox",
+        # asking is a hash of the conditions, less the labels. summary is NULL until the run finishes.
         """CREATE TABLE runs (
             number INTEGER PRIMARY KEY,
             id TEXT NOT NULL UNIQUE,
             version_id TEXT NOT NULL,
+            asking TEXT NOT NULL,
             cases_hash TEXT NOT NULL,
             rerun INTEGER NOT NULL,
-            complete INTEGER NOT NULL DEFAULT 0,
-            summary BLOB
+            seed TEXT REFERENCES runs (id),
+            seconds REAL NOT NULL DEFAULT 0,
+            conditions BLOB NOT NULL,
+            summary BLOB,
+            questions BLOB NOT NULL
         )""",
-        "CREATE INDEX runs_by_cases ON runs (version_id, cases_hash)",
+        "CREATE INDEX runs_by_asking ON runs (asking)",
         """CREATE TABLE run_cases (
             run INTEGER NOT NULL REFERENCES runs,
             position INTEGER NOT NULL,

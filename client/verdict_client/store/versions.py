@@ -1,6 +1,8 @@
 """The versions that this machine has frozen or fetched."""
 
 from verdict_client.store.database import Store
+from verdict_shared.errors import NotFound
+from verdict_shared.names import short_id
 from verdict_shared.rubric.frozen import Version, open_version
 
 
@@ -9,7 +11,7 @@ def save(store: Store, version: Version, origin: str | None, name: str | None = 
     with store.connect() as connection:
         connection.execute(
             "INSERT INTO versions (id, frozen, origin) VALUES (?, ?, ?)"
-            " ON CONFLICT (id) DO UPDATE SET frozen = excluded.frozen",
+            " ON CONFLICT (id) DO UPDATE SET frozen = excluded.frozen WHERE frozen IS NOT excluded.frozen",
             (version.id, version.frozen, origin),
         )
         if name:
@@ -34,3 +36,10 @@ def load(store: Store, version_id: str) -> tuple[Version, str | None] | None:
         query = "SELECT CAST(frozen AS BLOB), origin FROM versions WHERE id = ?"
         row = connection.execute(query, [version_id]).fetchone()
     return (open_version(version_id, row[0]), row[1]) if row else None
+
+
+def held(store: Store, version_id: str) -> Version:
+    """The version of a stored run or evaluation, which is saved before either."""
+    if found := load(store, version_id):
+        return found[0]
+    raise NotFound(f"This machine no longer holds {short_id(version_id)}.", code="version_not_found")

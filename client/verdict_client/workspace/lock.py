@@ -32,7 +32,8 @@ _MERGE_MARKER = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
 class Entry(Section, frozen=True, kw_only=True):
     """`name` is set on first upload. A copy has the version it came from as `parent`, and its server as `origin`.
 
-    `hub`, `card` and `license` are those of the publication that it goes back to.
+    `hub`, `card` and `license` are those of the publication that it goes back to. `questions` is the hash of what the
+    version's first run sent, and `models` has the models that it asked for, each with those that answered.
     """
 
     version: _VersionId
@@ -42,6 +43,8 @@ class Entry(Section, frozen=True, kw_only=True):
     hub: Text | None = None
     card: _Card | None = None
     license: License | None = None
+    questions: Text | None = None
+    models: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 class _LockFile(Section, frozen=True, kw_only=True):

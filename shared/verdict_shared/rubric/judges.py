@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from verdict_shared.documents.sections import Range, Section, Share, Text
+from verdict_shared.rubric.limits import MAX_SAMPLES
 
 Count = Annotated[int, Meta(ge=1)]
 Variable = Annotated[
@@ -44,7 +45,7 @@ class LlmJudge(ModelJudge, frozen=True, kw_only=True, tag="llm"):
 
     provider: Literal["anthropic", "openai"] = "anthropic"
     effort: Text | None = None
-    samples: Count = 1
+    samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 1
 
 
 class HumanJudge(BaseJudge, frozen=True, kw_only=True, tag="human"):

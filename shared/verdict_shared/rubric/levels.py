@@ -1,6 +1,7 @@
 """The levels that a criterion's question offers."""
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 
 from verdict_shared.rubric.limits import MAX_LEVELS
@@ -19,6 +20,15 @@ def levels_of(criterion: Criterion, scale: Scale) -> tuple[Level, ...]:
         )
     values = sorted(anchors) if len(anchors) >= 2 else _spread(scale)
     return tuple(Level(value=value, description=anchors.get(value, "")) for value in values)
+
+
+def nearest_level(levels: Iterable[Level], value: float) -> Level:
+    return min(levels, key=lambda level: nearness(level.value, value))
+
+
+def nearness(point: float, value: float) -> tuple[float, float]:
+    """Sorts the nearest point first, a tie going down. The noise of binary fractions does not break a tie."""
+    return round(abs(point - value), 12), point
 
 
 def _spread(scale: NumericScale) -> list[float]:

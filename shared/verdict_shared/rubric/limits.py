@@ -6,6 +6,7 @@ A release may raise one but never lower it, or stored versions would stop openin
 MAX_CRITERIA = 500
 MAX_LEVELS = 10
 MAX_OPTIONS = 255
+MAX_SAMPLES = 25
 
 # One judge, or one criterion's list, with panels and refs written out. Refs can otherwise multiply like YAML aliases.
 MAX_JUDGES = 100

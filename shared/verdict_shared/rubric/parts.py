@@ -26,7 +26,7 @@ _CRITERION: dict[str, Part] = {
     **dict.fromkeys(("weight", "threshold", "values", "optional", "rater"), "policy"),
 }
 _CHECK: dict[str, Part] = dict.fromkeys(("expect", "threshold", "action", "message"), "policy")
-_JUDGE: dict[str, Part] = {
+JUDGE_PARTS: dict[str, Part] = {
     "id": "meta",
     **dict.fromkeys(("minConfidence", "onLowConfidence", "escalateTo", "raters", "required", "combine"), "policy"),
     **dict.fromkeys(("provider", "model", "baseUrl", "apiKeyEnv", "options", "effort", "samples"), "model"),
@@ -94,4 +94,4 @@ def _judge_entries(path: KeyPath, judge: dict[str, Any] | list[Any]) -> Iterator
         if key == "judges":
             yield from _judge_entries((*path, key), value)
         else:
-            yield _JUDGE.get(key, "questions"), (*path, key), value
+            yield JUDGE_PARTS.get(key, "questions"), (*path, key), value

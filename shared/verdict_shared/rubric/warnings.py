@@ -26,7 +26,18 @@ def ignored_keys(rubric: Rubric) -> list[str]:
     ]
     if rubric.aggregation.formula and rubric.aggregation.method != "formula":
         warnings.append("aggregation.formula: ignored; add `method: formula`, or remove it")
+    for path, judge in rubric.written_judges():
+        if isinstance(judge, DecisionJudge) and (reason := _idle_policy(judge)):
+            warnings.append(f"{show_path(path)}.{reason}")
     return warnings
+
+
+def _idle_policy(judge: DecisionJudge) -> str | None:
+    if judge.escalate_to and judge.on_low_confidence != "human":
+        return "escalateTo: ignored; add `onLowConfidence: human`, or remove it"
+    if judge.on_low_confidence != "accept" and judge.min_confidence is None:
+        return "onLowConfidence: ignored; add `minConfidence`, or remove it"
+    return None
 
 
 def misquoted_patterns(rubric: Rubric) -> list[str]:

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from verdict_client.operations.evaluate import evaluate_version
+from verdict_client.operations.evaluate import judge
+from verdict_client.operations.references import Resolved
 from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
 
@@ -42,7 +43,7 @@ def write_rubric(*criteria, **keys):
 
 
 def evaluate(*criteria, inputs="text", **keys):
-    return evaluate_version(version(*criteria, **keys), inputs, origin=None)
+    return judge(Resolved(version(*criteria, **keys), origin=None), inputs).evaluation
 
 
 def result_of(judge, inputs="text", **keys):

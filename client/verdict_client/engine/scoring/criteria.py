@@ -1,114 +1,96 @@
-"""From a criterion's answers to its ratings, and from those to its score."""
+"""From ratings to the result of a criterion or a check."""
 
-import math
 import statistics
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Iterator
 
-from verdict_client.engine.plan import Question, Seat
-from verdict_client.records import Answer, CriterionResult, Rating
-from verdict_shared.rubric.formula import round_half_up
-from verdict_shared.rubric.judges import PanelJudge
-from verdict_shared.rubric.scales import BinaryScale, NumericScale, OrdinalScale, Scale
-from verdict_shared.rubric.schema import Rater
+import msgspec
 
-# Digits beyond these are the noise of binary fractions, and must not break a tie or miss a threshold.
-_DIGITS = 12
+from verdict_client.engine.plan import Plan
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.distributions import by_name, confidence_of
+from verdict_client.engine.scoring.ratings import combine, counted, first_error, rate, votes_at
+from verdict_client.records import Answers, CheckResult, CriterionResult, Rating, Wait, every_rating
+from verdict_shared.rubric.judges import HumanJudge
+from verdict_shared.rubric.levels import nearest_level
 
 
-def score_criterion(question: Question, answers: Mapping[str, Answer], default_rater: Rater) -> CriterionResult:
+def score_criterion(question: Question, answers: Answers) -> CriterionResult:
     criterion = question.criterion
-    ratings = tuple(_rate(question, seat, answers) for seat in question.seats)
-    if error := _first_error(ratings):
-        return CriterionResult(id=criterion.id, name=criterion.name, status="error", error=error, ratings=ratings)
-    score, choice = _combine(question, ratings, criterion.rater or default_rater)
-    low, high = question.scale.bounds
-    return CriterionResult(
+    ratings = tuple(rating for seat in question.seats for rating in rate(question, seat, answers))
+    confidence, probabilities = _of_decision_models(question, ratings)
+    result = CriterionResult(
         id=criterion.id,
         name=criterion.name,
-        status="scored",
-        score=score,
-        normalized=(score - low) / (high - low),
-        label=min(question.levels, key=lambda level: _nearness(level.value, score)).label,
-        choice=choice,
+        status="pending",
+        confidence=confidence,
+        probabilities=probabilities,
         ratings=ratings,
+    )
+    voices = list(counted(ratings))
+    if error := first_error(voices):
+        return msgspec.structs.replace(result, status="error", error=error)
+    if any(rating.status == "pending" for rating in voices):
+        return result
+    score, choice = combine(question, voices, question.rater)
+    if score is None:
+        return msgspec.structs.replace(result, status="scored", choice=choice)
+    low, high = question.scale.bounds
+    normalized, label = (score - low) / (high - low), nearest_level(question.levels, score).label
+    return msgspec.structs.replace(
+        result, status="scored", score=score, normalized=normalized, label=label, choice=choice
     )
 
 
-def _rate(question: Question, seat: Seat, answers: Mapping[str, Answer]) -> Rating:
-    if isinstance(seat.judge, PanelJudge):
-        members = tuple(_rate(question, member, answers) for member in seat.members)
-        if error := _first_error(members):
-            return Rating(seat=seat.key, judge=seat.name, error=error, members=members)
-        score, choice = _combine(question, members, "majority" if question.criterion.choices else seat.judge.combine)
-        return Rating(seat=seat.key, judge=seat.name, score=score, choice=choice, members=members)
-    answer = answers[seat.key]
-    if answer.value is None:
-        return Rating(seat=seat.key, judge=seat.name, error=answer.fault.message if answer.fault else "no answer")
-    score, choice = _place(question, answer.value)
-    return Rating(seat=seat.key, judge=seat.name, value=answer.value, score=score, choice=choice, detail=answer.detail)
+def score_checks(plan: Plan, answers: Answers) -> tuple[CheckResult, ...]:
+    results = []
+    for check in plan.version.rubric.checks:
+        result = score_criterion(plan.checks[check.id], answers)
+        passed = None if result.score is None else bool(result.score) == check.expect
+        results.append(
+            CheckResult(
+                id=check.id,
+                action=check.action,
+                passed=passed,
+                probability=result.probabilities["yes"] if result.probabilities else None,
+                message=check.message if passed is False else None,
+                error=result.error,
+                ratings=result.ratings,
+            )
+        )
+    return tuple(results)
 
 
-def _first_error(ratings: Sequence[Rating]) -> str | None:
-    return next((rating.error for rating in ratings if rating.error), None)
+def aborts(checks: tuple[CheckResult, ...]) -> bool:
+    return any(check.action == "abort" and check.passed is False for check in checks)
 
 
-def _place(question: Question, share: float) -> tuple[float, str | None]:
-    """The score, and the option, that a benchmark's 0..1 stands for."""
-    criterion, (low, high) = question.criterion, question.scale.bounds
-    point = low + share * (high - low)
-    if criterion.choices:
-        option = min(criterion.choices, key=lambda choice: _nearness(criterion.values[choice.id], point)).id
-        return _snap(question.scale, criterion.values[option]), option
-    if isinstance(question.scale, BinaryScale):
-        return float(round(share, _DIGITS) >= criterion.threshold), None
-    return _snap(question.scale, point), None
+def waits_of(question: Question, result: CriterionResult | CheckResult, answers: Answers) -> Iterator[Wait]:
+    """After an error nobody is asked, since no rating could complete the result."""
+    pending = {rating.seat for rating in every_rating(result.ratings) if rating.status == "pending"}
+    if result.error or not pending:
+        return
+    escalations = {each.key for seat in question.every_seat() if seat.escalation for each in seat.escalation.walk()}
+    for seat in question.every_seat():
+        if seat.key in pending and isinstance(seat.judge, HumanJudge):
+            rated_by = tuple(vote.rater for vote in votes_at(seat, seat.judge, answers))
+            yield Wait(
+                criterion=question.criterion.id,
+                seat=seat.key,
+                reason="low_confidence" if seat.key in escalations else "human_judge",
+                needed=seat.judge.required - len(rated_by),
+                raters=seat.judge.raters,
+                rated_by=rated_by,
+                instructions=seat.instructions,
+            )
 
 
-def _combine(question: Question, ratings: Sequence[Rating], rater: Rater) -> tuple[float, str | None]:
-    """Normalising is linear and every rating is on one scale, so scores combine just as normalised scores do."""
-    scores = [rating.score for rating in ratings if rating.score is not None]
-    if len(ratings) == 1:
-        return scores[0], ratings[0].choice
-    criterion, option = question.criterion, None
-    if criterion.choices:
-        votes = Counter(rating.choice for rating in ratings)
-        option = max((choice.id for choice in criterion.choices), key=votes.__getitem__)
-        if rater == "majority":
-            return _snap(question.scale, criterion.values[option]), option
-    return _snap(question.scale, _RATERS[rater](scores)), option
-
-
-def _trimmed_mean(scores: Sequence[float]) -> float:
-    dropped = max(1, len(scores) // 10) if len(scores) >= 3 else 0
-    return statistics.fmean(sorted(scores)[dropped : len(scores) - dropped])
-
-
-_RATERS: dict[Rater, Callable[[Sequence[float]], float]] = {
-    "mean": statistics.fmean,
-    "median": statistics.median,
-    "trimmed_mean": _trimmed_mean,
-    "min": min,
-    "max": max,
-    "majority": lambda scores: max(statistics.multimode(scores)),
-}
-
-
-def _snap(scale: Scale, value: float) -> float:
-    match scale:
-        case BinaryScale():
-            return round_half_up(value)
-        case OrdinalScale():
-            return min(scale.points.values(), key=lambda point: _nearness(point, value))
-        case NumericScale(step=None):
-            value = round_half_up(value, 3)
-        case NumericScale(step=float(step)) if math.isfinite(steps := (value - scale.min) / step):
-            # In decimal, so that three steps of 0.1 are the 0.3 that a gate names.
-            value = float(Decimal(repr(scale.min)) + int(round_half_up(steps)) * Decimal(repr(step)))
-    return min(scale.max, max(scale.min, value))
-
-
-def _nearness(point: float, value: float) -> tuple[float, float]:
-    """Sorts the nearest point first, a tie going down."""
-    return round(abs(point - value), _DIGITS), point
+def _of_decision_models(
+    question: Question, ratings: tuple[Rating, ...]
+) -> tuple[float | None, dict[str, float] | None]:
+    """Several models' probabilities are averaged, so two that are sure of opposite answers are not sure together."""
+    decisions = [rating for rating in every_rating(ratings) if rating.probabilities]
+    if len(decisions) < 2:
+        return (decisions[0].confidence, decisions[0].probabilities) if decisions else (None, None)
+    columns = zip(*((rating.probabilities or {}).values() for rating in decisions), strict=True)
+    shares = list(map(statistics.fmean, columns))
+    return confidence_of(question, shares), by_name(question, shares)

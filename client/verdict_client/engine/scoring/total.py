@@ -5,8 +5,10 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from verdict_client.engine.plan import Plan, Question
-from verdict_client.records import CriterionResult
+from verdict_client.engine.plan import Plan
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.ratings import counted
+from verdict_client.records import CriterionResult, Rating
 from verdict_shared.documents.sections import Range, show_number
 from verdict_shared.rubric.formula import FormulaError, parse_formula, round_half_up
 from verdict_shared.rubric.schema import Aggregation
@@ -105,4 +107,15 @@ def _value_of(variable: Variable, term: _Term | None, result: CriterionResult) -
         return 0.0 if term else None
     if variable.aspect == "chosen":
         return float(result.choice == variable.option)
-    return statistics.fmean(rating.choice == variable.option for rating in result.ratings)
+    return _probability(variable.option or "", result.ratings)
+
+
+def _probability(option: str, ratings: Sequence[Rating]) -> float:
+    """A decision model gives its probability, a panel that of its members, and any other judge 1 or 0."""
+    shares = []
+    for rating in counted(ratings):
+        if rating.members:
+            shares.append(_probability(option, rating.members))
+        else:
+            shares.append(rating.probabilities[option] if rating.probabilities else float(rating.choice == option))
+    return statistics.fmean(shares)

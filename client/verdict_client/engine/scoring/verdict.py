@@ -1,12 +1,12 @@
 """From answers to an evaluation.
 
-Invariant: `passed` is never true while anything that it depends on has an error.
+Invariant: `passed` is never true while anything that it depends on has an error or waits for a person.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from verdict_client.engine.plan import Plan, check_seat
-from verdict_client.engine.scoring.criteria import score_criterion
+from verdict_client.engine.plan import Plan
+from verdict_client.engine.scoring.criteria import aborts, score_checks, score_criterion, waits_of
 from verdict_client.engine.scoring.total import total_of
 from verdict_client.records import (
     Aggregate,
@@ -14,64 +14,54 @@ from verdict_client.records import (
     CheckResult,
     CriterionResult,
     Evaluation,
-    Fault,
     GateResult,
     Usage,
+    Wait,
 )
 from verdict_shared.rubric.formula import FormulaError
-from verdict_shared.rubric.schema import Aggregation, Check, Gate
+from verdict_shared.rubric.schema import Aggregation, Gate
 
 
 def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
-    if answers.rejection:
-        return _rejected(plan, answers.rejection, evaluation_id)
-    rubric = plan.version.rubric
-    results = {
-        name: score_criterion(question, answers.by_seat, rubric.aggregation.rater)
-        for name, question in plan.questions.items()
-    }
-    checks = tuple(_check(check, answers) for check in rubric.checks)
-    aggregate, total_error = _aggregate(plan, results, checks)
-
-    gated = {gate.criterion for gate in rubric.aggregation.gates}
-    errors = [f"{check.id}: {check.error}" for check in checks if check.error]
-    errors += [
-        f"{name}: {result.error}"
-        for name, result in results.items()
-        if result.error and (name in gated or not plan.questions[name].criterion.optional)
-    ]
-    errors += [f"aggregation: {total_error}"] if total_error else []
+    checks = () if answers.rejection else score_checks(plan, answers)
+    errors = [answers.rejection.message] if answers.rejection else []
+    errors += [f"{check.id}: {check.error}" for check in checks if check.error]
+    if answers.rejection or aborts(checks):
+        criteria = plan.version.rubric.criteria
+        results = {each.id: CriterionResult(id=each.id, name=each.name, status="excluded") for each in criteria}
+        aggregate, waiting = Aggregate(passed=False), tuple[Wait, ...]()
+    else:
+        results = {name: score_criterion(question, answers) for name, question in plan.questions.items()}
+        aggregate, total_error = _aggregate(plan, results, checks)
+        errors += _errors(plan, results)
+        errors += [f"aggregation: {total_error}"] if total_error else []
+        waiting = tuple(_waits(plan, [*checks, *results.values()], answers)) if plan.asks_people else ()
     return Evaluation(
         id=evaluation_id,
         version_id=plan.version.id,
-        status="failed" if errors else "completed",
+        status="failed" if errors else "pending_human" if waiting else "completed",
         error=errors[0] if errors else None,
         aggregate=aggregate,
         criteria=tuple(results.values()),
         checks=checks,
-        usage=Usage(calls=answers.calls),
+        waiting=waiting,
+        models=tuple(sorted(answers.models)),
+        usage=Usage(calls=answers.calls, input_tokens=answers.input_tokens),
     )
 
 
-def _rejected(plan: Plan, rejection: Fault, evaluation_id: str) -> Evaluation:
-    criteria = plan.version.rubric.criteria
-    return Evaluation(
-        id=evaluation_id,
-        version_id=plan.version.id,
-        status="failed",
-        error=rejection.message,
-        aggregate=Aggregate(passed=False),
-        criteria=tuple(CriterionResult(id=each.id, name=each.name, status="excluded") for each in criteria),
-        checks=(),
-        usage=Usage(),
-    )
+def _errors(plan: Plan, results: Mapping[str, CriterionResult]) -> list[str]:
+    gated = {gate.criterion for gate in plan.version.rubric.aggregation.gates}
+    return [
+        f"{name}: {result.error}"
+        for name, result in results.items()
+        if result.error and (name in gated or not plan.questions[name].criterion.optional)
+    ]
 
 
-def _check(check: Check, answers: Answers) -> CheckResult:
-    answer = answers.by_seat[check_seat(check.id)]
-    passed = None if answer.value is None else (answer.value >= check.threshold) == check.expect
-    error = answer.fault.message if answer.fault else None
-    return CheckResult(id=check.id, action=check.action, passed=passed, error=error)
+def _waits(plan: Plan, results: Sequence[CheckResult | CriterionResult], answers: Answers) -> Iterator[Wait]:
+    for question, result in zip(plan.every_question(), results, strict=True):
+        yield from waits_of(question, result, answers)
 
 
 def _aggregate(
@@ -80,17 +70,21 @@ def _aggregate(
     """The aggregate, and the error that left it without a total, if one did."""
     policy = plan.version.rubric.aggregation
     gates = tuple(_gate(gate, results[gate.criterion].score) for gate in policy.gates)
-    partial = any(results[each.criterion.id].error and not each.criterion.optional for each in plan.counted)
+    required = {results[each.criterion.id].status for each in plan.counted if not each.criterion.optional}
+    partial, waiting = "error" in required, "pending" in required
     if partial and policy.missing == "fail":
         return Aggregate(passed=False, gates=gates), None
     try:
-        total, error = total_of(plan, results), None
+        # A rating that is still to come is not a missing one, so there is no total until it does.
+        total, error = None if waiting else total_of(plan, results), None
     except FormulaError as failure:
         total, error = None, failure.message
+    if error and any(results[each.criterion.id].status == "pending" for each in plan.counted):
+        waiting, error = True, None  # the formula may only lack an optional criterion's rating
 
     # Each bar is met (True), missed (False) or still open (None).
     bars = [gate.passed for gate in gates] + [check.passed for check in checks if check.action != "flag"]
-    if partial or error:
+    if partial or waiting or error:
         bars.append(None)
     elif policy.pass_threshold is not None:
         bars.append(total is not None and total >= policy.pass_threshold)

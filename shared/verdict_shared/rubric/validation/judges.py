@@ -27,8 +27,8 @@ def _check_own_keys(judge: Judge, path: KeyPath, report: Report) -> None:
     for place, message in endpoint_problems(judge):
         report.add_unless_follow_on((*path, *place), message)
     match judge:
-        case HumanJudge(raters=raters, required=required) if raters and required > len(set(raters)):
-            message = f"needs {required} ratings from {len(set(raters))} raters; name more"
+        case HumanJudge(raters=raters, required=required) if raters and required > len(set(map(str.casefold, raters))):
+            message = f"needs {required} ratings from {len(set(map(str.casefold, raters)))} raters; name more"
             report.add_unless_follow_on((*path, "required"), message)
         case LengthBenchmark():
             check_inclusive_bounds(judge.min, judge.max, path, report)

@@ -1,0 +1,100 @@
+"""The numbers of a run."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+
+from verdict_client.analysis.labels import Levels
+from verdict_client.records import Agreement, CaseNote, Conditions, Evaluation, JudgedCase, LabelSource, Model, Run
+from verdict_shared.rubric.formula import round_half_up
+from verdict_shared.rubric.schema import Rubric
+
+MAX_NOTES = 10
+
+Results = Iterable[tuple[JudgedCase, Evaluation]]
+
+
+def summarize(
+    run_id: str, conditions: Conditions, rubric: Rubric, results: Results, finished_at: datetime, seconds: float
+) -> Run:
+    """Takes the results one at a time, and holds only counts and the first few notes."""
+    tally = _Tally(rubric)
+    for case, evaluation in results:
+        tally.add(case, evaluation)
+    criteria = {criterion.id: tally.agreement(criterion.id) for criterion in rubric.criteria}
+    return Run(
+        **msgspec.structs.asdict(conditions),
+        run_id=run_id,
+        finished_at=finished_at,
+        complete=not tally.faulty,
+        cases=tally.cases,
+        labelled=sum(each.labelled for each in criteria.values()),
+        agreed=sum(each.agreed for each in criteria.values()),
+        undecided=tally.undecided,
+        passed=tally.passed,
+        failed=tally.failed,
+        asked_human=tally.asked_human,
+        calls=tally.calls,
+        input_tokens=tally.input_tokens,
+        seconds=round(seconds, 3),
+        models=tuple(sorted(tally.models)),
+        mean_score=round_half_up(tally.score_sum / tally.scored, rubric.aggregation.precision)
+        if tally.scored
+        else None,
+        criteria=criteria,
+        verdicts=tally.agreement(None),
+        label_sources=dict(tally.sources),
+        first_failures=tuple(tally.failures),
+        first_disagreements=tuple(tally.disagreements),
+    )
+
+
+class _Tally:
+    def __init__(self, rubric: Rubric) -> None:
+        self.levels = Levels(rubric)
+        self.decided: Counter[tuple[str | None, bool]] = Counter()
+        self.sources: Counter[LabelSource] = Counter()
+        self.models: set[Model] = set()
+        self.failures: list[CaseNote] = []
+        self.disagreements: list[CaseNote] = []
+        self.cases = self.passed = self.failed = self.faulty = self.asked_human = self.undecided = 0
+        self.calls = self.input_tokens = self.scored = 0
+        self.score_sum = 0.0
+
+    def agreement(self, criterion: str | None) -> Agreement:
+        agreed = self.decided[criterion, True]
+        return Agreement(labelled=agreed + self.decided[criterion, False], agreed=agreed)
+
+    def add(self, case: JudgedCase, evaluation: Evaluation) -> None:
+        self.cases += 1
+        self.passed += evaluation.aggregate.passed is True
+        self.faulty += bool(case.answers.faults)
+        self.asked_human += bool(evaluation.waiting)
+        self.calls += evaluation.usage.calls
+        self.input_tokens += evaluation.usage.input_tokens
+        self.models.update(evaluation.models)
+        if evaluation.error:
+            self.failed += 1
+            _note(self.failures, case.id, evaluation.error)
+        elif evaluation.aggregate.score is not None:
+            self.scored += 1
+            self.score_sum += evaluation.aggregate.score
+        if case.labels.given:
+            self.sources[case.labels.source] += 1
+            self._compare(case, evaluation)
+
+    def _compare(self, case: JudgedCase, evaluation: Evaluation) -> None:
+        for comparison in self.levels.compare(case.labels, evaluation):
+            if comparison.judged is None:
+                self.undecided += comparison.criterion is not None
+                continue
+            self.decided[comparison.criterion, comparison.agreed] += 1
+            if not comparison.agreed:
+                _note(self.disagreements, case.id, str(comparison))
+
+
+def _note(notes: list[CaseNote], case_id: str, message: str) -> None:
+    if len(notes) < MAX_NOTES:
+        notes.append(CaseNote(case=case_id, message=message))

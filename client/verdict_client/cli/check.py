@@ -1,0 +1,105 @@
+"""`verdict check`."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from verdict_client.analysis.agreement import AgreementReport, Shares
+from verdict_client.cli.common import SHARE, json_option, reference_env_option, rubric_option, with_references
+from verdict_client.cli.drift import heed, strict_option
+from verdict_client.cli.exits import FAILED
+from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
+from verdict_client.cli.running import cases_options, checked, concurrency_option, running, sources_line
+from verdict_client.cli.runs import note_failures
+from verdict_client.files import shown
+from verdict_client.operations.context import Context
+from verdict_client.operations.drift import Drift
+from verdict_client.operations.references import resolve
+from verdict_client.operations.runs.cases import CaseSource
+from verdict_client.operations.runs.results import agreement_of
+from verdict_shared.errors import InvalidInput
+from verdict_shared.names import short_id
+
+
+@click.command("check")
+@rubric_option
+@reference_env_option
+@cases_options("-g")
+@click.option("--min-agreement", type=SHARE, metavar="X", help="Exit 1 if agreement is under X, as in 0.8.")
+@concurrency_option
+@strict_option
+@json_option
+@with_references
+def command(
+    context: Context,
+    reference: str,
+    environment: str | None,
+    source: CaseSource,
+    min_agreement: float | None,
+    concurrency: int,
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Judge labelled cases afresh, and measure how far the judges agree with the labels.
+
+    Exits 1 when an error left any case incomplete, or agreement is under --min-agreement.
+
+    \b
+    Example:
+      verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.8
+    """
+    resolved = resolve(context, reference, environment)
+    drift = Drift(context, resolved)
+    heed(drift.before_judging(), strict=strict)
+    with checked(resolved.version.rubric, source) as cases:
+        if not cases.labelled:
+            raise InvalidInput(
+                f"No case in {shown(source.path)} has a label for this rubric, so there is nothing to check against. "
+                "Add `expected` or `human.passed`, or use `verdict run`."
+            )
+        # A stored run would hide a model that has moved behind its alias, which is what a check is for.
+        with running(context, concurrency, rerun=True) as runner:
+            run = runner.run(resolved, cases)
+    report = agreement_of(context.store, run)
+    if as_json:
+        say_json(report)
+    else:
+        _show(resolved.version.rubric.name, report)
+    if run.failed:
+        note_failures(run)
+    shortfalls = [] if min_agreement is None else report.shortfalls(min_agreement)
+    for shortfall in shortfalls:
+        note(f"error: {shortfall}.")
+    heed(drift.after_judging(run.models), strict=strict)
+    if run.failed or shortfalls:
+        sys.exit(FAILED)
+
+
+def _show(name: str, report: AgreementReport) -> None:
+    say(f"{one_line(name)} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}\n")
+    rows = [*_rows("all", report), *(row for split, shares in report.splits.items() for row in _rows(split, shares))]
+    say_table(["Split", "Criterion", "Agreed", "Share", "95% interval"], rows)
+    say(f"\n{sources_line(report.label_sources)}")
+    if handed := report.handed_to_people:
+        cases = ", ".join(one_line(case[:60]) for case in handed[:20]) + ", ..." * (len(handed) > 20)
+        say(f"{counted(len(handed), 'case')} handed to a person, and counted neither way: {cases}")
+    if report.disagreements:
+        say("\nDisagreements:\n")
+        say_table(
+            ["Case", "Criterion", "Labelled", "Judged"],
+            ([d.case[:100], d.criterion or "(verdict)", d.labelled, d.judged] for d in report.disagreements),
+        )
+
+
+def _rows(split: str, shares: Shares) -> Iterator[list[str]]:
+    for name, each in {"(verdict)": shares.verdicts, "(all criteria)": shares.answers, **shares.criteria}.items():
+        if each.interval:
+            low, high = each.interval
+            yield [
+                split,
+                name,
+                f"{each.agreed:,} of {each.labelled:,}",
+                f"{each.share:.1%}",
+                f"{low:.1%} to {high:.1%}",
+            ]

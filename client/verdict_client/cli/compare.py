@@ -1,0 +1,74 @@
+"""`verdict compare`."""
+
+import sys
+
+import click
+
+from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
+from verdict_client.cli.drift import heed, strict_option
+from verdict_client.cli.eval import keep_or_warn
+from verdict_client.cli.exits import FAILED
+from verdict_client.cli.output import note, one_line, say, say_json, say_table
+from verdict_client.operations.compare import Placing, judge_subjects, rank
+from verdict_client.operations.context import Context
+from verdict_client.operations.drift import Drift
+from verdict_client.operations.references import resolve
+from verdict_client.operations.typed_inputs import inputs_from
+from verdict_shared.documents.sections import show_number
+from verdict_shared.names import short_id
+
+
+@click.command("compare")
+@click.argument("subjects", nargs=-1, required=True, metavar="SUBJECT...")
+@rubric_option
+@reference_env_option
+@click.option("--input", "-i", "shared", multiple=True, metavar="INPUT", help="Judged along with every subject.")
+@strict_option
+@json_option
+@with_references
+def command(
+    context: Context,
+    subjects: tuple[str, ...],
+    reference: str,
+    environment: str | None,
+    shared: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Judge several subjects under one rubric, and rank them by score.
+
+    A subject is an input, as for `verdict eval`. Exits 1 when a judge's error left any of them incomplete.
+
+    \b
+    Example:
+      verdict compare -r rubrics/cv.yaml ada.pdf grace.pdf -i role=role.md
+    """
+    resolved = resolve(context, reference, environment)
+    drift = Drift(context, resolved)
+    heed(drift.before_judging(), strict=strict)
+    names = list(dict.fromkeys(subjects))
+    inputs = inputs_from([*names, *shared], sys.stdin.buffer if sys.stdin else None)
+    judged = judge_subjects(resolved, {name: [inputs[at], *inputs[len(names) :]] for at, name in enumerate(names)})
+    # `all` stops at the first, so an unusable store is warned of once.
+    all(keep_or_warn(context, each) for each in judged.values())
+    evaluations = {name: each.evaluation for name, each in judged.items()}
+    ranking = rank(resolved.version.id, evaluations)
+    if as_json:
+        say_json(ranking)
+    else:
+        say(f"{one_line(resolved.version.rubric.name)} ({short_id(ranking.version_id)})\n")
+        say_table(["Rank", "Subject", "Score", "Grade", "Result", "Evaluation"], map(_row, ranking.ranking))
+    errors = {name: each.error for name, each in evaluations.items() if each.error}
+    for name, error in errors.items():
+        note(f"error: {one_line(name[:60])}: {one_line(error)}")
+    heed(drift.after_judging(model for each in evaluations.values() for model in each.models), strict=strict)
+    if errors:
+        sys.exit(FAILED)
+
+
+def _row(placing: Placing) -> list[object]:
+    evaluation, aggregate = placing.evaluation, placing.evaluation.aggregate
+    verdict = {True: "passed", False: "not passed", None: None}[aggregate.passed]
+    result = {"completed": verdict, "failed": "incomplete", "pending_human": "waiting for people"}[evaluation.status]
+    score = None if aggregate.score is None else show_number(aggregate.score)
+    return [placing.rank, placing.subject[:60], score, aggregate.grade, result, evaluation.id]

@@ -1,0 +1,123 @@
+"""`verdict inbox` and `verdict rate`."""
+
+import shlex
+import textwrap
+from pathlib import Path
+
+import click
+
+from verdict_client.cli.common import FILE, json_option, with_store
+from verdict_client.cli.evaluations import describe_wait, show_evaluation
+from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table, shown_time
+from verdict_client.files import shown
+from verdict_client.operations import rating
+from verdict_client.operations.context import Context
+from verdict_client.operations.inbox import InboxItem, OpenedItem, dismiss, list_inbox, open_item, save_images
+from verdict_client.store import versions
+from verdict_shared.errors import InvalidInput
+
+MAX_LISTED = 100
+
+
+@click.command("inbox")
+@click.argument("evaluation_id", metavar="[EVALUATION]", required=False)
+@click.option("--rater", metavar="R", help="List only what R may still rate.")
+@click.option("--save", "folder", type=FILE, metavar="DIR", help="Write the evaluation's images here.")
+@click.option("--dismiss", "dismissed", metavar="ID", help="Take an evaluation, or all of a run's, out unrated.")
+@json_option
+@with_store
+def inbox(
+    context: Context,
+    evaluation_id: str | None,
+    rater: str | None,
+    folder: Path | None,
+    dismissed: str | None,
+    as_json: bool,
+) -> None:
+    """List what waits for people, oldest first, or show one evaluation's inputs and questions.
+
+    \b
+    Example:
+      verdict inbox --rater ada
+      verdict inbox ev_3f9a1c
+    """
+    if folder and not evaluation_id:
+        raise InvalidInput("--save writes the images of one evaluation. Give its id.")
+    if dismissed:
+        count = dismiss(context.store, dismissed)
+        say_json({"dismissed": count}) if as_json else say(f"Dismissed {counted(count, 'evaluation')}.")
+    elif evaluation_id:
+        item = open_item(context.store, evaluation_id)
+        saved = save_images(item, folder) if folder else {}
+        say_json(item) if as_json else _show(item, saved)
+    else:
+        items = list(list_inbox(context.store, rater))
+        say_json(items) if as_json else _list(items)
+
+
+# So that a label such as -1 is not taken for an option.
+@click.command("rate", context_settings={"ignore_unknown_options": True})
+@click.argument("evaluation_id", metavar="EVALUATION")
+@click.argument("criterion")
+@click.argument("label")
+@click.option("--rater", required=True, envvar="VERDICT_RATER", metavar="R", help="Who rates (else VERDICT_RATER).")
+@click.option("--comment", metavar="TEXT", help="Why.")
+@json_option
+@with_store
+def rate(
+    context: Context, evaluation_id: str, criterion: str, label: str, rater: str, comment: str | None, as_json: bool
+) -> None:
+    """Give a person's rating. The last one that is needed completes the evaluation.
+
+    LABEL is an option, a label of the scale, or a number on it. Rating again corrects your own rating.
+
+    \b
+    Example:
+      verdict rate ev_3f9a1c tone warm --rater ada
+    """
+    evaluation = rating.rate(context.store, evaluation_id, criterion, label, rater, comment)
+    show_evaluation(versions.held(context.store, evaluation.version_id).rubric.name, evaluation, as_json=as_json)
+
+
+def _list(items: list[InboxItem]) -> None:
+    if not items:
+        say("Nothing waits for a rating.")
+        return
+    rows = (
+        [
+            item.evaluation_id,
+            shown_time(item.created_at),
+            item.rubric[:40],
+            item.subject[:40],
+            wait.criterion,
+            describe_wait(wait),
+        ]
+        for item in items[:MAX_LISTED]
+        for wait in item.waiting
+    )
+    say_table(["Evaluation", "Since", "Rubric", "Subject", "Criterion", "Needs"], rows)
+    if len(items) > MAX_LISTED:
+        say(f"and {len(items) - MAX_LISTED:,} more, which --json lists")
+    note("`verdict inbox EVALUATION` shows one, and how to rate it.")
+
+
+def _show(item: OpenedItem, saved: dict[int, Path]) -> None:
+    say(one_line(f"{item.rubric}, {item.subject} ({item.evaluation_id})"))
+    for number, each in enumerate(item.inputs, start=1):
+        names = f" ({', '.join(each.names)})" if each.names else ""
+        say(f"\nInput {number}{one_line(names)}:")
+        image = f"An image, saved as {shown(saved[number])}." if number in saved else "An image. --save DIR writes it."
+        _quote(image if each.image else each.text)
+    for wait in item.waiting:
+        about = "" if len(wait.inputs) == len(item.inputs) else f", about input {', '.join(map(str, wait.inputs))}"
+        say(f"\n{one_line(f'{wait.criterion} needs {describe_wait(wait)}{about}')}:")
+        _quote(wait.question)
+        say()
+        for answer, meaning in wait.answers.items():
+            say(one_line(f"  {answer}: {meaning}" if meaning else f"  {answer}"))
+        say(f"\n  verdict rate {item.evaluation_id} {one_line(shlex.quote(wait.criterion))} LABEL --rater YOU")
+
+
+def _quote(text: str) -> None:
+    """Behind a bar, so that an input cannot pass for a question."""
+    say(textwrap.indent(text.expandtabs(4), "  | ", lambda line: True))

@@ -1,0 +1,136 @@
+"""What the commands that judge a file of cases share: options, progress, and lists of cases."""
+
+import functools
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from verdict_client.cli.common import FILE, Callback
+from verdict_client.cli.output import counted, note, one_line, warn
+from verdict_client.operations.context import Context
+from verdict_client.operations.runs.cases import CaseSource, CheckedCases, check_cases
+from verdict_client.operations.runs.run import DEFAULT_CONCURRENCY, OnProgress, Runner
+from verdict_client.records import CaseNote, LabelSource, Split
+from verdict_client.workspace.cases.table_cases import Columns
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.schema import Rubric
+
+LOG_EVERY_SECONDS = 5
+
+concurrency_option = click.option(
+    "--concurrency",
+    type=click.IntRange(1, 256),
+    default=DEFAULT_CONCURRENCY,
+    show_default=True,
+    metavar="N",
+    help="Calls in flight at once.",
+)
+rerun_option = click.option("--rerun", is_flag=True, help="Judge again, even if a stored run would do.")
+
+
+def cases_options(*flags: str, required: bool = True) -> Callable[[Callback], Callback]:
+    """Adds the options that name a cases file and say how to read it, and passes them as one `source`."""
+    splits = click.Choice(get_args(Split), case_sensitive=False)
+    options = (
+        click.option(
+            "--cases", "-d", *flags, "path", required=required, type=FILE, help="JSON Lines, JSON, CSV or TSV."
+        ),
+        click.option("--split", type=splits, help="Only the cases of this split."),
+        click.option("--input-column", metavar="C", help="In a table, the column to judge (else text or input)."),
+        click.option("--expect", multiple=True, metavar="CRITERION=COLUMN", help="In a table, a column of labels."),
+    )
+
+    def decorate(command: Callback) -> Callback:
+        @functools.wraps(command)
+        def wrapper(
+            *, path: Path | None, split: Split | None, input_column: str | None, expect: Sequence[str], **others: Any
+        ) -> None:
+            columns = _columns(input_column, expect)
+            command(source=CaseSource(path, columns, split) if path else None, **others)
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)
+
+    return decorate
+
+
+@contextmanager
+def checked(rubric: Rubric, source: CaseSource) -> Iterator[CheckedCases]:
+    with check_cases(rubric, source) as cases:
+        warn(cases.warnings)
+        yield cases
+
+
+@contextmanager
+def running(context: Context, concurrency: int, *, rerun: bool) -> Iterator[Runner]:
+    """A runner that shows its progress."""
+    try:
+        with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress:
+            yield Runner(context.store, concurrency, rerun, on_progress)
+    except KeyboardInterrupt:
+        note("The answers so far are kept, and the same command finishes the run.")
+        raise
+
+
+def listed(notes: Sequence[CaseNote], count: int) -> Iterator[str]:
+    """`notes` are the first of `count`."""
+    yield from (f"  {one_line(each.case[:100])}: {one_line(each.message)}" for each in notes)
+    if count > len(notes):
+        yield f"  and {count - len(notes):,} more"
+
+
+def grouped(notes: Sequence[CaseNote], count: int) -> Iterator[str]:
+    """As `listed`, with a line for each message, since a missing key fails every case in the same way."""
+    cases: defaultdict[str, list[str]] = defaultdict(list)
+    for each in notes:
+        cases[each.message].append(each.case)
+    for message, (first, *others) in cases.items():
+        alike = f" and {len(others):,} more" if others else ""
+        yield f"  {one_line(first[:100])}{alike}: {one_line(message)}"
+    if count > len(notes):
+        yield f"  and {counted(count - len(notes), 'later case')}"
+
+
+def sources_line(sources: dict[LabelSource, int]) -> str:
+    return f"Labelled cases by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}"
+
+
+def _columns(input_column: str | None, expect: Sequence[str]) -> Columns:
+    labels: dict[str, str] = {}
+    for pair in expect:
+        criterion, _, column = map(str.strip, pair.partition("="))
+        if not (criterion and column) or labels.setdefault(criterion, column) != column:
+            raise InvalidInput(f"--expect takes CRITERION=COLUMN, once for each criterion, and not {pair!r}.")
+    return Columns(input_column, labels)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[OnProgress]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Judging", total=None)
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+
+
+@contextmanager
+def _progress_lines() -> Iterator[OnProgress]:
+    """For a log: a line as judging starts, and one every few seconds."""
+    due = time.monotonic() + LOG_EVERY_SECONDS
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal due
+        if not done:
+            note(f"Judging {counted(total, 'case')}")
+        elif time.monotonic() >= due:
+            note(f"{stage}: {done:,} of {total:,} cases")
+            due = time.monotonic() + LOG_EVERY_SECONDS
+
+    yield report

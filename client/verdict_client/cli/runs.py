@@ -1,0 +1,79 @@
+"""Shows a run, and several models' runs side by side."""
+
+from verdict_client.analysis.models import ModelComparison, ModelRow
+from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
+from verdict_client.cli.running import grouped, listed, sources_line
+from verdict_client.records import Agreement, Run
+from verdict_shared.documents.sections import show_number
+from verdict_shared.names import short_id
+
+MAX_DIFFERENCES = 100
+
+
+def show_run(name: str, run: Run, *, as_json: bool) -> None:
+    if as_json:
+        say_json(run)
+        return
+    say(f"{one_line(name)} ({short_id(run.version_id)}), {run.run_id}")
+    parts = [f"Cases {run.cases:,}", f"passed {run.passed:,}", f"errors {run.failed:,}"]
+    parts += [f"asked a human {run.asked_human:,}"] if run.asked_human else []
+    parts += [f"calls {run.calls:,}"]
+    parts += [f"input tokens {run.input_tokens:,}"] if run.input_tokens else []
+    parts += [] if run.mean_score is None else [f"mean score {show_number(run.mean_score)}"]
+    say(", ".join(parts))
+    for model in run.models:
+        say(one_line(f"Asked {model.asked}, answered by {model.answered}"))
+    _show_agreement(run)
+
+
+def note_failures(run: Run) -> None:
+    retry = "" if run.complete else ", and the same command retries them"
+    note(f"error: {run.failed:,} of {counted(run.cases, 'case')} failed{retry}:")
+    for line in grouped(run.first_failures, run.failed):
+        note(line)
+
+
+def show_models(name: str, comparison: ModelComparison) -> None:
+    say(f"{one_line(name)} ({short_id(comparison.version_id)}), {counted(comparison.cases, 'case')}\n")
+    headings = ["Model", "Answered by", "Agreed", "Failed", "Asked a human", "Input tokens", "Calls", "Time", "Run"]
+    say_table(headings, map(_model_row, comparison.models))
+    say()
+    for row in comparison.models:
+        if row.error:
+            say(one_line(f"{row.model} could not answer: {row.error}"))
+    say(f"The recorded questions were {'the same' if comparison.same_questions else 'not the same'} for every model.")
+    names, differences = [row.model for row in comparison.models if not row.error], comparison.differences
+    if len(names) > 1:
+        say(f"They differ on {counted(len(differences), 'answer')}{':' if differences else '.'}")
+    if differences:
+        say()
+        say_table(
+            ["Case", "Question", "Label", *names],
+            ([d.case[:60], d.question, d.label, *map(d.answers.get, names)] for d in differences[:MAX_DIFFERENCES]),
+        )
+    if len(differences) > MAX_DIFFERENCES:
+        say(f"and {len(differences) - MAX_DIFFERENCES:,} more, which --json lists")
+
+
+def _model_row(row: ModelRow) -> list[object]:
+    agreed = f"{row.agreed:,} of {row.labelled:,} ({row.agreed / row.labelled:.1%})" if row.labelled else None
+    counts = (f"{count:,}" for count in (row.failed, row.asked_human, row.input_tokens, row.calls))
+    return [row.model, ", ".join(row.answered_by) or None, agreed, *counts, f"{row.seconds:.1f} s", row.run_id]
+
+
+def _show_agreement(run: Run) -> None:
+    agreements = {**run.criteria, "(all criteria)": Agreement(labelled=run.labelled, agreed=run.agreed)}
+    rows = [
+        [name, f"{each.agreed:,} of {each.labelled:,}", f"{each.agreed / each.labelled:.1%}"]
+        for name, each in (agreements | {"(verdict)": run.verdicts}).items()
+        if each.labelled
+    ]
+    if not rows:
+        return
+    say()
+    say_table(["Criterion", "Agreed", "Share"], rows)
+    say(f"\n{sources_line(run.label_sources)}")
+    if disagreed := run.labelled - run.agreed + run.verdicts.labelled - run.verdicts.agreed:
+        say("\nDisagreements:")
+        for line in listed(run.first_disagreements, disagreed):
+            say(line)

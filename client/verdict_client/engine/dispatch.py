@@ -1,0 +1,63 @@
+"""Makes the requests of one evaluation, or of a whole run, and learns which judges are not worth asking again."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+
+from verdict_client.engine.calls.errand import Errand, Hopeless, Stopped, Transient
+from verdict_client.engine.sitting import Request
+from verdict_client.records import Answer, Answers, Fault
+from verdict_shared.errors import VerdictError
+
+# Requests in a row that may each use up their patience before their judge is taken to be down.
+MAX_OUTAGES = 5
+
+
+@dataclass
+class Dispatcher:
+    """`patience` is the seconds for which a request is tried again. Once `stop` is set, no further one is made."""
+
+    patience: float = 30.0
+    calls_at_once: int = 8
+    stop: threading.Event = field(default_factory=threading.Event)
+    _given_up: dict[str, Fault] = field(default_factory=dict)
+    _outages: Counter[str] = field(default_factory=Counter)
+
+    def replies(self, requests: Sequence[Request]) -> Iterator[Answers]:
+        """The answers and usage of each request, as it ends."""
+        if min(len(requests), self.calls_at_once) <= 1:
+            yield from map(self._make, requests)
+            return
+        with ThreadPoolExecutor(self.calls_at_once) as pool:
+            try:
+                yield from (each.result() for each in as_completed([pool.submit(self._make, r) for r in requests]))
+            except BaseException:
+                self.stop.set()
+                raise
+
+    def _make(self, request: Request) -> Answers:
+        errand = Errand(self.patience, self.stop)
+        try:
+            answers = dict(zip((ask.key for ask in request.asks), self._answers(request, errand), strict=True))
+        except Stopped:
+            answers = {}
+        return Answers(by_seat=answers, calls=errand.calls, input_tokens=errand.input_tokens)
+
+    def _answers(self, request: Request, errand: Errand) -> Sequence[Answer]:
+        if self.stop.is_set():
+            raise Stopped
+        judge = request.asks[0].seat.identity
+        if not (fault := self._given_up.get(judge)):
+            try:
+                answers = request.make(errand)
+            except VerdictError as error:
+                fault = Fault.of(error)
+                self._outages[judge] += isinstance(error, Transient)
+                if isinstance(error, Hopeless) or self._outages[judge] >= MAX_OUTAGES:
+                    self._given_up[judge] = fault
+            else:
+                self._outages[judge] = 0
+                return answers
+        return [Answer(fault=fault)] * len(request.asks)

@@ -1,0 +1,67 @@
+"""What a plan would do on this machine, found without a call: what it sends, to which models, and what it lacks."""
+
+import msgspec
+from blake3 import blake3
+
+from verdict_client.engine.judges.llm import authorize_llm, llm_model_of
+from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.plan import Plan
+from verdict_client.engine.providers.choosing import decider_for, model_of
+from verdict_client.records import SentQuestion
+from verdict_shared.errors import VerdictError
+from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, Judge, LlmJudge
+
+
+def obstacles(plan: Plan, permissions: Permissions) -> list[str]:
+    """What keeps this machine from asking a judge, whatever the inputs: a provider, an extra, an allowance or a key."""
+    found = []
+    for name, seat in plan.called:
+        try:
+            _authorize(seat.judge, permissions)
+        except VerdictError as error:
+            found.append(f"{name}: {error}")
+    return found
+
+
+def models_asked(plan: Plan) -> list[str]:
+    """Each as `PROVIDER:MODEL`, with this machine's defaults filled in."""
+    judges = (seat.judge for _, seat in plan.called)
+    return sorted(
+        {f"{judge.provider}:{_model(judge)}" for judge in judges if isinstance(judge, DecisionJudge | LlmJudge)}
+    )
+
+
+def questions_sent(plan: Plan) -> list[SentQuestion]:
+    return [
+        SentQuestion(
+            seat=seat.key,
+            kind=question.kind,
+            instructions=question.text_for(seat),
+            options=tuple((option.id, option.description) for option in question.options),
+        )
+        for question, seat in plan.every_seat()
+        if isinstance(seat.judge, DecisionJudge | LlmJudge)
+    ]
+
+
+def questions_hash(plan: Plan) -> str:
+    """Unlike the version's id, this also changes if a release of Verdict words the questions differently."""
+    return blake3(msgspec.json.encode(questions_sent(plan))).hexdigest(length=20)
+
+
+def _authorize(judge: Judge, permissions: Permissions) -> None:
+    if isinstance(judge, DecisionJudge):
+        decider_for(judge, permissions)
+    elif isinstance(judge, LlmJudge):
+        authorize_llm(judge, permissions)
+    elif isinstance(judge, HttpBenchmark):
+        from verdict_client.engine.judges.http import authorize  # heavy, and most rubrics name no endpoint
+
+        authorize(judge, permissions)
+
+
+def _model(judge: DecisionJudge | LlmJudge) -> str:
+    try:
+        return model_of(judge) if isinstance(judge, DecisionJudge) else llm_model_of(judge)
+    except VerdictError:  # a provider that this machine lacks, which asking it will report
+        return judge.model or ""

@@ -1,0 +1,92 @@
+"""From a criterion or a check to the question that judges are asked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from verdict_client.engine.providers.protocol import Option
+from verdict_client.engine.seats import Seat, Seating
+from verdict_shared.documents.sections import show_number
+from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.scales import BinaryScale, Scale
+from verdict_shared.rubric.schema import Check, Criterion, Level, Rater, Rubric
+
+Kind = Literal["noul", "choice", "score"]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A criterion with everything that it inherits. A check is asked as a binary criterion.
+
+    `levels` go from the lowest. `options` are what a decision model is offered, and `names` what results call them.
+    """
+
+    criterion: Criterion
+    context: str | None
+    scale: Scale
+    levels: tuple[Level, ...]
+    rater: Rater
+    kind: Kind
+    options: tuple[Option, ...]
+    names: tuple[str, ...]
+    seats: tuple[Seat, ...]
+
+    def text_for(self, seat: Seat) -> str:
+        parts = (self.context, self.criterion.name, self.criterion.description, seat.instructions)
+        return "\n\n".join(part.strip() for part in parts if part and part.strip()) or self.criterion.id
+
+    def every_seat(self) -> Iterator[Seat]:
+        return (seat for top in self.seats for seat in top.walk())
+
+    @property
+    def wording(self) -> tuple[object, ...]:
+        """All that a judge is shown of it. An answer holds for as long as this, and its judge, stay the same."""
+        own = self.criterion
+        return self.context, own.name, own.description, self.scale, own.anchors, own.levels, own.choices, own.inputs
+
+
+def question_of(rubric: Rubric, criterion: Criterion, seating: Seating) -> Question:
+    seats = seating.seats(rubric.judges_of(criterion), criterion.id)
+    rater = criterion.rater or rubric.aggregation.rater
+    return _question(criterion, rubric.context, rubric.scale_of(criterion), rater, seats)
+
+
+def question_of_check(rubric: Rubric, check: Check, seating: Seating) -> Question:
+    sides = {"no": check.criteria.false, "yes": check.criteria.true}
+    anchors = {side: meaning for side, meaning in sides.items() if meaning}
+    criterion = Criterion(id=check.id, name=check.question, anchors=anchors, threshold=check.threshold)
+    # No criterion's id holds a colon, and the quotes keep a slash in this one from looking like a seat's.
+    seats = seating.seats((rubric.checks_judge or rubric.default_judge,), f"check:{check.id!r}")
+    return _question(criterion, None, BinaryScale(), "majority", seats)
+
+
+def _question(
+    criterion: Criterion, context: str | None, scale: Scale, rater: Rater, seats: tuple[Seat, ...]
+) -> Question:
+    levels = tuple(sorted(levels_of(criterion, scale), key=lambda level: level.value))
+    kind: Kind
+    if criterion.choices:
+        kind, options = "choice", tuple(Option(choice.id, choice.description) for choice in criterion.choices)
+    elif isinstance(scale, BinaryScale):
+        kind, options = "noul", _sides(scale, levels)
+    else:
+        kind, options = "score", _steps(levels)
+    names = tuple(scale.points) if kind == "noul" else tuple(option.id for option in options)
+    return Question(criterion, context, scale, levels, rater, kind, options, names, seats)
+
+
+def _sides(scale: BinaryScale, levels: tuple[Level, ...]) -> tuple[Option, ...]:
+    """A model answers true or false, so labels of the author's own go into what each side means."""
+    described = {level.value: level.description for level in levels}
+    labels = ("", "") if scale == BinaryScale() else scale.labels
+    return tuple(
+        Option(side, ": ".join(filter(None, (labels[value], described.get(value)))) or None)
+        for value, side in enumerate(("false", "true"))
+    )
+
+
+def _steps(levels: tuple[Level, ...]) -> tuple[Option, ...]:
+    names = [level.label or show_number(round(level.value, 6)) for level in levels]
+    if len(set(names)) < len(names):
+        names = [show_number(level.value) for level in levels]
+    return tuple(Option(name, level.description or None) for name, level in zip(names, levels, strict=True))

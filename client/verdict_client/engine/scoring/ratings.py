@@ -1,0 +1,152 @@
+"""From the answers at a seat to its ratings."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.distributions import by_name, confidence_of, falls_short, label_of, renormalised
+from verdict_client.engine.scoring.scales import RATERS, reaches, snap
+from verdict_client.engine.seats import Seat
+from verdict_client.records import Answer, Answers, Fault, Label, Rating, Vote
+from verdict_shared.rubric.judges import DecisionJudge, HumanJudge, PanelJudge
+from verdict_shared.rubric.levels import nearness
+from verdict_shared.rubric.schema import Rater
+
+_NEVER_ASKED = Answer(fault=Fault(code="never_asked", message="this judge was not asked, so there is no answer"))
+
+
+class Placed(NamedTuple):
+    """An answer on its criterion's scale. A choice without `values` has no score."""
+
+    score: float | None
+    choice: str | None
+
+
+def rate(question: Question, seat: Seat, answers: Answers) -> list[Rating]:
+    """One rating for most judges, and one for each sample and each person."""
+    if isinstance(seat.judge, PanelJudge):
+        return [_of_panel(question, seat, seat.judge, answers)]
+    if isinstance(seat.judge, HumanJudge):
+        return _of_people(question, seat, seat.judge, answers)
+    return [_of_answer(question, seat, key, answers) for key in seat.answer_keys]
+
+
+def counted(ratings: Iterable[Rating]) -> Iterator[Rating]:
+    """With each escalated rating replaced by those that took its place."""
+    for rating in ratings:
+        yield from counted(rating.members) if rating.status == "escalated" else [rating]
+
+
+def first_error(ratings: Iterable[Rating]) -> str | None:
+    return next((rating.error for rating in ratings if rating.error), None)
+
+
+def combine(question: Question, answers: Sequence[Rating | Placed], rater: Rater) -> Placed:
+    """Normalising is linear and every answer is on one scale, so scores combine just as normalised scores do."""
+    if len(answers) == 1:
+        return Placed(answers[0].score, answers[0].choice)
+    option = None
+    if question.kind == "choice":
+        option = max(question.names, key=Counter(answer.choice for answer in answers).__getitem__)
+        if rater == "majority" or not question.criterion.scored:
+            return place(question, option)
+    scores = [answer.score for answer in answers if answer.score is not None]
+    return Placed(snap(question.scale, RATERS[rater](scores)), option)
+
+
+def place(question: Question, label: Label) -> Placed:
+    if not isinstance(label, str):
+        return Placed(snap(question.scale, label), None)
+    values = question.criterion.values
+    return Placed(snap(question.scale, values[label]) if values else None, label)
+
+
+def votes_at(seat: Seat, judge: HumanJudge, answers: Answers) -> list[Vote]:
+    """Who may rate is policy, so the votes of people whom it no longer names do not count."""
+    votes = answers.votes.get(seat.key, ())
+    return [vote for vote in votes if not judge.raters or any(map(vote.is_by, judge.raters))]
+
+
+def _of_panel(question: Question, seat: Seat, panel: PanelJudge, answers: Answers) -> Rating:
+    by_member = [rate(question, member, answers) for member in seat.members]
+    members = tuple(rating for ratings in by_member for rating in ratings)
+    if error := first_error(counted(members)):
+        return Rating(seat=seat.key, judge=seat.name, status="error", error=error, members=members)
+    if any(rating.status == "pending" for rating in counted(members)):
+        return Rating(seat=seat.key, judge=seat.name, status="pending", members=members)
+    # Each member has one voice, however many samples or people it stands for.
+    voices = [combine(question, list(counted(ratings)), question.rater) for ratings in by_member]
+    score, choice = combine(question, voices, "majority" if question.kind == "choice" else panel.combine)
+    return Rating(seat=seat.key, judge=seat.name, score=score, choice=choice, members=members)
+
+
+def _of_people(question: Question, seat: Seat, judge: HumanJudge, answers: Answers) -> list[Rating]:
+    ratings = []
+    for vote in votes_at(seat, judge, answers):
+        score, choice = place(question, vote.label)
+        ratings.append(
+            Rating(seat=seat.key, judge=seat.name, rater=vote.rater, score=score, choice=choice, detail=vote.comment)
+        )
+    if len(ratings) < judge.required:
+        ratings.append(Rating(seat=seat.key, judge=seat.name, status="pending"))
+    return ratings
+
+
+def _of_answer(question: Question, seat: Seat, key: str, answers: Answers) -> Rating:
+    answer = answers.by_seat.get(key, _NEVER_ASKED)
+    if answer.probabilities and isinstance(seat.judge, DecisionJudge):
+        rating = _of_decision(question, seat, answer, renormalised(answer.probabilities))
+        return _under_policy(question, seat, seat.judge, rating, answers)
+    label = answer.label if answer.value is None else _label_of_share(question, answer.value)
+    if label is None:
+        error = answer.fault.message if answer.fault else "no answer"
+        return Rating(seat=key, judge=seat.name, status="error", error=error, model=answer.model)
+    score, choice = place(question, label)
+    return Rating(
+        seat=key,
+        judge=seat.name,
+        value=answer.value,
+        score=score,
+        choice=choice,
+        model=answer.model,
+        detail=answer.detail,
+        quotes=answer.quotes,
+    )
+
+
+def _of_decision(question: Question, seat: Seat, answer: Answer, shares: Sequence[float]) -> Rating:
+    score, choice = place(question, label_of(question, shares))
+    return Rating(
+        seat=seat.key,
+        judge=seat.name,
+        score=score,
+        choice=choice,
+        confidence=confidence_of(question, shares),
+        provider_confidence=answer.provider_confidence,
+        probabilities=by_name(question, shares),
+        model=answer.model,
+    )
+
+
+def _under_policy(question: Question, seat: Seat, judge: DecisionJudge, rating: Rating, answers: Answers) -> Rating:
+    if judge.on_low_confidence == "accept" or not falls_short(judge, rating.confidence or 0):
+        return rating
+    if seat.escalation:
+        members = tuple(rate(question, seat.escalation, answers))
+        return msgspec.structs.replace(rating, status="escalated", members=members)
+    error = f"its confidence of {rating.confidence:g} is below the minConfidence of {judge.min_confidence:g}"
+    return msgspec.structs.replace(rating, status="error", error=error)
+
+
+def _label_of_share(question: Question, share: float) -> Label:
+    """What a benchmark's 0..1 stands for."""
+    if question.kind == "noul":
+        return float(reaches(share, question.criterion.threshold))
+    low, high = question.scale.bounds
+    point = low + share * (high - low)
+    if question.kind == "choice":
+        return min(question.names, key=lambda option: nearness(question.criterion.values[option], point))
+    return point

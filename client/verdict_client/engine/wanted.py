@@ -1,0 +1,48 @@
+"""Which answers a plan still needs. Checks come first, then criteria, and then whatever they escalate to."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from verdict_client.engine.plan import Plan
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.criteria import aborts, score_checks
+from verdict_client.engine.scoring.distributions import confidence_of, falls_short, renormalised
+from verdict_client.engine.seats import Seat
+from verdict_client.records import Answers
+from verdict_shared.rubric.judges import DecisionJudge
+
+
+class Ask(NamedTuple):
+    """One answer to get, and the key to keep it by."""
+
+    question: Question
+    seat: Seat
+    key: str
+
+
+def wanted(plan: Plan, answers: Answers) -> list[Ask]:
+    """What can be asked now. A fault counts as an answer, and people are not asked from here."""
+    if asks := _missing(plan.checks.values(), answers):
+        return asks
+    return [] if aborts(score_checks(plan, answers)) else _missing(plan.questions.values(), answers)
+
+
+def _missing(questions: Iterable[Question], answers: Answers) -> list[Ask]:
+    return [ask for question in questions for seat in question.seats for ask in _missing_at(question, seat, answers)]
+
+
+def _missing_at(question: Question, seat: Seat, answers: Answers) -> Iterator[Ask]:
+    for key in seat.answer_keys:
+        if key not in answers.by_seat:
+            yield Ask(question, seat, key)
+    for member in seat.members:
+        yield from _missing_at(question, member, answers)
+    if seat.escalation and _is_unsure(question, seat, answers):
+        yield from _missing_at(question, seat.escalation, answers)
+
+
+def _is_unsure(question: Question, seat: Seat, answers: Answers) -> bool:
+    answer = answers.by_seat.get(seat.key)
+    if not (answer and answer.probabilities and isinstance(seat.judge, DecisionJudge)):
+        return False
+    return falls_short(seat.judge, confidence_of(question, renormalised(answer.probabilities)))

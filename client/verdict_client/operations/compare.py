@@ -1,0 +1,54 @@
+"""Ranks several subjects under one rubric."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.inputs.reading import read_inputs
+from verdict_client.engine.permissions import OWN_INPUTS
+from verdict_client.operations.evaluate import Judged, judge_evidence
+from verdict_client.operations.references import Resolved
+from verdict_client.records import Evaluation, Input, Record
+from verdict_shared.errors import InvalidInput
+
+MAX_SUBJECTS = 200
+_SUBJECTS_AT_ONCE = 8
+
+
+class Placing(Record, frozen=True, kw_only=True):
+    """Equal scores share a `rank`. A subject whose evaluation is not complete, or has no total, has none."""
+
+    rank: int | None
+    subject: str
+    evaluation: Evaluation
+
+
+class Ranking(Record, frozen=True, kw_only=True):
+    version_id: str
+    ranking: tuple[Placing, ...]
+
+
+def judge_subjects(resolved: Resolved, subjects: Mapping[str, Sequence[Input]]) -> dict[str, Judged]:
+    """Every subject is read before any judge is asked."""
+    if not 2 <= len(subjects) <= MAX_SUBJECTS:
+        raise InvalidInput(f"Give 2 to {MAX_SUBJECTS} different subjects. For more, use `verdict run`.")
+    evidence = {name: read_inputs(inputs, OWN_INPUTS) for name, inputs in subjects.items()}
+    dispatcher = Dispatcher(calls_at_once=1)
+    with ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:
+        try:
+            judged = pool.map(lambda each: judge_evidence(resolved, each, dispatcher), evidence.values())
+            return dict(zip(evidence, judged, strict=True))
+        finally:
+            dispatcher.stop.set()
+
+
+def rank(version_id: str, evaluations: Mapping[str, Evaluation]) -> Ranking:
+    scores = {
+        name: each.aggregate.score
+        for name, each in evaluations.items()
+        if each.status == "completed" and each.aggregate.score is not None
+    }
+    ranks = {name: 1 + sum(other > own for other in scores.values()) for name, own in scores.items()}
+    names = sorted(evaluations, key=lambda name: ranks.get(name, len(evaluations) + 1))
+    placings = (Placing(rank=ranks.get(name), subject=name, evaluation=evaluations[name]) for name in names)
+    return Ranking(version_id=version_id, ranking=tuple(placings))

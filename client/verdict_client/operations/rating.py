@@ -1,0 +1,68 @@
+"""Takes a person's rating, and scores the evaluation again."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from verdict_client.engine.plan import Plan, plan_of
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.verdict import score
+from verdict_client.records import Evaluation, Kept, Vote
+from verdict_client.store import evaluations, versions
+from verdict_client.store.database import Store
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import Conflict, InvalidInput, NotAllowed
+from verdict_shared.rubric.labels import read_label
+
+MAX_RATER_CHARS = 100
+MAX_COMMENT_CHARS = 10_000
+
+
+def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, comment: str | None = None) -> Evaluation:
+    """`name` is a criterion's or a check's id. Rating it again corrects the rater's earlier rating."""
+    rater = rater.strip()
+    if not (0 < len(rater) <= MAX_RATER_CHARS and rater.isprintable()):
+        raise InvalidInput(f"A rater's name is 1 to {MAX_RATER_CHARS} printable characters.")
+    if comment and len(comment) > MAX_COMMENT_CHARS:
+        raise InvalidInput(f"A comment is at most {MAX_COMMENT_CHARS:,} characters.")
+    found = evaluations.load(store, evaluation_id).evaluation
+    plan = plan_of(versions.held(store, found.version_id))
+
+    def add_vote(kept: Kept) -> Kept:
+        question, seat = _place(plan, kept, name, rater)
+        if (value := read_label(question.criterion, question.scale, label)) is None:
+            raise InvalidInput("The label is empty.")
+        others = (vote for vote in kept.answers.votes.get(seat, ()) if not vote.is_by(rater))
+        votes = {seat: (*others, Vote(rater=rater, label=value, comment=comment or None, at=datetime.now(UTC)))}
+        answers = msgspec.structs.replace(kept.answers, votes=kept.answers.votes | votes)
+        return msgspec.structs.replace(kept, answers=answers, evaluation=score(plan, answers, found.id))
+
+    return evaluations.update(store, found.id, add_vote).evaluation
+
+
+def _place(plan: Plan, kept: Kept, name: str, rater: str) -> tuple[Question, str]:
+    """A seat that names the rater, else the one that they have rated, else one open to anyone.
+
+    So one person fills two seats of a criterion only where the rubric asks for that.
+    """
+    seats = {seat.key: question for question, seat in plan.every_seat() if question.criterion.id == name}
+    if not seats:
+        known = [question.criterion.id for question in plan.every_question()]
+        raise InvalidInput(f"The rubric has no criterion {name[:100]!r}; {suggest(name, known)}")
+    waits = [wait for wait in kept.evaluation.waiting if wait.seat in seats]
+    voted = {seat: votes for seat, votes in kept.answers.votes.items() if seat in seats}
+    candidates = [
+        *(wait.seat for wait in waits if wait.raters and wait.is_open_to(rater)),
+        *(seat for seat, votes in voted.items() if any(vote.is_by(rater) for vote in votes)),
+        *(wait.seat for wait in waits if not wait.raters),
+    ]
+    if candidates:
+        return seats[candidates[0]], candidates[0]
+    if waits:
+        named = ", ".join(dict.fromkeys(each for wait in waits for each in wait.raters))
+        raise NotAllowed(f"{name} may be rated only by {named}, and not by {rater}.", code="not_a_rater")
+    if voted:
+        raters = ", ".join(vote.rater for votes in voted.values() for vote in votes)
+        raise Conflict(f"{name} has all the ratings that it needs, from {raters}.", code="already_rated")
+    waiting = ", ".join(dict.fromkeys(wait.criterion for wait in kept.evaluation.waiting)) or "nothing"
+    raise InvalidInput(f"{name} does not wait for a person. This evaluation waits for {waiting}.", code="not_waiting")

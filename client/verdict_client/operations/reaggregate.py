@@ -1,0 +1,25 @@
+"""A past evaluation under a new policy."""
+
+from verdict_client.engine.carrying import Carrier
+from verdict_client.engine.plan import plan_of
+from verdict_client.engine.scoring.verdict import score
+from verdict_client.records import Evaluation
+from verdict_client.store import evaluations, versions
+from verdict_client.store.database import Store
+from verdict_shared.errors import InvalidInput
+from verdict_shared.names import short_id
+from verdict_shared.rubric.frozen import Version
+
+
+def reaggregate(store: Store, evaluation_id: str, version: Version) -> Evaluation:
+    """Makes no call, and leaves the stored evaluation as it is."""
+    kept = evaluations.load(store, evaluation_id)
+    old, new = plan_of(versions.held(store, kept.evaluation.version_id)), plan_of(version)
+    carrier = Carrier(old, new)
+    if changed := carrier.changed + ["inputSchema"] * (old.version.rubric.input_schema != version.rubric.input_schema):
+        raise InvalidInput(
+            f"{short_id(version.id)} differs from {short_id(old.version.id)} in more than its policy, so the stored "
+            f"answers will not do for: {', '.join(changed[:20])}. Judge again with `verdict eval`.",
+            code="not_a_policy_change",
+        )
+    return score(new, carrier.carry(kept.answers), kept.evaluation.id)

@@ -1,0 +1,30 @@
+"""Runs one rubric on several decision models."""
+
+from collections.abc import Sequence
+
+from verdict_client.analysis.models import ModelComparison, compare_models
+from verdict_client.engine.plan import plan_of
+from verdict_client.engine.providers.choosing import model_choice
+from verdict_client.engine.seats import ModelChoice
+from verdict_client.operations.references import Resolved
+from verdict_client.operations.runs.cases import CheckedCases
+from verdict_client.operations.runs.results import results_of
+from verdict_client.operations.runs.run import Runner
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.judges import DecisionJudge
+
+
+def choose_models(resolved: Resolved, names: Sequence[str]) -> dict[str, ModelChoice]:
+    if not any(isinstance(seat.judge, DecisionJudge) for _, seat in plan_of(resolved.version).called):
+        raise InvalidInput("--models replaces a rubric's decision models, and this rubric has no decision judge.")
+    if not (choices := {name.strip(): ModelChoice(*model_choice(name)) for name in names if name.strip()}):
+        raise InvalidInput("--models names no model. Give a comma list, such as jev,clef,local.")
+    return choices
+
+
+def run_models(
+    runner: Runner, resolved: Resolved, cases: CheckedCases, choices: dict[str, ModelChoice]
+) -> ModelComparison:
+    runs = {name: runner.run(resolved, cases, choice=choice) for name, choice in choices.items()}
+    results = {name: results_of(runner.store, run) for name, run in runs.items()}
+    return compare_models(resolved.version.rubric, runs, results)

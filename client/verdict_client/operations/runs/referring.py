@@ -1,0 +1,44 @@
+"""Puts a run's cases that wait for a person in the inbox."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from verdict_client.operations.evaluate import kept_inputs
+from verdict_client.operations.runs.cases import CheckedCases
+from verdict_client.operations.runs.results import results_of
+from verdict_client.records import Kept, KeptInput, Run
+from verdict_client.store import evaluations
+from verdict_client.store.database import Store
+from verdict_shared.errors import InvalidInput
+
+# Few enough to hold in memory with their inputs, and to keep the store's write lock short.
+_BATCH = 50
+
+
+def refer_to_people(store: Store, run: Run, cases: CheckedCases) -> int:
+    """How many were added. A case is left out if its labels already answer all that it waits for."""
+    added, waiting = 0, _waiting(store, run, cases) if run.asked_human else iter(())
+    while batch := list(itertools.islice(waiting, _BATCH)):
+        with store.connect() as connection:
+            for kept, inputs in batch:
+                evaluations.save(connection, kept, inputs)
+        added += len(batch)
+    return added
+
+
+def _waiting(store: Store, run: Run, cases: CheckedCases) -> Iterator[tuple[Kept, list[KeptInput]]]:
+    with store.connect() as connection:
+        for checked, (case, evaluation) in zip(cases, results_of(store, run), strict=True):
+            unlabelled = any(wait.criterion not in case.labels.expected for wait in evaluation.waiting)
+            if not unlabelled or evaluation.error or evaluations.find(connection, evaluation.id):
+                continue
+            try:
+                inputs = kept_inputs(cases.evidence_of(checked))
+            except InvalidInput:
+                continue  # a page that is down now is tried again by the next run
+            now = datetime.now(UTC)
+            yield (
+                Kept(evaluation=evaluation, answers=case.answers, created_at=now, subject=case.id, run_id=run.run_id),
+                inputs,
+            )

@@ -1,0 +1,54 @@
+"""Scores a run's stored answers again. Only answers are stored, so this is how a run is read."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from blake3 import blake3
+
+from verdict_client.analysis.agreement import AgreementReport, report_agreement
+from verdict_client.analysis.answers import AnswerRow, answer_rows
+from verdict_client.engine.plan import Plan, plan_of
+from verdict_client.engine.scoring.verdict import score
+from verdict_client.engine.seats import ModelChoice
+from verdict_client.records import Conditions, Evaluation, JudgedCase, Run
+from verdict_client.store import evaluations, versions
+from verdict_client.store.database import Store
+from verdict_client.store.runs import cases_of, summary_of
+
+
+def plan_under(store: Store, conditions: Conditions) -> Plan:
+    choice = ModelChoice.parse(conditions.repointed_to) if conditions.repointed_to else None
+    return plan_of(versions.held(store, conditions.version_id), choice)
+
+
+def scored(plan: Plan, cases: Iterable[JudgedCase]) -> Iterator[tuple[JudgedCase, Evaluation]]:
+    for case in cases:
+        # The same in every run of this version, so that people are asked about a subject once.
+        evaluation_id = "ev_" + blake3(f"{plan.version.id}{case.digest}".encode()).hexdigest(length=12)
+        yield case, score(plan, case.answers, evaluation_id)
+
+
+def results_of(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evaluation]]:
+    """As the judges left them, whatever people have rated since."""
+    return scored(plan_under(store, run), cases_of(store, run.run_id))
+
+
+def rated_results_of(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evaluation]]:
+    """With the ratings that people have given in the inbox."""
+    plan = plan_under(store, run)
+    with store.connect() as connection:
+        for case, evaluation in results_of(store, run):
+            if evaluation.waiting and (kept := evaluations.find(connection, evaluation.id)):
+                answers = msgspec.structs.replace(case.answers, votes=kept.answers.votes)
+                yield msgspec.structs.replace(case, answers=answers), score(plan, answers, evaluation.id)
+            else:
+                yield case, evaluation
+
+
+def agreement_of(store: Store, run: Run) -> AgreementReport:
+    return report_agreement(run, versions.held(store, run.version_id).rubric, results_of(store, run))
+
+
+def answers_of(store: Store, run_id: str) -> Iterator[AnswerRow]:
+    run = summary_of(store, run_id)
+    return answer_rows(versions.held(store, run.version_id).rubric, rated_results_of(store, run))

@@ -1,0 +1,75 @@
+"""Finds, finishes or makes the run of some cases."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, TypeVar
+
+import msgspec
+
+from verdict_client.analysis.summary import summarize
+from verdict_client.engine.carrying import Carrier
+from verdict_client.engine.outlook import models_asked, questions_hash, questions_sent
+from verdict_client.engine.plan import plan_of
+from verdict_client.engine.seats import ModelChoice
+from verdict_client.operations.evaluate import permissions_for
+from verdict_client.operations.references import Resolved
+from verdict_client.operations.runs.answering import Answering
+from verdict_client.operations.runs.cases import CheckedCases
+from verdict_client.operations.runs.results import plan_under, scored
+from verdict_client.records import Conditions, Run
+from verdict_client.store import versions
+from verdict_client.store.database import Store
+from verdict_client.store.runs import open_run
+
+DEFAULT_CONCURRENCY = 8
+
+# Told the stage, the cases done in it, and how many there are.
+OnProgress = Callable[[Literal["Judging", "Scoring"], int, int], None]
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Runner:
+    """With `rerun`, stored answers are not used."""
+
+    store: Store
+    concurrency: int = DEFAULT_CONCURRENCY
+    rerun: bool = False
+    on_progress: OnProgress = lambda stage, done, total: None
+
+    def run(
+        self, resolved: Resolved, cases: CheckedCases, *, choice: ModelChoice | None = None, seed: Run | None = None
+    ) -> Run:
+        """With a `choice`, decision judges ask that model. With a `seed`, its answers are used wherever they hold."""
+        plan, permissions = plan_of(resolved.version, choice), permissions_for(resolved.origin)
+        conditions = Conditions(
+            version_id=plan.version.id,
+            repointed_to=str(choice) if choice else None,
+            models_asked=tuple(models_asked(plan)),
+            questions_hash=questions_hash(plan),
+            inputs_hash=cases.inputs_hash,
+            cases_hash=cases.cases_hash,
+        )
+        versions.save(self.store, resolved.version, resolved.origin)
+        rerun, seed_id = (False, seed.run_id) if seed else (self.rerun, None)
+        with open_run(self.store, conditions, questions_sent(plan), rerun=rerun, seed=seed_id) as stored:
+            if summary := stored.summary_if_complete():
+                return msgspec.structs.replace(summary, reused=True)
+            seeds = [(each, Carrier(plan_under(self.store, each.conditions), plan)) for each in stored.seeds()]
+            self.on_progress("Judging", 0, cases.count)
+            answering = Answering(
+                cases, plan, permissions, stored, seeds, lambda done: self.on_progress("Judging", done, cases.count)
+            )
+            answering.fill(self.concurrency)
+            stored.save()
+            results = scored(plan, self._reporting(stored.cases(), cases.count))
+            summary = summarize(stored.id, conditions, plan.version.rubric, results, datetime.now(UTC), stored.seconds)
+            stored.finish(summary)
+            return msgspec.structs.replace(summary, new_calls=answering.calls)
+
+    def _reporting(self, items: Iterable[T], total: int) -> Iterator[T]:
+        for done, item in enumerate(items, start=1):
+            yield item
+            self.on_progress("Scoring", done, total)

@@ -1,0 +1,84 @@
+"""One `evaluate` call: judges, keeps the result if asked to, and sees that what waits for people reaches someone."""
+
+import asyncio
+import functools
+import os
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.plan import plan_of
+from verdict_client.operations.evaluate import judge, keep
+from verdict_client.operations.references import Resolved
+from verdict_client.records import Evaluation, Inputs
+from verdict_client.sdk.news import News, logger
+from verdict_client.sdk.options import Folder, OnPending, require_plain
+from verdict_client.store import evaluations
+from verdict_client.store.database import Store
+from verdict_shared.names import short_id
+
+MAX_ASYNC_EVALUATIONS = 256
+
+_warned_of: set[str] = set()
+
+
+def load_evaluation(evaluation_id: str, *, store: Folder) -> Evaluation:
+    """A kept evaluation as it stands now, with the ratings that people have given since."""
+    return evaluations.load(Store(Path(store)), evaluation_id).evaluation
+
+
+@dataclass(frozen=True, slots=True)
+class Judging:
+    resolved: Resolved
+    allow: Sequence[str] | None
+    store: Folder | None
+    on_pending: OnPending | None
+    news: News
+
+    def __post_init__(self) -> None:
+        require_plain(self.on_pending)
+
+    def judge(self, inputs: Inputs, dispatcher: Dispatcher | None = None) -> Evaluation:
+        judged = judge(self.resolved, inputs, self.allow, dispatcher)
+        if self.store:
+            with self.news.surviving():  # a full disk does not cost the caller an answer that is paid for
+                keep(Store(Path(self.store)), judged)
+        return judged.evaluation
+
+    async def judge_async(self, inputs: Inputs) -> Evaluation:
+        dispatcher = Dispatcher()
+        try:
+            return await asyncio.wrap_future(_threads(os.getpid()).submit(self.judge, inputs, dispatcher))
+        finally:
+            dispatcher.stop.set()  # once the caller is cancelled, no further call is paid for
+
+    def deliver(self, evaluation: Evaluation) -> Evaluation:
+        """In the caller's own thread, where its callbacks belong."""
+        self.news.announce()
+        if not (self.store or self.on_pending):
+            self._warn_if_people_are_asked()
+        elif self.on_pending and evaluation.status == "pending_human":
+            try:
+                self.on_pending(evaluation)
+            except Exception:
+                logger.exception("A Verdict callback failed")
+        return evaluation
+
+    def _warn_if_people_are_asked(self) -> None:
+        version = self.resolved.version
+        if plan_of(version).asks_people and version.id not in _warned_of:
+            _warned_of.add(version.id)
+            warnings.warn(
+                f"{short_id(version.id)} hands work to people, and nobody will see it. "
+                "Pass store= to put it in an inbox, or on_pending= to be told.",
+                stacklevel=4,
+            )
+
+
+@functools.cache
+def _threads(pid: int) -> ThreadPoolExecutor:
+    """Not asyncio's own few, which waits on models would fill. By process, since a fork has none of its threads."""
+    return ThreadPoolExecutor(MAX_ASYNC_EVALUATIONS, thread_name_prefix="verdict-evaluate")

@@ -1,0 +1,64 @@
+"""Reads an answer as a person writes it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import TypeVar
+
+from verdict_shared.documents.report import suggest
+from verdict_shared.documents.sections import show_number
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.scales import Scale, value_on
+from verdict_shared.rubric.schema import Criterion
+
+# Not with three decimals, since 1,250 may be a thousand and more.
+_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]{1,2}")
+
+Word = TypeVar("Word", bound=str)
+
+
+class UnreadableLabel(InvalidInput):
+    code = "unreadable_label"
+
+    def __init__(self, text: str, remedy: str) -> None:
+        super().__init__(f"cannot read the label {text[:100]!r}; {remedy}")
+
+
+def read_label(criterion: Criterion, scale: Scale, text: str) -> str | float | None:
+    """An option, or a value on the scale. Blank text is no label."""
+    if criterion.choices:
+        return read_word([choice.id for choice in criterion.choices], text)
+    if named := [level for level in criterion.levels or () if level.label and folded(level.label) == folded(text)]:
+        return named[0].value
+    return read_value(scale, text)
+
+
+def read_value(scale: Scale, text: str) -> float | None:
+    if not text.strip():
+        return None
+    value = value_on(scale, text)
+    if value is None and _DECIMAL_COMMA.fullmatch(text):
+        value = value_on(scale, text.replace(",", "."))
+    if value is not None:
+        return value
+    if scale.points:
+        raise UnreadableLabel(text, suggest(text, scale.points))
+    low, high = map(show_number, scale.bounds)
+    raise UnreadableLabel(
+        text, f"use a number from {low} to {high}" + ", with a point before its decimals" * ("," in text)
+    )
+
+
+def read_word(words: Sequence[Word], text: str) -> Word | None:
+    """The word as it is spelled, else the only one that differs just in case and spaces."""
+    if not text.strip():
+        return None
+    found = [word for word in words if word == text] or [word for word in words if folded(word) == folded(text)]
+    if len(found) != 1:
+        raise UnreadableLabel(text, suggest(text, words))
+    return found[0]
+
+
+def folded(text: str) -> str:
+    """The same for two spellings that differ only in letter case and spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
