@@ -41,7 +41,8 @@ def answer_rows(rubric: Rubric, results: Results) -> Iterator[AnswerRow]:
         questions: list[CheckResult | CriterionResult] = [*evaluation.checks, *evaluation.criteria]
         for result in questions:
             # A criterion that no judge was asked keeps a row, so that no case goes missing.
-            for rating in list(every_rating(result.ratings)) or [None]:
+            ratings: list[Rating | None] = [*every_rating(result.ratings)] or [None]
+            for rating in ratings:
                 yield _row(levels, case, evaluation, result, rating)
 
 

@@ -50,8 +50,8 @@ def compare_models(rubric: Rubric, runs: Mapping[str, Run], results: Mapping[str
         case = row[0][0]
         said: dict[tuple[bool, str], dict[str, tuple[Label, ...]]] = {}
         for name, (judged, evaluation) in zip(results, row, strict=True):
-            for question, answers, models in _decisions(evaluation):
-                said.setdefault(question, {})[name] = answers
+            for asked, answers, models in _decisions(evaluation):
+                said.setdefault(asked, {})[name] = answers
                 answered_by[name] |= models
             if name not in errors and (faults := judged.answers.faults):
                 errors[name] = next(iter(faults.values())).message

@@ -26,7 +26,7 @@ class _Share(click.ParamType[float]):
         with suppress(ValueError):
             if 0 <= (share := float(value)) <= 1:  # not FloatRange, which lets nan through, and so any agreement
                 return share
-        self.fail(f"{value!r} is not a number from 0 to 1, such as 0.8.", param, ctx)
+        raise click.BadParameter(f"{value!r} is not a number from 0 to 1, such as 0.8.", ctx, param)
 
 
 SHARE = _Share()

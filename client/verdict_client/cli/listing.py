@@ -1,6 +1,12 @@
-"""Options that take several values, as in `-i a b`."""
+"""Options that take several values: `-i a b`, and the columns of a table of cases."""
+
+from collections.abc import Sequence
 
 import click
+
+from verdict_client.cli.common import Callback
+from verdict_client.workspace.cases.table_cases import Columns
+from verdict_shared.errors import InvalidInput
 
 
 def taking_lists(*flags: str) -> type[click.Command]:
@@ -20,3 +26,18 @@ def taking_lists(*flags: str) -> type[click.Command]:
             return super().parse_args(ctx, words)
 
     return Command
+
+
+def columns_options(command: Callback) -> Callback:
+    text = click.option("--input-column", metavar="C", help="In a table, the column to judge (else text or input).")
+    labels = click.option("--expect", multiple=True, metavar="CRITERION=COLUMN", help="In a table, a column of labels.")
+    return text(labels(command))
+
+
+def columns_of(input_column: str | None, expect: Sequence[str]) -> Columns:
+    labels: dict[str, str] = {}
+    for pair in expect:
+        criterion, _, column = map(str.strip, pair.partition("="))
+        if not (criterion and column) or labels.setdefault(criterion, column) != column:
+            raise InvalidInput(f"--expect takes CRITERION=COLUMN, once for each criterion, and not {pair!r}.")
+    return Columns(input_column, labels)

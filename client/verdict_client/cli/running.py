@@ -12,13 +12,12 @@ from typing import Any, get_args
 import click
 
 from verdict_client.cli.common import FILE, Callback
+from verdict_client.cli.listing import columns_of, columns_options
 from verdict_client.cli.output import counted, note, one_line, warn
 from verdict_client.operations.context import Context
 from verdict_client.operations.runs.cases import CaseSource, CheckedCases, check_cases
 from verdict_client.operations.runs.run import DEFAULT_CONCURRENCY, OnProgress, Runner
 from verdict_client.records import CaseNote, LabelSource, Split
-from verdict_client.workspace.cases.table_cases import Columns
-from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.schema import Rubric
 
 LOG_EVERY_SECONDS = 5
@@ -42,8 +41,6 @@ def cases_options(*flags: str, required: bool = True) -> Callable[[Callback], Ca
             "--cases", "-d", *flags, "path", required=required, type=FILE, help="JSON Lines, JSON, CSV or TSV."
         ),
         click.option("--split", type=splits, help="Only the cases of this split."),
-        click.option("--input-column", metavar="C", help="In a table, the column to judge (else text or input)."),
-        click.option("--expect", multiple=True, metavar="CRITERION=COLUMN", help="In a table, a column of labels."),
     )
 
     def decorate(command: Callback) -> Callback:
@@ -51,10 +48,10 @@ def cases_options(*flags: str, required: bool = True) -> Callable[[Callback], Ca
         def wrapper(
             *, path: Path | None, split: Split | None, input_column: str | None, expect: Sequence[str], **others: Any
         ) -> None:
-            columns = _columns(input_column, expect)
+            columns = columns_of(input_column, expect)
             command(source=CaseSource(path, columns, split) if path else None, **others)
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), columns_options(wrapper))
 
     return decorate
 
@@ -98,15 +95,6 @@ def grouped(notes: Sequence[CaseNote], count: int) -> Iterator[str]:
 
 def sources_line(sources: dict[LabelSource, int]) -> str:
     return f"Labelled cases by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}"
-
-
-def _columns(input_column: str | None, expect: Sequence[str]) -> Columns:
-    labels: dict[str, str] = {}
-    for pair in expect:
-        criterion, _, column = map(str.strip, pair.partition("="))
-        if not (criterion and column) or labels.setdefault(criterion, column) != column:
-            raise InvalidInput(f"--expect takes CRITERION=COLUMN, once for each criterion, and not {pair!r}.")
-    return Columns(input_column, labels)
 
 
 @contextmanager

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from verdict_client.engine.inputs.schema import InputSchema
 
-__all__ = ["Plan", "Question", "plan_of"]
-
 
 @dataclass(frozen=True, slots=True)
 class Plan:

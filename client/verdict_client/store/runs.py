@@ -121,9 +121,9 @@ def open_run(
             " WHERE asking = :asking AND (:seed IS NULL OR seed = :seed) ORDER BY 2 DESC, number DESC",
             {"cases": conditions.cases_hash, "asking": asking, "seed": seed},
         ).fetchone()
-        run_id, same_labels, is_interrupted_rerun = earlier or (None, False, False)
+        run_id, same_labels, is_interrupted_rerun = earlier or ("", False, False)
         if not (same_labels and (is_interrupted_rerun or not rerun)):
-            seed, run_id = seed or (None if rerun else run_id), new_id("run")
+            seed, run_id = seed or (run_id if run_id and not rerun else None), new_id("run")
             row = [run_id, conditions.version_id, asking, conditions.cases_hash, rerun, seed]
             with connection:
                 connection.execute(

@@ -49,3 +49,27 @@ def evaluate(*criteria, inputs="text", **keys):
 def result_of(judge, inputs="text", **keys):
     """The result of a rubric's only criterion."""
     return evaluate(criterion("only", judge, **keys), inputs=inputs).criteria[0]
+
+
+def write_cases(*cases, path="cases.jsonl"):
+    """A case is its text, or its text and its other keys."""
+    pairs = (case if isinstance(case, tuple) else (case, {}) for case in cases)
+    Path(path).write_text("".join(json.dumps({"id": text, "inputs": [text], **keys}) + "\n" for text, keys in pairs))
+
+
+def decision(**keys):
+    return {"type": "decision", **keys}
+
+
+def yes_no(name, judge=None, **keys):
+    """A binary criterion, for a decision model unless a `judge` is given."""
+    return criterion(name, judge or decision(), scale=BINARY, **keys)
+
+
+def yes(probability):
+    return [1 - probability, probability]
+
+
+def yes_as_written(state, key, question):
+    """For a stand-in: the last word of the input is the probability of a yes."""
+    return yes(float(str(state).split()[-1]))

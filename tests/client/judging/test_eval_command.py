@@ -1,11 +1,9 @@
-import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.client.judging.rubrics import BROKEN, benchmark, criterion, gives, write_rubric
+from verdict_client import load_evaluation
 
 EVAL = "eval -r rubric.json"
 WORDS = benchmark("formula", expression="words / 10")
@@ -20,8 +18,7 @@ def test_the_json_has_the_documented_fields_and_is_what_was_stored(verdict):
     assert (evaluation["id"][:3], evaluation["versionId"][:3], evaluation["status"]) == ("ev_", "rv_", "completed")
     assert (evaluation["checks"], evaluation["usage"]) == ([], {"calls": 0, "inputTokens": 0})
     assert evaluation["criteria"][0].keys() >= {"id", "status", "score", "label", "choice", "confidence", "ratings"}
-    with closing(sqlite3.connect(".verdict/store.db")) as store:
-        assert [json.loads(row[0]) for row in store.execute("SELECT evaluation FROM evaluations")] == [evaluation]
+    assert load_evaluation(evaluation["id"], store=".verdict").to_dict() == evaluation
 
 
 @pytest.mark.parametrize(
@@ -50,7 +47,7 @@ def test_fail_exits_1_unless_it_passed(verdict, policy, code):
 def test_a_judges_error_exits_1_and_the_rest_is_still_shown(verdict):
     write_rubric(criterion("tone", {"type": "decision"}), criterion("size", gives(0.5)))
     result = verdict(f"{EVAL} -i text:x", exit_code=1)
-    assert "error: tone: decision judges do not run yet" in result.stderr
+    assert "error: tone: TYPESAFE_API_KEY is not set" in result.stderr
     assert "Score 50, incomplete" in result.stdout
 
 
@@ -72,7 +69,6 @@ def test_an_unmet_gate_is_explained_and_users_text_stays_text(verdict):
     [
         (["Hello there"], "There is no file 'Hello there'. To judge it as text, put text: in front."),
         (["json:{oops"], "not valid JSON"),
-        (["https://example.com/?a=b"], "(https://example.com/?a=b): web pages cannot be read yet"),
         (["-", "a=-"], "only once"),
     ],
 )

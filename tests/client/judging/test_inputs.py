@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.client.judging.rubrics import UNIT, benchmark, criterion, evaluate, result_of, version
-from verdict_client.operations.evaluate import evaluate_version
+from verdict_client.operations.evaluate import judge
+from verdict_client.operations.references import Resolved
 from verdict_client.records import TextInput
 from verdict_shared.errors import InvalidInput, TooLarge
 
@@ -106,7 +107,7 @@ def test_an_input_past_the_size_limit_is_refused():
 
 def _echo(number):
     rubric = version(criterion("a", N, scale=UNIT), inputSchema={"required": ["n"]})
-    return evaluate_version(rubric, {"n": number / 100}, origin=None)
+    return judge(Resolved(rubric, origin=None), {"n": number / 100}).evaluation
 
 
 def test_threads_and_forked_children_judge_with_one_version_and_store_nothing():

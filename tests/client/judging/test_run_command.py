@@ -88,7 +88,7 @@ def test_a_complete_run_is_reused_unless_rerun(verdict, endpoint):
     write_rubric(criterion("a", benchmark("http", url=endpoint.url)))
     write_texts("x", "y")
     first, again = verdict.json(RUN), verdict.json(RUN)
-    assert (again, first["calls"], endpoint.texts) == (first | {"reused": True}, 2, ["x", "y"])
+    assert (again, first["calls"], endpoint.texts) == (first | {"reused": True, "newCalls": 0}, 2, ["x", "y"])
 
     endpoint.answer = lambda request: request.reply({"score": 1})
     fresh = verdict.json(f"{RUN} --rerun")
@@ -99,7 +99,7 @@ def test_a_complete_run_is_reused_unless_rerun(verdict, endpoint):
 def test_errors_exit_1_and_only_they_are_retried(verdict, endpoint, monkeypatch):
     def refuse_one(request):
         refused = (request.body["text"], request.body["criterion"]["id"]) == ("y", "b")
-        request.reply({"score": 1, "echo": request.headers["Authorization"]}, status=503 if refused else 200)
+        request.reply({"score": 1, "echo": request.headers["Authorization"]}, status=400 if refused else 200)
 
     monkeypatch.setenv("SCORER_KEY", "s3cret-key-value")
     judge = benchmark("http", url=endpoint.url, apiKeyEnv="SCORER_KEY")
@@ -108,7 +108,7 @@ def test_errors_exit_1_and_only_they_are_retried(verdict, endpoint, monkeypatch)
     endpoint.answer = refuse_one
     failed = verdict.json(RUN, exit_code=1)
     assert (failed["failed"], failed["labelled"]) == (1, 1)
-    assert failed["firstFailures"] == [{"case": "two", "message": f"b: {endpoint.origin} answered 503"}]
+    assert failed["firstFailures"] == [{"case": "two", "message": f"b: {endpoint.origin} answered 400"}]
 
     endpoint.answer = lambda request: request.reply({"score": 1})
     mended = verdict.json(RUN)
@@ -171,9 +171,9 @@ def test_a_runaway_pattern_stops_the_run_instead_of_costing_its_limit_for_every_
     assert "cases.csv:3: slow: the pattern '^(a|aa)+$' ran past its time limit" in errors
 
 
-def test_judges_that_do_not_run_yet_fail_every_case(verdict):
+def test_one_cause_that_fails_every_case_is_told_once(verdict):
     write_rubric(criterion("intent", {"type": "decision"}, choices=["refund", "other"]))
     Path("cases.csv").write_text("text,intent\n" + "x,other\n" * 12)
     result = verdict(RUN, exit_code=1)
     assert "12 of 12 cases failed" in result.stderr
-    assert result.stderr.count("intent: decision judges do not run yet") == 10
+    assert result.stderr.count("intent: TYPESAFE_API_KEY is not set") == 1

@@ -210,17 +210,17 @@ def test_adding_a_broken_criterion_always_takes_a_pass_away(shares, method, miss
     assert aggregate(*sound, criterion("broken", BROKEN), **policy).passed is not True
 
 
-@pytest.mark.parametrize("kind", ["decision", "llm", "human"])
-def test_a_judge_type_that_does_not_run_yet_is_its_criterions_error(kind):
+@pytest.mark.parametrize(("kind", "variable"), [("decision", "TYPESAFE_API_KEY"), ("llm", "ANTHROPIC_API_KEY")])
+def test_a_missing_key_is_its_criterions_error(kind, variable):
     evaluation = evaluate(criterion("tone", {"type": kind}), THREE[0], aggregation={"passThreshold": 0})
-    assert evaluation.error == f"tone: {kind} judges do not run yet; benchmark judges do, alone or in a panel"
+    assert evaluation.error.startswith(f"tone: {variable} is not set")
     assert (evaluation.status, evaluation.criteria[1].score, evaluation.aggregate.passed) == ("failed", 8, None)
 
 
 def test_a_check_that_cannot_be_asked_is_no_pass():
     checks = [{"id": "safe", "question": "Is it safe?", "action": "fail"}]
     evaluation = evaluate(THREE[0], checks=checks, aggregation={"passThreshold": 0})
-    assert evaluation.error.startswith("safe: decision judges do not run yet")
+    assert evaluation.error.startswith("safe: TYPESAFE_API_KEY is not set")
     assert (evaluation.checks[0].passed, evaluation.aggregate.score, evaluation.aggregate.passed) == (None, 80, None)
 
 

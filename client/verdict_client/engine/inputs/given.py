@@ -22,15 +22,15 @@ def listed(inputs: Inputs) -> Sequence[object]:
 
 def as_record(given: object) -> Input:
     if isinstance(given, Input):  # building a record checks no types, and tags="cv" would be two tags
-        fields = zip(given.__struct_encode_fields__, msgspec.structs.astuple(given), strict=True)
-        return _checked({"type": given.__struct_config__.tag, **dict(fields)})
+        pairs = zip(given.__struct_encode_fields__, msgspec.structs.astuple(given), strict=True)
+        return _checked({"type": given.__struct_config__.tag, **dict(pairs)})
     match given:
         case str():
             return TextInput(given)
         case Path():
             return FileInput(path=str(given))
-        case {"type": str(kind), **fields} if kind in BUILT_IN_TYPES or kind in installed_types():
-            return _checked(with_added_type({"type": kind, **fields}))
+        case {"type": str(kind)} if kind in BUILT_IN_TYPES or kind in installed_types():
+            return _checked(with_added_type(dict(given)))
         case Mapping():
             return JsonInput(dict(given))
     raise InvalidInput(f"expected text, a Path, a dict or an input record, and got {type(given).__name__}")

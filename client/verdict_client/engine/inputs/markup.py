@@ -18,7 +18,8 @@ HTML_SECONDS = 10.0
 _CHARS_PER_STEP = 16_384
 _NOT_TEXT = {"script", "style", "template"}
 _EMBEDDED = {"audio", "embed", "iframe", "object", "video"}
-_NOT_BODY = {"title", "noscript", *_EMBEDDED}
+# An embed has no end tag, so what follows it is the page's own text.
+_NOT_BODY = {"title", "noscript", *_EMBEDDED - {"embed"}}
 _PREFORMATTED = {"pre", "textarea"}
 _PARAGRAPHS = {"blockquote", "dl", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "ol", "p", "pre", "table", "title", "ul"}
 _LINES = {

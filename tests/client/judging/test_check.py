@@ -1,0 +1,76 @@
+import pytest
+from scipy.stats import binomtest
+
+from tests.client.judging.rubrics import decision, write_cases, write_rubric, yes_as_written, yes_no
+
+CHECK = "check -r rubric.json -g cases.jsonl"
+
+
+def labelled(polite, split):
+    return {"human": {"passed": polite, "criteria": {"polite": polite}}, "split": split, "labelSource": "ai_unreviewed"}
+
+
+@pytest.fixture(autouse=True)
+def _cases(verdict, jev):
+    jev.answer = yes_as_written
+    judge = decision(minConfidence=0.5, onLowConfidence="human")
+    write_rubric(yes_no("polite", judge), aggregation={"passThreshold": 50})
+    write_cases(
+        ("a 0.9", labelled(True, "development")),
+        ("b 0.1", labelled(False, "development")),
+        ("c 0.9", labelled(True, "evaluation")),
+        ("miss 0.1", labelled(True, "evaluation")),
+        ("unsure 0.6", labelled(True, "evaluation")),
+        "unlabelled 0.9",
+    )
+
+
+def test_agreement_comes_by_criterion_and_split_with_its_interval(verdict):
+    report = verdict.json(CHECK)
+    interval = pytest.approx(tuple(binomtest(3, 4).proportion_ci(method="wilson")))
+    three_of_four = {"labelled": 4, "agreed": 3, "share": 0.75, "interval": interval}
+    assert report["verdicts"] == report["criteria"]["polite"] == three_of_four
+    assert {name: split["answers"]["share"] for name, split in report["splits"].items()} == {
+        "development": 1,
+        "evaluation": 0.5,
+    }
+    assert (report["handedToPeople"], report["labelSources"]) == (["unsure 0.6"], {"ai_unreviewed": 5})
+    assert report["disagreements"] == [
+        {"case": "miss 0.1", "criterion": "polite", "labelled": "yes", "judged": "no"},
+        {"case": "miss 0.1", "criterion": None, "labelled": "pass", "judged": "fail"},
+    ]
+
+
+def test_the_table_shows_the_same(verdict):
+    shown = " ".join(verdict(CHECK).stdout.split())
+    assert "all polite 3 of 4 75.0% 30.1% to 95.4%" in shown
+    assert "1 case handed to a person, and counted neither way: unsure 0.6" in shown
+
+
+def test_agreement_under_the_minimum_exits_1(verdict):
+    verdict(f"{CHECK} --min-agreement 0.75")
+    assert "75.0% of the verdicts" in verdict(f"{CHECK} --min-agreement 0.76", exit_code=1).stderr
+
+
+@pytest.mark.parametrize("minimum", ["80", "nan", "-0.1", "most"])
+def test_a_minimum_is_a_share(verdict, minimum):
+    assert "from 0 to 1" in verdict(CHECK, "--min-agreement", minimum, exit_code=2).stderr
+
+
+def test_an_error_or_nothing_decided_is_no_pass(verdict):
+    write_cases(("a 0.9", labelled(True, "evaluation")), ("malformed 7", labelled(True, "evaluation")))
+    assert "1 of 2 cases failed" in verdict(f"{CHECK} --min-agreement 0", exit_code=1).stderr
+    write_cases(("unsure 0.6", labelled(True, "evaluation")))
+    assert "no agreement to measure" in verdict(f"{CHECK} --min-agreement 0", exit_code=1).stderr
+
+
+def test_cases_with_no_labels_are_refused_before_any_call(verdict, jev):
+    write_cases("a 0.9")
+    assert "nothing to check against" in verdict(CHECK, exit_code=2).stderr
+    assert jev.requests == []
+
+
+def test_a_check_asks_again_so_that_it_sees_a_model_that_moved(verdict, jev):
+    verdict(CHECK)
+    jev.answer = lambda *_: [1, 0]
+    assert verdict.json(CHECK)["answers"]["agreed"] == 1
