@@ -49,6 +49,7 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     run_id: str
     version_id: str
     cases: int
+    undecided: int
     calls: int
     models: tuple[Model, ...]
     splits: dict[Split, Shares]
@@ -90,6 +91,7 @@ def report_agreement(run: Run, rubric: Rubric, results: Results) -> AgreementRep
         run_id=run.run_id,
         version_id=run.version_id,
         cases=run.cases,
+        undecided=run.undecided,
         calls=run.calls,
         models=run.models,
         splits={split: _shares(rubric, by_split[split]) for split in sorted(filter(None, by_split))},

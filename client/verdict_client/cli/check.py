@@ -11,7 +11,7 @@ from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
 from verdict_client.cli.running import cases_options, checked, concurrency_option, running, sources_line
-from verdict_client.cli.runs import note_failures
+from verdict_client.cli.runs import note_failures, undecided_line
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
@@ -67,7 +67,7 @@ def command(
     else:
         _show(resolved.version.rubric.name, report)
     if run.failed:
-        note_failures(run)
+        note_failures(resolved, run)
     shortfalls = [] if min_agreement is None else report.shortfalls(min_agreement)
     for shortfall in shortfalls:
         note(f"error: {shortfall}.")
@@ -79,11 +79,14 @@ def command(
 def _show(name: str, report: AgreementReport) -> None:
     say(f"{one_line(name)} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}\n")
     rows = [*_rows("all", report), *(row for split, shares in report.splits.items() for row in _rows(split, shares))]
-    say_table(["Split", "Criterion", "Agreed", "Share", "95% interval"], rows)
+    headings, start = ["Split", "Criterion", "Agreed", "Share", "95% interval"], 0 if report.splits else 1
+    say_table(headings[start:], (row[start:] for row in rows))
     say(f"\n{sources_line(report.label_sources)}")
+    if report.undecided:
+        say(undecided_line(report.undecided))
     if handed := report.handed_to_people:
         cases = ", ".join(one_line(case[:60]) for case in handed[:20]) + ", ..." * (len(handed) > 20)
-        say(f"{counted(len(handed), 'case')} handed to a person, and counted neither way: {cases}")
+        say(f"{counted(len(handed), 'case')} handed to a person: {cases}")
     if report.disagreements:
         say("\nDisagreements:\n")
         say_table(
@@ -93,7 +96,9 @@ def _show(name: str, report: AgreementReport) -> None:
 
 
 def _rows(split: str, shares: Shares) -> Iterator[list[str]]:
-    for name, each in {"(verdict)": shares.verdicts, "(all criteria)": shares.answers, **shares.criteria}.items():
+    several = sum(bool(each.labelled) for each in shares.criteria.values()) > 1
+    overall = {"(all criteria)": shares.answers} if several else {}
+    for name, each in {"(verdict)": shares.verdicts, **overall, **shares.criteria}.items():
         if each.interval:
             low, high = each.interval
             yield [

@@ -7,15 +7,17 @@ import click
 from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.eval import keep_or_warn
+from verdict_client.cli.evaluations import why_not_passed
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import note, one_line, say, say_json, say_table
-from verdict_client.operations.compare import Placing, judge_subjects, rank
+from verdict_client.operations.compare import Placing, Ranking, judge_subjects, rank
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
 from verdict_client.operations.references import resolve
 from verdict_client.operations.typed_inputs import inputs_from
 from verdict_shared.documents.sections import show_number
 from verdict_shared.names import short_id
+from verdict_shared.rubric.schema import Rubric
 
 
 @click.command("compare")
@@ -56,8 +58,7 @@ def command(
     if as_json:
         say_json(ranking)
     else:
-        say(f"{one_line(resolved.version.rubric.name)} ({short_id(ranking.version_id)})\n")
-        say_table(["Rank", "Subject", "Score", "Grade", "Result", "Evaluation"], map(_row, ranking.ranking))
+        _show(resolved.version.rubric, ranking)
     errors = {name: each.error for name, each in evaluations.items() if each.error}
     for name, error in errors.items():
         note(f"error: {one_line(name[:60])}: {one_line(error)}")
@@ -66,9 +67,15 @@ def command(
         sys.exit(FAILED)
 
 
-def _row(placing: Placing) -> list[object]:
+def _show(rubric: Rubric, ranking: Ranking) -> None:
+    say(f"{one_line(rubric.name)} ({short_id(ranking.version_id)})\n")
+    rows = (_row(rubric, placing) for placing in ranking.ranking)
+    say_table(["Rank", "Subject", "Score", "Grade", "Result", "Evaluation"], rows)
+
+
+def _row(rubric: Rubric, placing: Placing) -> list[object]:
     evaluation, aggregate = placing.evaluation, placing.evaluation.aggregate
-    verdict = {True: "passed", False: "not passed", None: None}[aggregate.passed]
+    verdict = {True: "passed", False: f"not passed: {why_not_passed(rubric, evaluation)}", None: None}[aggregate.passed]
     result = {"completed": verdict, "failed": "incomplete", "pending_human": "waiting for people"}[evaluation.status]
     score = None if aggregate.score is None else show_number(aggregate.score)
     return [placing.rank, placing.subject[:60], score, aggregate.grade, result, evaluation.id]

@@ -57,7 +57,7 @@ def command(
     heed(drift.before_judging(), strict=strict)
     judged = judge(resolved, inputs_from(words, sys.stdin.buffer if sys.stdin else None))
     evaluation, is_kept = judged.evaluation, keep_or_warn(context, judged)
-    show_evaluation(resolved.version.rubric.name, evaluation, as_json=as_json)
+    show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
     if is_kept and evaluation.status == "pending_human":
         note(f"To rate it, start with `verdict inbox {evaluation.id}`.")
     heed(drift.after_judging(evaluation.models), strict=strict)
@@ -84,7 +84,7 @@ def reaggregate_command(
     """
     resolved = resolve(context, reference, environment)
     evaluation = reaggregate(context.store, evaluation_id, resolved.version)
-    show_evaluation(resolved.version.rubric.name, evaluation, as_json=as_json)
+    show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
     exit_unless_sound(evaluation, must_pass=fail)
 
 

@@ -3,26 +3,36 @@
 import sys
 from collections.abc import Iterator
 
+from verdict_client.analysis.labels import Levels, answer_of
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
 from verdict_client.records import CheckResult, CriterionResult, Evaluation, GateResult, Rating, Wait, every_rating
 from verdict_shared.documents.sections import show_number
 from verdict_shared.names import short_id
+from verdict_shared.rubric.schema import Rubric
 
 
-def show_evaluation(name: str, evaluation: Evaluation, *, as_json: bool) -> None:
+def show_evaluation(rubric: Rubric, evaluation: Evaluation, *, as_json: bool) -> None:
     if as_json:
         say_json(evaluation)
         return
-    say(f"{one_line(name)} ({short_id(evaluation.version_id)})\n")
-    rows = [_row(result) for result in evaluation.criteria]
-    if any(result.confidence is not None for result in evaluation.criteria):
+    say(f"{one_line(rubric.name)} ({short_id(evaluation.version_id)})\n")
+    levels = Levels(rubric)
+    rows = [_row(levels, result) for result in evaluation.criteria]
+    if any(row[3] for row in rows):
         say_table(["Criterion", "Score", "Answer", "Confidence", "Why"], rows)
     else:
         say_table(["Criterion", "Score", "Answer", "Why"], ([*row[:3], row[4]] for row in rows))
     say()
-    for line in _conclusions(evaluation):
+    for line in (*_obstacles(rubric, evaluation), _conclusion(evaluation)):
         say(one_line(line))
+
+
+def why_not_passed(rubric: Rubric, evaluation: Evaluation) -> str:
+    """In a few words, for a table."""
+    reasons = [f"check {each.id}" for each in evaluation.checks if each.passed is False and each.action != "flag"]
+    reasons += [f"gate on {gate.criterion}" for gate in evaluation.aggregate.gates if gate.passed is False]
+    return ", ".join([*reasons, *_under_threshold(rubric, evaluation)])
 
 
 def exit_unless_sound(evaluation: Evaluation, *, must_pass: bool = False) -> None:
@@ -35,42 +45,58 @@ def exit_unless_sound(evaluation: Evaluation, *, must_pass: bool = False) -> Non
 def describe_wait(wait: Wait) -> str:
     who = [rater for rater in wait.raters if wait.is_open_to(rater)]
     why = ", as the model was unsure" * (wait.reason == "low_confidence")
-    return f"{counted(wait.needed, 'rating')} from {' or '.join(who) or 'anyone'}{why}"
+    raters = "any of " * (len(who) > wait.needed) + ", ".join(who)
+    return f"{counted(wait.needed, 'rating')} from {raters or 'anyone'}{why}"
 
 
-def _row(result: CriterionResult) -> list[str | None]:
-    score = None if result.score is None else show_number(result.score)
-    confidence = None if result.confidence is None else f"{result.confidence:.2f}"
+def _row(levels: Levels, result: CriterionResult) -> list[str | None]:
     voices = [rating for rating in every_rating(result.ratings) if rating.probabilities or not rating.members]
-    why = f"error: {result.error}" if result.error else "; ".join(map(_reason, voices))
+    # An overruled model's confidence is not that of the answer.
+    is_overruled = result.status == "scored" and any(rating.status == "escalated" for rating in voices)
+    score = None if result.score is None else show_number(result.score)
+    confidence = None if result.confidence is None or is_overruled else f"{result.confidence:.2f}"
+    reasons = (_reason(levels, result.id, rating, named=len(voices) > 1) for rating in voices)
+    why = f"error: {result.error}" if result.error else " | ".join(reasons)
     return [result.id, score, result.choice or result.label, confidence, why or "not judged"]
 
 
-def _reason(rating: Rating) -> str:
-    if rating.status == "pending":
+def _reason(levels: Levels, criterion: str, rating: Rating, *, named: bool) -> str:
+    if (answer := answer_of(rating)) is None:
         return "waits for a person"
-    answer = rating.choice or show_number(rating.score or 0)
-    if rating.rater:
-        return f"{rating.rater} gives {answer}" + (f" ({rating.detail})" if rating.detail else "")
     if rating.probabilities:
         likeliest = sorted(rating.probabilities.items(), key=lambda pair: -pair[1])[:3]
-        shares = ", ".join(f"{name} {share:.0%}" for name, share in likeliest if share >= 0.005)
-        return f"unsure: {shares}" if rating.status == "escalated" else shares
-    quotes = "".join(f' "{quote}"' for quote in rating.quotes)
-    return (rating.detail or f"{rating.judge} gives {answer}") + quotes
+        why = ", ".join(f"{name} ({share:.0%})" for name, share in likeliest if share >= 0.005)
+    else:
+        why = " ".join([rating.detail or "", *(f'"{quote}"' for quote in rating.quotes)]).strip()
+    if rating.status == "escalated":
+        return f"{rating.judge} was unsure: {why}"
+    if why and not (named or rating.rater):
+        return why
+    return f"{rating.rater or rating.judge} gives {levels.word(criterion, answer)}{': ' if why else ''}{why}"
 
 
-def _conclusions(evaluation: Evaluation) -> Iterator[str]:
-    aggregate = evaluation.aggregate
+def _obstacles(rubric: Rubric, evaluation: Evaluation) -> Iterator[str]:
     yield from (_of_check(check) for check in evaluation.checks if check.error or check.passed is False)
     waited_for = {wait.criterion for wait in evaluation.waiting}
-    yield from (_unmet(gate) for gate in aggregate.gates if not gate.passed and gate.criterion not in waited_for)
+    gates = evaluation.aggregate.gates
+    yield from (_unmet(gate) for gate in gates if not gate.passed and gate.criterion not in waited_for)
+    yield from (f"The score is {words}." for words in _under_threshold(rubric, evaluation))
     yield from (f"{wait.criterion} waits for {describe_wait(wait)}." for wait in evaluation.waiting)
+
+
+def _under_threshold(rubric: Rubric, evaluation: Evaluation) -> Iterator[str]:
+    threshold, score = rubric.aggregation.pass_threshold, evaluation.aggregate.score
+    if threshold is not None and score is not None and score < threshold and not evaluation.error:
+        yield f"under the {show_number(threshold)} needed to pass"
+
+
+def _conclusion(evaluation: Evaluation) -> str:
+    aggregate = evaluation.aggregate
     parts = ["No score" if aggregate.score is None else f"Score {show_number(aggregate.score)}"]
     parts += [f"grade {aggregate.grade}"] if aggregate.grade else []
     parts += ["incomplete"] if evaluation.error else ["waiting for people"] if evaluation.waiting else []
     parts += [] if aggregate.passed is None else ["passed" if aggregate.passed else "not passed"]
-    yield f"{', '.join(parts)} ({evaluation.id})"
+    return f"{', '.join(parts)} ({evaluation.id})"
 
 
 def _of_check(check: CheckResult) -> str:

@@ -76,7 +76,7 @@ def rate(
       verdict rate ev_3f9a1c tone warm --rater ada
     """
     evaluation = rating.rate(context.store, evaluation_id, criterion, label, rater, comment)
-    show_evaluation(versions.held(context.store, evaluation.version_id).rubric.name, evaluation, as_json=as_json)
+    show_evaluation(versions.held(context.store, evaluation.version_id).rubric, evaluation, as_json=as_json)
 
 
 def _list(items: list[InboxItem]) -> None:

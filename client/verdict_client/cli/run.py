@@ -66,12 +66,12 @@ def command(
         referred = refer_to_people(context.store, run, cases)
     if run.reused:
         note("This version has already judged these cases, so the stored run is shown. --rerun judges them again.")
-    show_run(resolved.version.rubric.name, run, as_json=as_json)
+    show_run(resolved.version.rubric, run, as_json=as_json)
     if referred:
-        note(f"{counted(referred, 'case')} went to `verdict inbox`.")
+        note(f"{counted(referred, 'case')} with no label for what is in doubt went to `verdict inbox`.")
     _lock(drift, run, update_lock=update_lock)
     if run.failed:
-        note_failures(run)
+        note_failures(resolved, run)
         sys.exit(FAILED)
 
 

@@ -1,21 +1,26 @@
 """Shows a run, and several models' runs side by side."""
 
 from verdict_client.analysis.models import ModelComparison, ModelRow
-from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
+from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table, warn
 from verdict_client.cli.running import grouped, listed, sources_line
+from verdict_client.operations.evaluate import why_unrunnable
+from verdict_client.operations.references import Resolved
 from verdict_client.records import Agreement, Run
 from verdict_shared.documents.sections import show_number
 from verdict_shared.names import short_id
+from verdict_shared.rubric.schema import Rubric
 
 MAX_DIFFERENCES = 100
 
 
-def show_run(name: str, run: Run, *, as_json: bool) -> None:
+def show_run(rubric: Rubric, run: Run, *, as_json: bool) -> None:
     if as_json:
         say_json(run)
         return
-    say(f"{one_line(name)} ({short_id(run.version_id)}), {run.run_id}")
-    parts = [f"Cases {run.cases:,}", f"passed {run.passed:,}", f"errors {run.failed:,}"]
+    say(f"{one_line(rubric.name)} ({short_id(run.version_id)}), {run.run_id}")
+    parts = [f"Cases {run.cases:,}"]
+    parts += [f"passed {run.passed:,}"] if _sets_a_bar(rubric) else []
+    parts += [f"errors {run.failed:,}"]
     parts += [f"asked a human {run.asked_human:,}"] if run.asked_human else []
     parts += [f"calls {run.calls:,}"]
     parts += [f"input tokens {run.input_tokens:,}"] if run.input_tokens else []
@@ -26,11 +31,14 @@ def show_run(name: str, run: Run, *, as_json: bool) -> None:
     _show_agreement(run)
 
 
-def note_failures(run: Run) -> None:
-    retry = "" if run.complete else ", and the same command retries them"
+def note_failures(resolved: Resolved, run: Run) -> None:
+    retry = "" if run.complete else ". Once the cause is mended, the same command asks only for what is missing"
     note(f"error: {run.failed:,} of {counted(run.cases, 'case')} failed{retry}:")
     for line in grouped(run.first_failures, run.failed):
         note(line)
+    # A case's error is only its first, and mending one key at a time is slow.
+    told = " ".join(each.message for each in run.first_failures)
+    warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in told)
 
 
 def show_models(name: str, comparison: ModelComparison) -> None:
@@ -61,18 +69,31 @@ def _model_row(row: ModelRow) -> list[object]:
     return [row.model, ", ".join(row.answered_by) or None, agreed, *counts, f"{row.seconds:.1f} s", row.run_id]
 
 
+def undecided_line(count: int) -> str:
+    return f"{counted(count, 'labelled answer')} had an error or went to a person, and so counted neither way."
+
+
+def _sets_a_bar(rubric: Rubric) -> bool:
+    policy = rubric.aggregation
+    return bool(policy.gates) or policy.pass_threshold is not None or any(c.action != "flag" for c in rubric.checks)
+
+
 def _show_agreement(run: Run) -> None:
-    agreements = {**run.criteria, "(all criteria)": Agreement(labelled=run.labelled, agreed=run.agreed)}
+    agreements = {name: each for name, each in run.criteria.items() if each.labelled}
+    if len(agreements) > 1:
+        agreements["(all criteria)"] = Agreement(labelled=run.labelled, agreed=run.agreed)
     rows = [
         [name, f"{each.agreed:,} of {each.labelled:,}", f"{each.agreed / each.labelled:.1%}"]
         for name, each in (agreements | {"(verdict)": run.verdicts}).items()
         if each.labelled
     ]
-    if not rows:
-        return
-    say()
-    say_table(["Criterion", "Agreed", "Share"], rows)
-    say(f"\n{sources_line(run.label_sources)}")
+    if rows:
+        say()
+        say_table(["Criterion", "Agreed", "Share"], rows)
+    if run.label_sources:
+        say(f"\n{sources_line(run.label_sources)}")
+    if run.undecided:
+        say(undecided_line(run.undecided))
     if disagreed := run.labelled - run.agreed + run.verdicts.labelled - run.verdicts.agreed:
         say("\nDisagreements:")
         for line in listed(run.first_disagreements, disagreed):

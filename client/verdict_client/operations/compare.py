@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.reading import read_inputs
 from verdict_client.engine.permissions import OWN_INPUTS
+from verdict_client.engine.plan import plan_of
 from verdict_client.operations.evaluate import Judged, judge_evidence
 from verdict_client.operations.references import Resolved
 from verdict_client.records import Evaluation, Input, Record
@@ -32,6 +33,8 @@ def judge_subjects(resolved: Resolved, subjects: Mapping[str, Sequence[Input]]) 
     """Every subject is read before any judge is asked."""
     if not 2 <= len(subjects) <= MAX_SUBJECTS:
         raise InvalidInput(f"Give 2 to {MAX_SUBJECTS} different subjects. For more, use `verdict run`.")
+    if not plan_of(resolved.version).counted:
+        raise InvalidInput("This rubric has no total to rank by. Give a criterion a weight, or its choices `values`.")
     evidence = {name: read_inputs(inputs, OWN_INPUTS) for name, inputs in subjects.items()}
     dispatcher = Dispatcher(calls_at_once=1)
     with ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:

@@ -19,6 +19,8 @@ def only_row(store: Store, table: Literal["runs", "evaluations"], columns: str, 
         with store.connect() as connection:
             query = f"SELECT {columns} FROM {table} WHERE id GLOB ? LIMIT 2"  # noqa: S608 - the names are ours
             rows = connection.execute(query, [f"{prefix}*"]).fetchall()
+    if not prefix.startswith(start := f"{_PREFIXES[table]}_"):
+        raise InvalidInput(f"{prefix[:80]!r} is no {noun}'s id, which starts with {start}.", code=f"{noun}_not_found")
     if not rows:
         raise NotFound(f"This machine holds no {noun} {prefix[:80]}.", code=f"{noun}_not_found")
     if len(rows) > 1:

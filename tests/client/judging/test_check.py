@@ -44,7 +44,8 @@ def test_agreement_comes_by_criterion_and_split_with_its_interval(verdict):
 def test_the_table_shows_the_same(verdict):
     shown = " ".join(verdict(CHECK).stdout.split())
     assert "all polite 3 of 4 75.0% 30.1% to 95.4%" in shown
-    assert "1 case handed to a person, and counted neither way: unsure 0.6" in shown
+    assert "1 case handed to a person: unsure 0.6" in shown
+    assert "1 labelled answer had an error or went to a person" in shown
 
 
 def test_agreement_under_the_minimum_exits_1(verdict):

@@ -35,3 +35,15 @@ def test_every_subject_is_read_before_any_call(verdict, jev):
     assert "missing.md" in verdict(COMPARE, "text:a", "missing.md", exit_code=2).stderr
     assert "Give 2 to" in verdict(COMPARE, "text:a", exit_code=2).stderr
     assert jev.requests == []
+
+
+def test_a_subject_that_did_not_pass_says_why(verdict):
+    write_rubric(
+        criterion("size", WORDS), aggregation={"passThreshold": 30, "gates": [{"criterion": "size", "min": 2}]}
+    )
+    assert "not passed: gate on size, under the 30 needed to pass" in verdict(COMPARE, "text:a", "text:a b c").stdout
+
+
+def test_a_rubric_with_no_total_is_refused(verdict):
+    write_rubric(criterion("intent", WORDS, weight=0), criterion("kind", {"type": "human"}, choices=["a", "b"]))
+    assert "no total to rank by" in verdict(COMPARE, "text:a", "text:b", exit_code=2).stderr

@@ -135,3 +135,11 @@ def test_a_comparison_of_models_fails_only_if_none_answered(verdict):
     assert "no model answered" in verdict(f"{RUN} --models jev,clef", exit_code=1).stderr
     write_rubric(criterion("rule", gives(1)))
     assert "has no decision judge" in verdict(f"{RUN} --models jev", exit_code=2).stderr
+
+
+def test_every_missing_key_is_named_at_once(verdict):
+    write_rubric(yes_no("a"), yes_no("b", {"type": "decision", "provider": "inception"}))
+    write_cases(("x", {"expected": {"a": "yes"}}))
+    result = verdict(RUN, exit_code=1)
+    assert [result.stderr.count(f"{name}_API_KEY") for name in ("TYPESAFE", "INCEPTION")] == [1, 1]
+    assert ("1 labelled answer had an error" in result.stdout, "passed" in result.stdout) == (True, False)

@@ -129,3 +129,10 @@ def test_a_run_refers_its_unlabelled_doubts_once_and_exports_their_ratings(verdi
     assert verdict.json("inbox") == []
     rated = [row for row in verdict.json("export", run["runId"]) if row["rater"]]
     assert [(row["case"], row["answer"], row["caseStatus"]) for row in rated] == [("unsure 0.6", "no", "completed")]
+
+
+def test_the_table_names_each_voice_and_hides_an_overruled_confidence(verdict, waiting, jev):
+    jev.answer = yes_as_written
+    shown = verdict(f"rate {waiting(yes_no('polite', UNSURE), text='Hi 0.6')} polite no --rater ada").stdout
+    assert "decision was unsure: yes (60%), no (40%) | ada gives no" in shown
+    assert ("Confidence" in shown, "The score is under the 50 needed to pass." in shown) == (False, True)

@@ -16,6 +16,7 @@ def _escalating(team, jev, monkeypatch):
     jev.answer = yes_as_written
     judge = {"type": "decision", "minConfidence": 0.5, "onLowConfidence": "human"}
     write_rubric(yes_no("polite", judge), aggregation={"passThreshold": 50})
+    team.verdict("push rubric.json")
     team.verdict("promote rubric.json --env prod --yes")
 
 

@@ -29,7 +29,9 @@ def as_record(given: object) -> Input:
             return TextInput(given)
         case Path():
             return FileInput(path=str(given))
-        case {"type": str(kind)} if kind in BUILT_IN_TYPES or kind in installed_types():
+        case Mapping() if isinstance(kind := given.get("type"), str) and (
+            kind in BUILT_IN_TYPES or kind in installed_types()
+        ):
             return _checked(with_added_type(dict(given)))
         case Mapping():
             return JsonInput(dict(given))
