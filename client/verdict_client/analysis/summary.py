@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -17,7 +17,7 @@ Results = Iterable[tuple[JudgedCase, Evaluation]]
 
 
 def summarize(
-    run_id: str, conditions: Conditions, rubric: Rubric, results: Results, finished_at: datetime, seconds: float
+    run_id: str, conditions: Conditions, evidence_hash: str, rubric: Rubric, results: Results, seconds: float
 ) -> Run:
     """Takes the results one at a time, and holds only counts and the first few notes."""
     tally = _Tally(rubric)
@@ -27,7 +27,8 @@ def summarize(
     return Run(
         **msgspec.structs.asdict(conditions),
         run_id=run_id,
-        finished_at=finished_at,
+        evidence_hash=evidence_hash,
+        finished_at=datetime.now(UTC),
         complete=not tally.faulty,
         cases=tally.cases,
         labelled=sum(each.labelled for each in criteria.values()),

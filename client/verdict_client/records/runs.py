@@ -28,6 +28,7 @@ class Case(Record, frozen=True, kw_only=True):
     line: int
     inputs: tuple[Input, ...]
     labels: Labels
+    labels_as_written: str
     origin: str | None = None
 
 
@@ -81,9 +82,11 @@ class Run(Conditions, frozen=True, kw_only=True):
 
     `labelled`, `agreed` and `undecided` count answers to criteria; `passed`, `failed` and `asked_human` count cases.
     It is `complete` when there is no fault to try again. Of its `calls`, `new_calls` were made by this command.
+    `evidence_hash` is its cases' hash with the labels as they were written, so that it is the same under any rubric.
     """
 
     run_id: str
+    evidence_hash: str
     finished_at: datetime
     reused: bool = False
     new_calls: int = 0

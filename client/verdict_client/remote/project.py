@@ -19,6 +19,7 @@ from verdict_shared.wire.promotions import (
     Unset,
 )
 from verdict_shared.wire.registry import EnvironmentState, NewEnvironment, Upload
+from verdict_shared.wire.reports import NewReport, Report
 
 _ROUTES: dict[type[PointerWrite], str] = {Promotion: "promotions", Rollback: "rollbacks", Unset: "unsets"}
 
@@ -107,6 +108,11 @@ class RemoteProject:
             if not (cursor := page.next):
                 break
         return History(events=events, next=cursor)
+
+    def report(self, report: NewReport) -> Report:
+        return self.connection.once("POST", f"{self._path}/reports", report, check_with="verdict reports").decode(
+            Report
+        )
 
     @property
     def _path(self) -> str:

@@ -57,6 +57,7 @@ class CheckedCases:
     fetches: bool
     inputs_hash: str
     cases_hash: str
+    evidence_hash: str
     warnings: list[str]
     _spool: IO[bytes]
 
@@ -75,10 +76,11 @@ class CheckedCases:
 
 
 @contextmanager
-def check_cases(rubric: Rubric, source: CaseSource) -> Iterator[CheckedCases]:
+def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCases]:
     """Reads every case and its inputs, and refuses the file with all of its problems."""
     file = CasesFile(source.path, rubric, source.columns)
-    count, labelled, fetches, inputs_hash, cases_hash = 0, 0, False, blake3(), blake3()
+    count, labelled, fetches = 0, 0, False
+    inputs_hash, cases_hash, evidence_hash = blake3(), blake3(), blake3()
     with tempfile.TemporaryFile() as spool:
         for case in file.cases():
             if source.split and case.labels.split != source.split:
@@ -90,11 +92,27 @@ def check_cases(rubric: Rubric, source: CaseSource) -> Iterator[CheckedCases]:
                 continue
             inputs_hash.update(digest.encode())
             cases_hash.update(msgspec.json.encode((case.id, digest, case.labels), order="sorted"))
+            evidence_hash.update(msgspec.json.encode((case.id, digest, case.labels_as_written)))
             spool.write(msgspec.json.encode(CheckedCase(count, digest, case)) + b"\n")
             count, labelled, fetches = count + 1, labelled + case.labels.given, fetches or is_fetched(case.inputs)
         file.report.raise_if_any()
         if not count:
             split = f" in the {source.split} split" if source.split else ""
             raise InvalidInput(f"{file.report.file} has no cases{split}.")
-        hashes = inputs_hash.hexdigest(length=20), cases_hash.hexdigest(length=20)
-        yield CheckedCases(source, count, labelled, fetches, *hashes, file.warnings, spool)
+        yield CheckedCases(
+            source,
+            count,
+            labelled,
+            fetches,
+            inputs_hash.hexdigest(length=20),
+            cases_hash.hexdigest(length=20),
+            evidence_hash.hexdigest(length=20),
+            file.warnings,
+            spool,
+        )
+
+
+def evidence_hash_of(source: CaseSource) -> str:
+    """What a report on these cases has as its `casesHash`, whichever rubric judged them."""
+    with check_cases(None, source) as cases:
+        return cases.evidence_hash

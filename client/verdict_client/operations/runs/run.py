@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 import msgspec
@@ -56,6 +55,8 @@ class Runner:
         rerun, seed_id = (False, seed.run_id) if seed else (self.rerun, None)
         with open_run(self.store, conditions, questions_sent(plan), rerun=rerun, seed=seed_id) as stored:
             if summary := stored.summary_if_complete():
+                if summary.evidence_hash != cases.evidence_hash:  # the same labels, written another way
+                    stored.finish(summary := msgspec.structs.replace(summary, evidence_hash=cases.evidence_hash))
                 return msgspec.structs.replace(summary, reused=True)
             seeds = [(each, Carrier(plan_under(self.store, each.conditions), plan)) for each in stored.seeds()]
             self.on_progress("Judging", 0, cases.count)
@@ -65,7 +66,9 @@ class Runner:
             answering.fill(self.concurrency)
             stored.save()
             results = scored(plan, self._reporting(stored.cases(), cases.count))
-            summary = summarize(stored.id, conditions, plan.version.rubric, results, datetime.now(UTC), stored.seconds)
+            summary = summarize(
+                stored.id, conditions, cases.evidence_hash, plan.version.rubric, results, stored.seconds
+            )
             stored.finish(summary)
             return msgspec.structs.replace(summary, new_calls=answering.calls)
 

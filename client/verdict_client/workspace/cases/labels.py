@@ -5,9 +5,8 @@ from functools import partial
 from typing import TypeVar, get_args
 
 from verdict_client.records import Labels, LabelSource, Split
-from verdict_client.workspace.cases.written import HumanLabels, Label, WrittenCase
+from verdict_client.workspace.cases.written import HumanLabels, Label, WrittenCase, as_text
 from verdict_shared.documents.report import Report, suggest
-from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.labels import UnreadableLabel, read_label, read_value, read_word
 from verdict_shared.rubric.scales import BinaryScale
 from verdict_shared.rubric.schema import Rubric
@@ -24,11 +23,12 @@ T = TypeVar("T")
 class LabelReader:
     """Adds what it cannot read to `report`, and the criteria that the rubric lacks to `warnings`."""
 
-    def __init__(self, rubric: Rubric, report: Report, warnings: list[str]) -> None:
-        self._rubric = rubric
+    def __init__(self, rubric: Rubric | None, report: Report, warnings: list[str]) -> None:
         self._report = report
         self._warnings = warnings
-        self._criteria = {criterion.id: criterion for criterion in rubric.criteria}
+        self._readers = (
+            {each.id: partial(read_label, each, rubric.scale_of(each)) for each in rubric.criteria} if rubric else {}
+        )
         self._unknown: set[str] = set()
 
     def read(self, case: WrittenCase, line: int) -> Labels:
@@ -37,12 +37,9 @@ class LabelReader:
             self._report.add((), "gives both `expected` and `human.criteria`; keep one", line=line)
         expected = {}
         for name, label in (case.expected or human.criteria or {}).items():
-            if name not in self._criteria:
+            if name not in self._readers:
                 self._warn_of(name, line)
-                continue
-            criterion = self._criteria[name]
-            value = self._read(partial(read_label, criterion, self._rubric.scale_of(criterion)), label, name, line)
-            if value is not None:
+            elif (value := self._read(self._readers[name], label, name, line)) is not None:
                 expected[name] = value
         passed = self._read(partial(read_value, _VERDICT), human.passed, "passed", line)
         return Labels(
@@ -55,7 +52,7 @@ class LabelReader:
 
     def _read(self, read: Callable[[str], T | None], label: Label, key: str, line: int) -> T | None:
         try:
-            return read(_as_text(label))
+            return read(as_text(label))
         except UnreadableLabel as error:
             self._report.add((key,), error.message, line=line)
             return None
@@ -65,16 +62,5 @@ class LabelReader:
             self._unknown.add(name)
             self._warnings.append(
                 f"{self._report.file}:{line}: the rubric has no criterion {name[:100]!r}, "
-                f"so its labels are ignored; {suggest(name, self._criteria)}"
+                f"so its labels are ignored; {suggest(name, self._readers)}"
             )
-
-
-def _as_text(label: Label) -> str:
-    match label:
-        case None:
-            return ""
-        case bool():
-            return str(label).lower()
-        case float():
-            return show_number(label)
-    return str(label)

@@ -28,10 +28,13 @@ _INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or 
 
 
 class CasesFile:
-    """Once `cases` is exhausted, `report` holds every problem in the file, and the caller raises them."""
+    """Once `cases` is exhausted, `report` holds every problem in the file, and the caller raises them.
 
-    def __init__(self, path: Path, rubric: Rubric, columns: Columns) -> None:
-        known = [criterion.id for criterion in rubric.criteria]
+    With no `rubric`, no criterion's label is read.
+    """
+
+    def __init__(self, path: Path, rubric: Rubric | None, columns: Columns) -> None:
+        known = [criterion.id for criterion in rubric.criteria] if rubric else list(columns.expect)
         for name in columns.expect:
             if name not in known:
                 raise InvalidInput(f"--expect names {name!r}, which is no criterion's id; {suggest(name, known)}")
@@ -56,7 +59,12 @@ class CasesFile:
                     self.report.add(("inputs",), TOO_DEEP, line=line)
                 else:
                     yield Case(
-                        id=case_id, line=line, inputs=inputs, labels=labels.read(written, line), origin=written.hub
+                        id=case_id,
+                        line=line,
+                        inputs=inputs,
+                        labels=labels.read(written, line),
+                        labels_as_written=written.labels_as_written(),
+                        origin=written.hub,
                     )
 
     def _open(self) -> TextIOWrapper:

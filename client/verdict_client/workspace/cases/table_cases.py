@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from verdict_client.workspace.cases.lines import MAX_CHARS
-from verdict_client.workspace.cases.written import HumanLabels, WrittenCase
+from verdict_client.workspace.cases.written import HumanLabels, Label, WrittenCase
 from verdict_shared.documents.report import Report, suggest
 from verdict_shared.rubric.schema import Rubric
 
@@ -27,7 +27,7 @@ class Columns:
 
 
 def read_table_cases(
-    lines: Iterator[str], rubric: Rubric, columns: Columns, report: Report, warnings: list[str]
+    lines: Iterator[str], rubric: Rubric | None, columns: Columns, report: Report, warnings: list[str]
 ) -> Iterator[tuple[int, WrittenCase]]:
     """Each row that is well formed, with its line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARS))  # the module has only a process-wide setting
@@ -44,7 +44,8 @@ def read_table_cases(
     text = header.require(*wanted)
     labels = {name: header.require(column) for name, column in columns.expect.items()}
     fields = {name: index for name in _CASE_COLUMNS if (index := header.take(name)) is not None}
-    labels |= header.take_criteria(rubric, skipping=columns.expect)
+    possible = header.free() | {f"={name}": index for name, index in labels.items()}
+    labels |= header.take_criteria(rubric, skipping=columns.expect) if rubric else {}
     if unused := header.unused():
         warnings.append(f"{report.file}: these columns are not used, and reach no judge: {', '.join(unused)}")
 
@@ -58,11 +59,22 @@ def read_table_cases(
         elif not cells[text]:
             report.add((header.names[text],), "is empty; fill it in, or remove the row", line=number)
         else:
-            yield number, _case(cells[text], _picked(cells, fields), _picked(cells, labels))
+            yield number, _case(cells[text], _picked(cells, fields), _picked(cells, labels), _picked(cells, possible))
 
 
-def _case(text: str, fields: dict[str, str], labels: dict[str, str]) -> WrittenCase:
-    return WrittenCase(
+class _Row(WrittenCase, frozen=True, kw_only=True):
+    """Any spare column is a label to a rubric that has a criterion of its name."""
+
+    spare: dict[str, Label]
+
+    @property
+    def possible_labels(self) -> dict[str, Label]:
+        return self.spare
+
+
+def _case(text: str, fields: dict[str, str], labels: dict[str, str], spare: dict[str, str]) -> WrittenCase:
+    return _Row(
+        spare=dict(spare),
         id=fields.get("id"),
         name=fields.get("name"),
         inputs=text,
@@ -145,6 +157,9 @@ class _Header:
         found = {criterion.id: self.take(criterion.id) for criterion in criteria}
         found |= {criterion.id: self.take(criterion.name) for criterion in criteria if found[criterion.id] is None}
         return {name: index for name, index in found.items() if index is not None}
+
+    def free(self) -> dict[str, int]:
+        return {name: indexes[0] for name, indexes in self._free.items()}
 
     def unused(self) -> list[str]:
         return [self.names[index][:100] for index in sorted(itertools.chain(*self._free.values()))]

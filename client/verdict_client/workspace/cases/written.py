@@ -6,6 +6,7 @@ import msgspec
 
 from verdict_client.records import Input, Record
 from verdict_client.records.inputs import with_added_type
+from verdict_shared.documents.sections import show_number
 
 Label = str | bool | int | float | None
 
@@ -37,6 +38,28 @@ class WrittenCase(Record, frozen=True, kw_only=True):
         """`pull` writes the hub's URL as `origin`. Any other value is a note of the team's own, and is ignored."""
         is_url = isinstance(self.origin, str) and self.origin.lower().startswith(("http://", "https://"))
         return self.origin if is_url else None
+
+    @property
+    def possible_labels(self) -> dict[str, Label]:
+        """All that some rubric could take for a criterion's label."""
+        return self.expected or (self.human and self.human.criteria) or {}
+
+    def labels_as_written(self) -> str:
+        """The same whichever rubric reads the case, and however its file is laid out."""
+        labels = {name: text for name, label in self.possible_labels.items() if (text := as_text(label))}
+        others = map(as_text, (self.human.passed if self.human else None, self.label_source, self.split))
+        return msgspec.json.encode((labels, *others), order="sorted").decode().casefold()
+
+
+def as_text(label: Label) -> str:
+    match label:
+        case None:
+            return ""
+        case bool():
+            return str(label).lower()
+        case float():
+            return show_number(label)
+    return str(label)
 
 
 def _spelled_out(item: object) -> object:

@@ -1,0 +1,92 @@
+"""The numbers of a run or a diff, as a project keeps them. No field here can hold a case, a label or an answer."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from verdict_shared.wire.base import GitCommit, Label, Reply, Request, VersionId
+
+MAX_MODELS = 100
+
+Count = Annotated[int, Meta(ge=0, le=2**53 - 1)]
+CasesHash = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}$(?!\n)")]
+# A word of the diff's own, such as `regressed` or `policy_change`. A newer client may know more of them.
+Term = Annotated[str, Meta(pattern=r"^[a-z_]{1,30}$(?!\n)")]
+Counts = Annotated[dict[Term, Count], Meta(max_length=30)]
+
+
+class ModelNames(Reply, frozen=True, kw_only=True):
+    asked: Label
+    answered: Label
+
+
+class Tally(Reply, frozen=True, kw_only=True):
+    """Labels by what became of them. `undecided` ones had an error, went to a person, or were never asked."""
+
+    agreed: Count
+    disagreed: Count
+    undecided: Count
+
+    @property
+    def labelled(self) -> int:
+        return self.agreed + self.disagreed + self.undecided
+
+
+class RunNumbers(Reply, frozen=True, kw_only=True):
+    """`errors` and `askedHuman` count cases. `ownJudges` is false if another model was asked in the version's place."""
+
+    version_id: VersionId
+    cases_hash: CasesHash
+    own_judges: bool
+    cases: Count
+    errors: Count
+    asked_human: Count
+    answers: Tally
+    verdicts: Tally
+    models: Annotated[list[ModelNames], Meta(max_length=MAX_MODELS)]
+    calls: Count
+    input_tokens: Count
+
+    @property
+    def agreement(self) -> float | None:
+        """The lower share of answers and of verdicts, where an undecided label disagrees. Null with no labels."""
+        return min(
+            (each.agreed / each.labelled for each in (self.answers, self.verdicts) if each.labelled), default=None
+        )
+
+
+class DiffNumbers(Reply, frozen=True, kw_only=True):
+    """How a run differs from its `base`. `counts` are over criteria, and `verdicts` over the overall verdicts.
+
+    `regressions` is what a protected environment counts: the cases with a label that the base matched and the run does
+    not, or with one whose answers cannot be compared.
+    """
+
+    base: RunNumbers
+    kind: Term
+    counts: Counts
+    verdicts: Counts
+    regressions: Count
+    p_value: Annotated[float, Meta(ge=0, le=1)]
+    conclusion: Term
+
+
+class NewReport(Request, frozen=True, kw_only=True):
+    """A report with a `diff` is also a report of its run."""
+
+    run: RunNumbers
+    diff: DiffNumbers | None = None
+    git_commit: GitCommit | None = None
+
+
+class Report(Reply, frozen=True, kw_only=True):
+    """As its sender gave it. The server has no cases, so it cannot check the numbers."""
+
+    id: str
+    run: RunNumbers
+    diff: DiffNumbers | None
+    git_commit: str | None
+    actor: str
+    key_id: str
+    created_at: datetime
