@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verdict_client.records import CriterionResult, Evaluation, Label, Labels, Rating
+from verdict_client.records import CriterionResult, Evaluation, JudgedCase, Label, Labels, Rating
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.levels import levels_of, nearest_level
 from verdict_shared.rubric.schema import Rubric
@@ -28,6 +28,18 @@ def answer_of(result: CriterionResult | Rating) -> Label | None:
 def verdict_of(evaluation: Evaluation) -> bool | None:
     """One that an error forced, or that a person still has a say in, is not the judges' own."""
     return evaluation.aggregate.passed if evaluation.status == "completed" else None
+
+
+def error_in(case: JudgedCase, evaluation: Evaluation) -> str | None:
+    """An optional criterion's counts too: the evaluation stands without it, but it is not whole as evidence."""
+    errors = (f"{result.id}: {result.error}" for result in evaluation.criteria if result.error)
+    return evaluation.error or next(errors, None) or next((each.message for each in case.answers.faults.values()), None)
+
+
+def sets_a_bar(rubric: Rubric) -> bool:
+    """Whether it gives a verdict at all."""
+    policy = rubric.aggregation
+    return bool(policy.gates) or policy.pass_threshold is not None or any(c.action != "flag" for c in rubric.checks)
 
 
 def verdict_word(passed: bool) -> str:

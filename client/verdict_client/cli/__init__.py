@@ -24,12 +24,22 @@ _COMMANDS = {
         "inbox": ("inbox:inbox", "Show what waits for people."),
         "rate": ("inbox:rate", "Give a person's rating."),
     },
+    "Weigh a change": {
+        "diff": ("diff:command", "Compare two versions, or two runs, case by case."),
+        "rescore": ("rescore:command", "Score a run's answers against corrected labels."),
+        "calibrate": ("calibrate:command", "Measure whether a model's confidence can be trusted."),
+        "report": ("report:command", "Send a run's numbers to the project."),
+        "reports": ("reports:command", "List the numbers that the project holds."),
+    },
     "Ship": {
         "push": ("push:command", "Freeze rubric files and upload them."),
         "promote": ("promote:command", "Point an environment at new versions."),
         "rollback": ("rollback:command", "Return an environment to what it ran before."),
         "status": ("status:command", "Compare files, the lock and every environment."),
-        "env": ("env:group", "Manage environments, and read their history."),
+        "env": ("env:group", "Manage and protect environments, and read their history."),
+        "requests": ("requests:requests", "List the promotions that wait for approval."),
+        "approve": ("requests:approve", "Approve a promotion. The last approval applies it."),
+        "reject": ("requests:reject", "End a promotion that waits for approval."),
     },
     "Share": {
         "publish": ("publish:publish", "Publish a version on a hub, after a preview."),

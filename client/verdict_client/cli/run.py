@@ -7,12 +7,14 @@ import click
 from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import counted, note, say_json, warn
+from verdict_client.cli.report import report_aside, report_option
 from verdict_client.cli.running import cases_options, checked, concurrency_option, rerun_option, running
 from verdict_client.cli.runs import note_failures, show_models, show_run
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
 from verdict_client.operations.freeze import refreeze
 from verdict_client.operations.references import Resolved, resolve
+from verdict_client.operations.report import check_can_report, plan_run_report
 from verdict_client.operations.runs.cases import CaseSource
 from verdict_client.operations.runs.models import choose_models, run_models
 from verdict_client.operations.runs.referring import refer_to_people
@@ -28,6 +30,7 @@ from verdict_shared.errors import InvalidInput
 @rerun_option
 @click.option("--models", metavar="LIST", help="Compare decision models: jev, clef, local or PROVIDER:MODEL.")
 @click.option("--update-lock", is_flag=True, help="Freeze the file, judge afresh, and make this its locked run.")
+@report_option
 @json_option
 @with_references
 def command(
@@ -39,6 +42,7 @@ def command(
     rerun: bool,
     models: str | None,
     update_lock: bool,
+    report: bool,
     as_json: bool,
 ) -> None:
     """Judge every case in a file, and compare the answers with its labels.
@@ -53,6 +57,10 @@ def command(
     """
     if models is not None and update_lock:
         raise InvalidInput("--models leaves the lock as it is, so it cannot go with --update-lock.")
+    if models is not None and report:
+        raise InvalidInput("--report is for evidence on a version's own judges, so it cannot go with --models.")
+    if report:
+        check_can_report(context)
     resolved = resolve(context, reference, environment)
     if models is not None:
         _compare_models(context, resolved, source, models, concurrency, rerun=rerun, as_json=as_json)
@@ -72,6 +80,9 @@ def command(
     _lock(drift, run, update_lock=update_lock)
     if run.failed:
         note_failures(resolved, run)
+    if report:
+        report_aside(context, plan_run_report(context, run.run_id))
+    if run.failed:
         sys.exit(FAILED)
 
 

@@ -1,5 +1,6 @@
 """Shows a run, and several models' runs side by side."""
 
+from verdict_client.analysis.labels import sets_a_bar
 from verdict_client.analysis.models import ModelComparison, ModelRow
 from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table, warn
 from verdict_client.cli.running import grouped, listed, sources_line
@@ -19,7 +20,7 @@ def show_run(rubric: Rubric, run: Run, *, as_json: bool) -> None:
         return
     say(f"{one_line(rubric.name)} ({short_id(run.version_id)}), {run.run_id}")
     parts = [f"Cases {run.cases:,}"]
-    parts += [f"passed {run.passed:,}"] if _sets_a_bar(rubric) else []
+    parts += [f"passed {run.passed:,}"] if sets_a_bar(rubric) else []
     parts += [f"errors {run.failed:,}"]
     parts += [f"asked a human {run.asked_human:,}"] if run.asked_human else []
     parts += [f"calls {run.calls:,}"]
@@ -71,11 +72,6 @@ def _model_row(row: ModelRow) -> list[object]:
 
 def undecided_line(count: int) -> str:
     return f"{counted(count, 'labelled answer')} had an error or went to a person, and so counted neither way."
-
-
-def _sets_a_bar(rubric: Rubric) -> bool:
-    policy = rubric.aggregation
-    return bool(policy.gates) or policy.pass_threshold is not None or any(c.action != "flag" for c in rubric.checks)
 
 
 def _show_agreement(run: Run) -> None:

@@ -2,10 +2,14 @@
 
 from datetime import datetime
 
+import msgspec
+
 from verdict_client.records.answers import Answers, Label, Model
 from verdict_client.records.base import Record
-from verdict_client.records.inputs import Input
+from verdict_client.records.inputs import AddedInput, FileInput, Input, JsonInput, TextInput
 from verdict_shared.wire.hub import LabelSource, Split
+
+EXCERPT_CHARS = 80
 
 
 class Labels(Record, frozen=True, kw_only=True):
@@ -30,6 +34,25 @@ class Case(Record, frozen=True, kw_only=True):
     labels: Labels
     labels_as_written: str
     origin: str | None = None
+
+    @property
+    def excerpt(self) -> str:
+        """Enough of its inputs for a person to know it by."""
+        text = " ".join(" ".join(map(_gist, self.inputs))[: 10 * EXCERPT_CHARS].split())
+        return text if len(text) <= EXCERPT_CHARS else text[: EXCERPT_CHARS - 1] + "…"
+
+
+def _gist(given: Input) -> str:
+    match given:
+        case TextInput():
+            return given.text
+        case JsonInput():
+            return msgspec.json.encode(given.data).decode()
+        case FileInput():
+            return given.path or given.filename or "(a file)"
+        case AddedInput():
+            return f"({given.kind})"
+    return given.url
 
 
 class JudgedCase(Record, frozen=True, kw_only=True):

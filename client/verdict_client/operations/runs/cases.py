@@ -13,7 +13,7 @@ from blake3 import blake3
 from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.inputs.reading import check_inputs, is_fetched, read_inputs
 from verdict_client.engine.permissions import STRANGERS_INPUTS, Reach
-from verdict_client.records import Case, FileInput, Split
+from verdict_client.records import Case, FileInput, Labels, Split
 from verdict_client.workspace.cases.reading import CasesFile
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.errors import InvalidInput, VerdictError
@@ -22,11 +22,18 @@ from verdict_shared.rubric.schema import Rubric
 
 @dataclass(frozen=True)
 class CaseSource:
-    """A cases file, and how to read it."""
+    """A cases file, and how to read it. If `lenient`, a label that the rubric cannot read is left out."""
 
     path: Path
     columns: Columns
     split: Split | None = None
+    lenient: bool = False
+
+    def open(self, rubric: Rubric | None, *, inputs_needed: bool = True) -> CasesFile:
+        return CasesFile(self.path, rubric, self.columns, lenient=self.lenient, inputs_needed=inputs_needed)
+
+    def includes(self, case: Case) -> bool:
+        return self.split in (None, case.labels.split)
 
     def reach_of(self, case: Case) -> Reach:
         return STRANGERS_INPUTS if case.origin else Reach(self.path.parent, private_addresses=True)
@@ -38,6 +45,30 @@ class CheckedCase(msgspec.Struct, frozen=True):
     position: int
     digest: str
     case: Case
+
+
+class CaseHashes:
+    """What a run has as its `inputs_hash`, `cases_hash` and `evidence_hash`."""
+
+    def __init__(self) -> None:
+        self._inputs, self._cases, self._evidence = blake3(), blake3(), blake3()
+
+    def add(self, case_id: str, digest: str, labels: Labels, labels_as_written: str) -> None:
+        self._inputs.update(digest.encode())
+        self._cases.update(msgspec.json.encode((case_id, digest, labels), order="sorted"))
+        self._evidence.update(msgspec.json.encode((case_id, digest, labels_as_written)))
+
+    @property
+    def inputs(self) -> str:
+        return self._inputs.hexdigest(length=20)
+
+    @property
+    def cases(self) -> str:
+        return self._cases.hexdigest(length=20)
+
+    @property
+    def evidence(self) -> str:
+        return self._evidence.hexdigest(length=20)
 
 
 class FileChanged(VerdictError):
@@ -78,21 +109,16 @@ class CheckedCases:
 @contextmanager
 def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCases]:
     """Reads every case and its inputs, and refuses the file with all of its problems."""
-    file = CasesFile(source.path, rubric, source.columns)
-    count, labelled, fetches = 0, 0, False
-    inputs_hash, cases_hash, evidence_hash = blake3(), blake3(), blake3()
+    file = source.open(rubric)
+    count, labelled, fetches, hashes = 0, 0, False, CaseHashes()
     with tempfile.TemporaryFile() as spool:
-        for case in file.cases():
-            if source.split and case.labels.split != source.split:
-                continue
+        for case in filter(source.includes, file.cases()):
             try:
                 digest = check_inputs(case.inputs, source.reach_of(case))
             except InvalidInput as error:
                 file.report.add((), error.message, line=case.line)
                 continue
-            inputs_hash.update(digest.encode())
-            cases_hash.update(msgspec.json.encode((case.id, digest, case.labels), order="sorted"))
-            evidence_hash.update(msgspec.json.encode((case.id, digest, case.labels_as_written)))
+            hashes.add(case.id, digest, case.labels, case.labels_as_written)
             spool.write(msgspec.json.encode(CheckedCase(count, digest, case)) + b"\n")
             count, labelled, fetches = count + 1, labelled + case.labels.given, fetches or is_fetched(case.inputs)
         file.report.raise_if_any()
@@ -100,15 +126,7 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
             split = f" in the {source.split} split" if source.split else ""
             raise InvalidInput(f"{file.report.file} has no cases{split}.")
         yield CheckedCases(
-            source,
-            count,
-            labelled,
-            fetches,
-            inputs_hash.hexdigest(length=20),
-            cases_hash.hexdigest(length=20),
-            evidence_hash.hexdigest(length=20),
-            file.warnings,
-            spool,
+            source, count, labelled, fetches, hashes.inputs, hashes.cases, hashes.evidence, file.warnings, spool
         )
 
 

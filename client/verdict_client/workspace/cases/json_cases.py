@@ -11,15 +11,15 @@ from verdict_client.workspace.cases.written import WrittenCase
 from verdict_shared.documents.nodes import TOO_DEEP
 from verdict_shared.documents.report import Report
 
-_CASE = msgspec.json.Decoder(WrittenCase)
 _LAYOUT = "write one whole case on each line, or one array of cases"
 
 
-def read_json_cases(lines: Iterator[str], report: Report) -> Iterator[tuple[int, WrittenCase]]:
+def read_json_cases(lines: Iterator[str], report: Report, kind: type[WrittenCase]) -> Iterator[tuple[int, WrittenCase]]:
     """Each case that is well formed, with its line."""
+    decoder = msgspec.json.Decoder(kind)
     for number, text in _case_texts(lines, report):
         try:
-            yield number, _CASE.decode(text)
+            yield number, decoder.decode(text)
         except msgspec.ValidationError as error:
             report.add((), f"not a case: {error}", line=number)
         except msgspec.DecodeError as error:

@@ -21,9 +21,10 @@ T = TypeVar("T")
 
 
 class LabelReader:
-    """Adds what it cannot read to `report`, and the criteria that the rubric lacks to `warnings`."""
+    """Adds what it cannot read to `report`, unless `lenient`, and the criteria that the rubric lacks to `warnings`."""
 
-    def __init__(self, rubric: Rubric | None, report: Report, warnings: list[str]) -> None:
+    def __init__(self, rubric: Rubric | None, report: Report, warnings: list[str], *, lenient: bool) -> None:
+        self._lenient = lenient
         self._report = report
         self._warnings = warnings
         self._readers = (
@@ -54,7 +55,8 @@ class LabelReader:
         try:
             return read(as_text(label))
         except UnreadableLabel as error:
-            self._report.add((key,), error.message, line=line)
+            if not self._lenient:
+                self._report.add((key,), error.message, line=line)
             return None
 
     def _warn_of(self, name: str, line: int) -> None:

@@ -16,7 +16,7 @@ from verdict_client.workspace.cases.json_cases import read_json_cases
 from verdict_client.workspace.cases.labels import LabelReader
 from verdict_client.workspace.cases.lines import lines_of
 from verdict_client.workspace.cases.table_cases import Columns, read_table_cases
-from verdict_client.workspace.cases.written import WrittenCase
+from verdict_client.workspace.cases.written import WrittenCase, WrittenLabels
 from verdict_shared.documents.nodes import TOO_DEEP
 from verdict_shared.documents.report import Report, suggest
 from verdict_shared.errors import InvalidInput, NotFound
@@ -30,11 +30,14 @@ _INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or 
 class CasesFile:
     """Once `cases` is exhausted, `report` holds every problem in the file, and the caller raises them.
 
-    With no `rubric`, no criterion's label is read.
+    With no `rubric`, no criterion's label is read, and if `lenient`, none that the rubric cannot read. Unless
+    `inputs_needed`, a case with an id may have no inputs.
     """
 
-    def __init__(self, path: Path, rubric: Rubric | None, columns: Columns) -> None:
-        known = [criterion.id for criterion in rubric.criteria] if rubric else list(columns.expect)
+    def __init__(
+        self, path: Path, rubric: Rubric | None, columns: Columns, *, lenient: bool = False, inputs_needed: bool = True
+    ) -> None:
+        known = [criterion.id for criterion in rubric.criteria] if rubric and not lenient else list(columns.expect)
         for name in columns.expect:
             if name not in known:
                 raise InvalidInput(f"--expect names {name!r}, which is no criterion's id; {suggest(name, known)}")
@@ -43,11 +46,13 @@ class CasesFile:
         self._path = path
         self._rubric = rubric
         self._columns = columns
+        self._lenient = lenient
+        self._inputs_needed = inputs_needed
         self._id_lines: dict[str, int] = {}
         self._default_ids: Counter[str] = Counter()
 
     def cases(self) -> Iterator[Case]:
-        labels = LabelReader(self._rubric, self.report, self.warnings)
+        labels = LabelReader(self._rubric, self.report, self.warnings, lenient=self._lenient)
         with self._open() as file:
             for line, written in self._written_cases(file):
                 try:
@@ -78,12 +83,19 @@ class CasesFile:
     def _written_cases(self, file: TextIOWrapper) -> Iterator[tuple[int, WrittenCase]]:
         if self._is_table(file):
             return read_table_cases(
-                lines_of(file, self.report), self._rubric, self._columns, self.report, self.warnings
+                lines_of(file, self.report),
+                self._rubric,
+                self._columns,
+                self.report,
+                self.warnings,
+                self._inputs_needed,
             )
         if self._columns != Columns():
             raise InvalidInput(f"--input-column and --expect are for CSV and TSV, and {self.report.file} is JSON.")
         file.reconfigure(newline="\n")  # JSON Lines end at LF only
-        return read_json_cases(lines_of(file, self.report), self.report)
+        return read_json_cases(
+            lines_of(file, self.report), self.report, WrittenCase if self._inputs_needed else WrittenLabels
+        )
 
     def _is_table(self, file: TextIOWrapper) -> bool:
         """By the file's name, else by how it starts."""
@@ -99,6 +111,8 @@ class CasesFile:
                 self.report.add(("id",), f"{case_id[:100]!r} is also the id on line {first}; change one", line=line)
             self._id_lines.setdefault(case_id, line)
             return case_id
+        if not (inputs or case.name or self._inputs_needed):
+            self.report.add((), "has no id and no inputs, so nothing says which case it labels", line=line)
         name = str(case.name or blake3(msgspec.json.encode(inputs, order="sorted")).hexdigest(length=8))
         self._default_ids[name] += 1
         return name if self._default_ids[name] == 1 else f"{name}#{self._default_ids[name]}"

@@ -27,7 +27,12 @@ class Columns:
 
 
 def read_table_cases(
-    lines: Iterator[str], rubric: Rubric | None, columns: Columns, report: Report, warnings: list[str]
+    lines: Iterator[str],
+    rubric: Rubric | None,
+    columns: Columns,
+    report: Report,
+    warnings: list[str],
+    input_needed: bool,
 ) -> Iterator[tuple[int, WrittenCase]]:
     """Each row that is well formed, with its line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARS))  # the module has only a process-wide setting
@@ -35,13 +40,13 @@ def read_table_cases(
     if not any(line.strip() for line in top):
         return
     wanted = (columns.input,) if columns.input else _INPUT_COLUMNS
-    title_lines, separator = _find_header(top, wanted, report)
+    title_lines, separator = _find_header(top, wanted if input_needed else (*wanted, "id", "name"), report)
     if any(line.strip() for line in top[:title_lines]):
         warnings.append(f"{report.file}: line {title_lines + 1} is read as the header, and what is above it as a title")
     rows = _rows(itertools.chain(top[title_lines:], lines), separator, title_lines, report)
     header = _Header(*next(rows), report)
 
-    text = header.require(*wanted)
+    text = header.require(*wanted) if input_needed else header.take(*wanted)
     labels = {name: header.require(column) for name, column in columns.expect.items()}
     fields = {name: index for name in _CASE_COLUMNS if (index := header.take(name)) is not None}
     possible = header.free() | {f"={name}": index for name, index in labels.items()}
@@ -56,10 +61,11 @@ def read_table_cases(
         if any(cells[header.width :]):
             message = f"has more cells than the header's {header.width}; put text that holds {separator!r} in quotes"
             report.add((), message, line=number)
-        elif not cells[text]:
+        elif input_needed and text is not None and not cells[text]:
             report.add((header.names[text],), "is empty; fill it in, or remove the row", line=number)
         else:
-            yield number, _case(cells[text], _picked(cells, fields), _picked(cells, labels), _picked(cells, possible))
+            inputs = [cells[text]] if text is not None and cells[text] else []
+            yield number, _case(inputs, _picked(cells, fields), _picked(cells, labels), _picked(cells, possible))
 
 
 class _Row(WrittenCase, frozen=True, kw_only=True):
@@ -72,12 +78,12 @@ class _Row(WrittenCase, frozen=True, kw_only=True):
         return self.spare
 
 
-def _case(text: str, fields: dict[str, str], labels: dict[str, str], spare: dict[str, str]) -> WrittenCase:
+def _case(inputs: list[str], fields: dict[str, str], labels: dict[str, str], spare: dict[str, str]) -> WrittenCase:
     return _Row(
         spare=dict(spare),
         id=fields.get("id"),
         name=fields.get("name"),
-        inputs=text,
+        inputs=inputs,
         expected=dict(labels),
         human=HumanLabels(passed=fields.get("passed")),
         label_source=fields.get("labelSource"),

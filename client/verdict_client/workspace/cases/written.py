@@ -51,6 +51,12 @@ class WrittenCase(Record, frozen=True, kw_only=True):
         return msgspec.json.encode((labels, *others), order="sorted").decode().casefold()
 
 
+class WrittenLabels(WrittenCase, frozen=True, kw_only=True):
+    """Labels for a case that was judged before, so it may leave out its inputs."""
+
+    inputs: Any = msgspec.field(default_factory=list)
+
+
 def as_text(label: Label) -> str:
     match label:
         case None:

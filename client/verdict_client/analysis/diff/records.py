@@ -1,0 +1,107 @@
+"""What a diff finds."""
+
+from typing import Literal, get_args
+
+from verdict_client.analysis.changes import Difference
+from verdict_client.analysis.diff.paired import Conclusion
+from verdict_client.records import Model, Record
+
+Kind = Literal["rubric_change", "policy_change", "model_change", "same_conditions", "mixed"]
+Cause = Literal["questions", "policy", "model", "cases"]
+# In the order that a reviewer should see them.
+Change = Literal[
+    "regressed", "error", "asked_human", "changed", "fixed", "incomparable", "kept_miss", "kept_match", "same"
+]
+
+CHANGES: tuple[Change, ...] = get_args(Change)
+NEAR_FLIP = "near_flip"
+WORSE = "worse"
+
+_ORDER = (*CHANGES[: CHANGES.index("fixed")], NEAR_FLIP, *CHANGES[CHANGES.index("fixed") :])
+
+
+class Said(Record, frozen=True, kw_only=True):
+    """One side's answer. `score` is the criterion's, or for a verdict the total. After an abort it is `excluded`."""
+
+    status: Literal["scored", "pending", "error", "excluded"]
+    answer: str | None = None
+    score: float | None = None
+    probabilities: dict[str, float] | None = None
+    margin: float | None = None
+    error: str | None = None
+
+
+class AnswerDiff(Record, frozen=True, kw_only=True):
+    """With no `criterion`, it is of the verdict. A side is null where it lacks the criterion or the case."""
+
+    criterion: str | None
+    change: Change
+    near_flip: bool = False
+    label: str | None
+    base: Said | None
+    head: Said | None
+    # What a protected environment counts as a regression.
+    loses_label: bool = False
+
+    @property
+    def heading(self) -> str:
+        return NEAR_FLIP if self.near_flip else self.change
+
+    @property
+    def rank(self) -> int:
+        return _ORDER.index(self.heading)
+
+    @property
+    def is_news(self) -> bool:
+        return self.near_flip or self.change not in ("kept_miss", "kept_match", "same")
+
+
+class CaseDiff(Record, frozen=True, kw_only=True):
+    """`excerpt` is the start of its input. Runs keep no inputs, so there is one only when the cases file is given."""
+
+    case: str
+    excerpt: str | None = None
+    answers: tuple[AnswerDiff, ...]
+
+    @property
+    def rank(self) -> int:
+        return min((answer.rank for answer in self.answers), default=len(_ORDER))
+
+
+class Side(Record, frozen=True, kw_only=True):
+    """`errors` counts cases, and `first_error` is the first one's."""
+
+    name: str
+    version_id: str
+    run_id: str
+    reused: bool
+    cases: int
+    errors: int
+    first_error: str | None
+    mean_score: float | None
+    models: tuple[Model, ...]
+
+
+class Diff(Record, frozen=True, kw_only=True):
+    """`counts` are over criteria, `verdicts` over the overall verdicts, and `cases` are those with news, worst first.
+
+    A case is fixed or regressed by whichever it has more of. `regressions` is the stricter count of cases that a
+    protected environment goes by, and `calls` are those that this comparison made.
+    """
+
+    kind: Kind
+    causes: tuple[Cause, ...]
+    base: Side
+    head: Side
+    differences: tuple[Difference, ...]
+    counts: dict[str, int]
+    verdicts: dict[str, int]
+    fixed_cases: int
+    regressed_cases: int
+    p_value: float
+    conclusion: Conclusion
+    regressions: int
+    labelled: int
+    calls: int
+    warnings: tuple[str, ...]
+    cases: tuple[CaseDiff, ...]

@@ -1,0 +1,102 @@
+"""`verdict diff`."""
+
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import msgspec
+
+from verdict_client.analysis.diff.gate import failures, read_conditions
+from verdict_client.cli.common import FILE, json_option, with_references
+from verdict_client.cli.diff.markdown import as_markdown
+from verdict_client.cli.diff.terminal import show_diff
+from verdict_client.cli.exits import FAILED
+from verdict_client.cli.output import note, say, say_json, warn
+from verdict_client.cli.report import report_aside, report_option
+from verdict_client.cli.running import cases_options, concurrency_option, rerun_option, running
+from verdict_client.operations.context import Context
+from verdict_client.operations.diff.compare import compare_runs
+from verdict_client.operations.diff.sides import Contender, run_sides
+from verdict_client.operations.report import check_can_report, plan_diff_report
+from verdict_client.operations.runs.cases import CaseSource
+from verdict_client.workspace.cases.table_cases import Columns
+
+
+@click.command("diff")
+@click.option("--base", required=True, metavar="REF", help="What to compare with: a file, a name, a version or a run.")
+@click.option("--env", "environment", metavar="E", help="The base is the version that E runs.")
+@click.option("--head", metavar="REF", help="The change. With --env, it defaults to the locked rubric of that name.")
+@click.option("--head-env", metavar="E", help="The head is the version that E runs.")
+@cases_options(required=False)
+@click.option("--labels", type=FILE, help="Corrected labels, for the cases with the same ids.")
+@click.option("--fail-on", multiple=True, metavar="LIST", help="Exit 1 on these: regressed, worse, near_flip, ...")
+@concurrency_option
+@rerun_option
+@click.option("--limit", type=click.IntRange(0), default=50, show_default=True, metavar="N", help="Answers to list.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@report_option
+@json_option
+@with_references
+def command(
+    context: Context,
+    base: str,
+    environment: str | None,
+    head: str | None,
+    head_env: str | None,
+    source: CaseSource | None,
+    labels: Path | None,
+    fail_on: tuple[str, ...],
+    concurrency: int,
+    rerun: bool,
+    limit: int,
+    markdown: bool,
+    report: bool,
+    as_json: bool,
+) -> None:
+    """Judge the same cases with two versions, or take two runs, and show what was fixed and what regressed.
+
+    Stored runs are reused, and a change of policy alone is scored from the base's answers.
+    With --fail-on, an error in the head exits 1 too.
+
+    \b
+    Example:
+      verdict diff --base reply --head rubrics/reply.yaml -d cases/reply.jsonl --fail-on regressed
+      verdict diff --base reply --env prod -d cases/reply.jsonl --report
+    """
+    if markdown and as_json:
+        raise click.UsageError("Choose one of --markdown and --json.")
+    if head is None and environment is None and head_env is None:
+        raise click.UsageError("Say what to compare the base with, by --head.")
+    conditions = read_conditions(fail_on)
+    if report:
+        check_can_report(context)
+    old = Contender.of(context, base, environment)
+    new = Contender.of(context, base if head is None else head, head_env)
+    warn(new.resolved.warnings if head is None else [])
+    with ExitStack() as stack:
+        with running(context, concurrency, rerun=rerun) as runner:
+            sides = run_sides(runner, old, new, source, _labels_source(labels, source) if labels else None, stack, warn)
+        diff = compare_runs(context.store, sides.base, sides.head, sides.cases)
+
+    failed = failures(diff, conditions)
+    if as_json:
+        say_json(msgspec.to_builtins(diff) | {"failures": failed})
+    elif markdown:
+        say(as_markdown(diff, conditions, failed, limit))
+    else:
+        show_diff(diff, limit)
+    warn(diff.warnings)
+    for failure in failed:
+        note(f"error: --fail-on: {failure}.")
+    if report:
+        report_aside(context, plan_diff_report(context, diff))
+    if failed:
+        sys.exit(FAILED)
+
+
+def _labels_source(path: Path, cases: CaseSource | None) -> CaseSource:
+    """The options that name columns hold for it too, if it is the same kind of file as the cases."""
+    alike = cases and cases.path.suffix.lower() == path.suffix.lower()
+    return replace(cases, path=path, split=None) if cases and alike else CaseSource(path, Columns())

@@ -1,0 +1,32 @@
+"""A diff in a terminal."""
+
+from verdict_client.analysis.diff.records import Diff
+from verdict_client.cli.diff.words import count_rows, finding, rows, side_cells, why
+from verdict_client.cli.output import counted, one_line, say, say_table
+from verdict_shared.names import short_id
+
+
+def show_diff(diff: Diff, limit: int) -> None:
+    say(f"{diff.kind}: {why(diff)}. It took {counted(diff.calls, 'call')}.\n")
+    say_table(
+        ["", "Version", "Cases", "Errors", "Mean score", "Answered by", "Run"],
+        (
+            [name, short_id(side.version_id), *side_cells(side), side.run_id + " (stored)" * side.reused]
+            for name, side in (("base", diff.base), ("head", diff.head))
+        ),
+    )
+    if diff.differences:
+        say()
+    for difference in diff.differences:
+        say(f"  {difference.part:<9}  {one_line(difference.text)}")
+    listed, more = rows(diff, limit)
+    if listed:
+        say()
+        shown = 7 if any(row.excerpt for row in listed) else 6
+        headings = ["Change", "Case", "Criterion", "Label", "Base", "Head", "Input"]
+        say_table(headings[:shown], (row._replace(case=row.case[:60])[:shown] for row in listed))
+    if more:
+        say(f"and {more:,} more, which --limit or --json lists")
+    say()
+    say_table(["Change", "Answers", "Verdicts"], count_rows(diff))
+    say(f"\n{finding(diff)}")

@@ -1,0 +1,107 @@
+"""Holds two stored runs against each other."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+import msgspec
+
+from verdict_client.analysis.changes import differences
+from verdict_client.analysis.diff.answers import Classifier
+from verdict_client.analysis.diff.paired import conclusion, p_value
+from verdict_client.analysis.diff.pairing import Pair, paired
+from verdict_client.analysis.diff.records import CaseDiff, Cause, Diff, Side
+from verdict_client.analysis.diff.tally import Errors, Tally
+from verdict_client.operations.diff.causes import kind_of, rubric_causes
+from verdict_client.operations.runs.cases import CheckedCases
+from verdict_client.operations.runs.results import plan_under, results_of
+from verdict_client.records import Run
+from verdict_client.store.database import Store
+from verdict_shared.rubric.schema import Rubric
+
+
+def compare_runs(store: Store, base: Run, head: Run, cases: CheckedCases | None = None) -> Diff:
+    """With the `cases`, each that has news gets an excerpt."""
+    old, new = plan_under(store, base), plan_under(store, head)
+    tally = Tally(Classifier(old.version.rubric, new.version.rubric))
+    for pair in pairs_of(store, base, head):
+        tally.add(*pair)
+    found = rubric_causes(old, new) | set(_run_causes(base, head, tally))
+    causes = tuple(cause for cause in get_args(Cause) if cause in found)
+    news = sorted(tally.news, key=lambda case: case.rank)
+    return Diff(
+        kind=kind_of(causes),
+        causes=causes,
+        base=_side(base, old.version.rubric, tally.base_errors),
+        head=_side(head, new.version.rubric, tally.head_errors),
+        differences=tuple(differences(old.version.rubric, new.version.rubric)),
+        counts=tally.counts,
+        verdicts=tally.verdicts,
+        fixed_cases=tally.fixed,
+        regressed_cases=tally.regressed,
+        p_value=p_value(tally.fixed, tally.regressed),
+        conclusion=conclusion(tally.fixed, tally.regressed),
+        regressions=tally.regressions,
+        labelled=tally.labelled,
+        calls=base.new_calls + head.new_calls,
+        warnings=tuple(_warnings(base, head, tally)),
+        cases=tuple(_with_excerpts(news, cases) if cases and news else news),
+    )
+
+
+def pairs_of(store: Store, base: Run, head: Run) -> Iterator[Pair]:
+    return paired(results_of(store, base), results_of(store, head), same_order=base.inputs_hash == head.inputs_hash)
+
+
+def _run_causes(base: Run, head: Run, tally: Tally) -> Iterator[Cause]:
+    if tally.other_model_answered or _moved_aliases(base, head):
+        yield "model"
+    if tally.unpaired:
+        yield "cases"
+    same_version = (base.version_id, base.repointed_to) == (head.version_id, head.repointed_to)
+    if same_version and base.questions_hash != head.questions_hash:  # two releases of Verdict worded them differently
+        yield "questions"
+
+
+def _moved_aliases(base: Run, head: Run) -> list[str]:
+    def answering(run: Run, asked: str) -> str:
+        return " and ".join(model.answered for model in run.models if model.asked == asked)
+
+    return [
+        f"{asked} was answered by {before} in the base and by {after} in the head"
+        for asked in head.models_asked
+        if (before := answering(base, asked)) and (after := answering(head, asked)) and before != after
+    ]
+
+
+def _warnings(base: Run, head: Run, tally: Tally) -> Iterator[str]:
+    for moved in _moved_aliases(base, head):
+        yield f"{moved}. To judge both sides with today's model, name their versions and pass --rerun."
+    for name, run, errors in (("base", base, tally.base_errors), ("head", head, tally.head_errors)):
+        if errors.count:
+            yield f"The {name} has errors in {errors.count:,} of {run.cases:,} cases. The first: {errors.first}"
+    if tally.unpaired:
+        yield f"Cases that only one side judged, and so cannot be compared: {tally.unpaired:,}."
+    if tally.relabelled:
+        yield f"Cases whose labels differ between the runs: {tally.relabelled:,}. Both are held to the head's."
+    if not tally.labelled:
+        yield "No case has a label, so an answer can be seen to change, but not to be fixed or to regress."
+
+
+def _side(run: Run, rubric: Rubric, errors: Errors) -> Side:
+    return Side(
+        name=rubric.name,
+        version_id=run.version_id,
+        run_id=run.run_id,
+        reused=run.reused,
+        cases=run.cases,
+        errors=errors.count,
+        first_error=errors.first,
+        mean_score=run.mean_score,
+        models=run.models,
+    )
+
+
+def _with_excerpts(news: list[CaseDiff], cases: CheckedCases) -> Iterator[CaseDiff]:
+    wanted = {each.case for each in news}
+    excerpts = {each.case.id: each.case.excerpt for each in cases if each.case.id in wanted}
+    return (msgspec.structs.replace(each, excerpt=excerpts.get(each.case)) for each in news)

@@ -1,0 +1,106 @@
+"""Gets a run for each side of a diff, with as few calls as will do."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from verdict_client.engine.outlook import models_asked, questions_hash
+from verdict_client.engine.plan import Plan, plan_of
+from verdict_client.operations.context import Context
+from verdict_client.operations.diff.causes import rubric_causes
+from verdict_client.operations.references import Resolved, is_file, resolve
+from verdict_client.operations.runs.cases import CaseSource, CheckedCases, check_cases
+from verdict_client.operations.runs.relabel import Relabelling, read_labels, relabel
+from verdict_client.operations.runs.results import plan_under
+from verdict_client.operations.runs.run import Runner
+from verdict_client.records import Run
+from verdict_client.store.database import Store
+from verdict_client.store.runs import cases_of, summary_of
+from verdict_shared.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A version to judge with, or with a `run`, one that has already judged."""
+
+    resolved: Resolved
+    plan: Plan
+    run: Run | None
+
+    @classmethod
+    def of(cls, context: Context, reference: str, environment: str | None = None) -> "Contender":
+        resolved = resolve(context, reference, environment)
+        if not reference.startswith("run_") or is_file(reference):
+            return cls(resolved, plan_of(resolved.version), None)
+        run = msgspec.structs.replace(summary_of(context.store, reference), reused=True)
+        return cls(resolved, plan_under(context.store, run), run)
+
+
+@dataclass(frozen=True)
+class Sides:
+    """`cases` are the head's, and stay readable for as long as the `stack` that they were checked under."""
+
+    base: Run
+    head: Run
+    cases: CheckedCases | None
+
+
+def run_sides(
+    runner: Runner,
+    base: Contender,
+    head: Contender,
+    source: CaseSource | None,
+    labels: CaseSource | None,
+    stack: ExitStack,
+    warn: Callable[[list[str]], None],
+) -> Sides:
+    """Every file is checked before the first call."""
+    if source is None and not (base.run and head.run):
+        raise InvalidInput("Name the cases to judge, with -d. Only two run_… ids need none.")
+    causes = rubric_causes(base.plan, head.plan)
+    old_cases = new_cases = None
+    if source:
+        old_cases = new_cases = stack.enter_context(check_cases(head.plan.version.rubric, source))
+        warn(new_cases.warnings)
+        if "questions" in causes:
+            # The labels follow the head, so they may name an option or a criterion that the base lacks.
+            old_cases = stack.enter_context(check_cases(base.plan.version.rubric, replace(source, lenient=True)))
+    old_labels = new_labels = None
+    if labels:
+        new_labels = read_labels(head.plan.version.rubric, labels)
+        old_labels = read_labels(base.plan.version.rubric, replace(labels, lenient=True))
+        warn(new_labels.check_against(_ids_and_digests(runner.store, head, new_cases)))
+
+    old = _run(runner, base, old_cases, None)
+    rescores = causes <= {"policy"} and old.version_id != head.plan.version.id and _still_holds(old, base, new_cases)
+    new = _run(runner, head, new_cases, old if rescores else None)
+    if old_labels and new_labels:
+        old, new = _relabelled(runner, old, old_labels), _relabelled(runner, new, new_labels)
+    return Sides(old, new, new_cases)
+
+
+def _ids_and_digests(store: Store, side: Contender, cases: CheckedCases | None) -> Iterator[tuple[str, str]]:
+    if side.run:
+        return ((case.id, case.digest) for case in cases_of(store, side.run.run_id))
+    return ((each.case.id, each.digest) for each in cases or ())
+
+
+def _run(runner: Runner, side: Contender, cases: CheckedCases | None, seed: Run | None) -> Run:
+    if side.run is None:
+        assert cases  # noqa: S101 - `run_sides` has refused this
+        return runner.run(side.resolved, cases, seed=seed)
+    if cases and cases.inputs_hash == side.run.inputs_hash:
+        return _relabelled(runner, side.run, Relabelling.of(cases))
+    return side.run
+
+
+def _relabelled(runner: Runner, run: Run, labels: Relabelling) -> Run:
+    return msgspec.structs.replace(relabel(runner.store, run, labels), reused=run.reused, new_calls=run.new_calls)
+
+
+def _still_holds(run: Run, side: Contender, cases: CheckedCases | None) -> bool:
+    """Whether the run was asked just what its version would be asked now, about these cases."""
+    now = cases and cases.inputs_hash, tuple(models_asked(side.plan)), questions_hash(side.plan)
+    return (run.inputs_hash, run.models_asked, run.questions_hash) == now

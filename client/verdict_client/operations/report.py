@@ -1,0 +1,37 @@
+"""Sends the numbers of a run or a diff to the project."""
+
+from verdict_client.analysis.diff.records import Diff
+from verdict_client.analysis.numbers import diff_numbers, run_numbers
+from verdict_client.operations.context import Context
+from verdict_client.operations.runs.results import results_of
+from verdict_client.store import versions
+from verdict_client.store.database import Store
+from verdict_client.store.runs import summary_of
+from verdict_client.workspace.git import current_commit
+from verdict_shared.wire.reports import NewReport, Report, RunNumbers
+
+
+def check_can_report(context: Context) -> None:
+    """Raises now, and not after the calls are paid for, if there is no project or key to report with."""
+    _ = context.project
+
+
+def plan_run_report(context: Context, run_id: str) -> NewReport:
+    return NewReport(run=_numbers(context.store, run_id), git_commit=current_commit(context.workspace))
+
+
+def plan_diff_report(context: Context, diff: Diff) -> NewReport:
+    return NewReport(
+        run=_numbers(context.store, diff.head.run_id),
+        diff=diff_numbers(diff, _numbers(context.store, diff.base.run_id)),
+        git_commit=current_commit(context.workspace),
+    )
+
+
+def send_report(context: Context, report: NewReport) -> Report:
+    return context.project.report(report)
+
+
+def _numbers(store: Store, run_id: str) -> RunNumbers:
+    run = summary_of(store, run_id)
+    return run_numbers(run, versions.held(store, run.version_id).rubric, results_of(store, run))

@@ -1,0 +1,109 @@
+"""Scores a run's stored answers against other labels. It asks no judge, and leaves the run as it was."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from verdict_client.analysis.summary import summarize
+from verdict_client.engine.inputs.reading import check_inputs
+from verdict_client.engine.outlook import questions_sent
+from verdict_client.files import shown
+from verdict_client.operations.runs.cases import CaseHashes, CaseSource, CheckedCases
+from verdict_client.operations.runs.results import plan_under, scored
+from verdict_client.records import Case, Conditions, JudgedCase, Labels, Run
+from verdict_client.store.database import Store
+from verdict_client.store.runs import cases_of, open_run
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.schema import Rubric
+
+
+class _Entry(NamedTuple):
+    """It has no `digest` if it was written without its inputs."""
+
+    id: str
+    digest: str | None
+    labels: Labels
+    as_written: str
+
+
+class Relabelling:
+    """The labels in a file, for the cases with the same id, else the same inputs. Other cases keep their own."""
+
+    def __init__(self, source: CaseSource, cases: Iterable[tuple[Case, str | None]]) -> None:
+        self.warnings: list[str] = []
+        self._file = shown(source.path)
+        self._by_id = {case.id: _Entry(case.id, digest, case.labels, case.labels_as_written) for case, digest in cases}
+        self._by_digest = {entry.digest: entry for entry in self._by_id.values()}
+
+    @classmethod
+    def of(cls, cases: CheckedCases) -> "Relabelling":
+        return cls(cases.source, ((each.case, each.digest) for each in cases))
+
+    def find(self, case_id: str, digest: str) -> _Entry | None:
+        named = self._by_id.get(case_id)
+        if named and named.digest in (None, digest):
+            return named
+        if named and digest not in self._by_digest:
+            raise InvalidInput(
+                f"In {self._file}, case {case_id[:100]!r} has other inputs than those that were judged, so its label "
+                "does not apply. Judge it with `verdict run`, or leave it out.",
+                code="other_inputs",
+            )
+        return self._by_digest.get(digest)
+
+    def check_against(self, ids_and_digests: Iterable[tuple[str, str]]) -> list[str]:
+        """Warnings. Raises if no label would apply."""
+        used = {entry.id for case in ids_and_digests if (entry := self.find(*case))}
+        if not used:
+            raise InvalidInput(f"No case in {self._file} has the id or the inputs of a judged one.", code="other_cases")
+        unused = [case_id for case_id in self._by_id if case_id not in used]
+        some = ", ".join(case_id[:60] for case_id in unused[:5]) + ", ..." * (len(unused) > 5)
+        return self.warnings + [f"{self._file}: these cases were not judged, and are left out: {some}"] * bool(unused)
+
+
+def read_labels(rubric: Rubric, source: CaseSource) -> Relabelling:
+    """From a cases file, in which a case with an id may leave out its inputs."""
+    file, found = source.open(rubric, inputs_needed=False), list[tuple[Case, str | None]]()
+    for case in filter(source.includes, file.cases()):
+        try:
+            found.append((case, check_inputs(case.inputs, source.reach_of(case)) if case.inputs else None))
+        except InvalidInput as error:
+            file.report.add((), error.message, line=case.line)
+    file.report.raise_if_any()
+    labels = Relabelling(source, found)
+    labels.warnings += file.warnings
+    return labels
+
+
+def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
+    """A new run with the same answers, unless no label changes."""
+    hashes, covered = CaseHashes(), True
+    for case in cases_of(store, run.run_id):
+        entry = labels.find(case.id, case.digest)
+        covered &= entry is not None
+        # Labels from two files are the labels of neither, and so are evidence for neither.
+        entry = entry or _Entry(case.id, case.digest, case.labels, as_written=run.evidence_hash)
+        hashes.add(entry.id, case.digest, entry.labels, entry.as_written)
+    if hashes.cases == run.cases_hash and (hashes.evidence == run.evidence_hash or not covered):
+        return run
+
+    plan = plan_under(store, run)
+    conditions = msgspec.structs.replace(
+        msgspec.convert(run, Conditions, from_attributes=True), cases_hash=hashes.cases
+    )
+    with open_run(store, conditions, questions_sent(plan), rerun=False, seed=run.run_id) as stored:
+        for position, case in enumerate(cases_of(store, run.run_id)):
+            if not stored.case_at(position):
+                stored.keep(position, _relabelled(case, labels.find(case.id, case.digest)))
+        stored.save()
+        results = scored(plan, stored.cases())
+        summary = summarize(stored.id, conditions, hashes.evidence, plan.version.rubric, results, stored.seconds)
+        stored.finish(summary)
+        return summary
+
+
+def _relabelled(case: JudgedCase, entry: _Entry | None) -> JudgedCase:
+    paid_for = msgspec.structs.replace(case.answers, calls=0, input_tokens=0)
+    own = entry or case
+    return JudgedCase(id=own.id, digest=case.digest, labels=own.labels, answers=paid_for)
