@@ -1,0 +1,1 @@
+"""The program behind the `diff` action. It uses Verdict only through the `verdict` command."""
