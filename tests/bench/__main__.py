@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory", "runs", "local"]
+BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory", "runs", "diff", "local"]
 
 missed = [
     figure

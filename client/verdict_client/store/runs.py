@@ -29,7 +29,8 @@ def summary_of(store: Store, run_id: str) -> Run:
 
 
 def cases_of(store: Store, run_id: str) -> Iterator[JudgedCase]:
-    with store.connect() as connection:
+    # Shared, because a reader that stops early is closed by whichever thread collects it.
+    with store.connect(shared=True) as connection:
         yield from StoredRun(connection, run_id).cases()
 
 

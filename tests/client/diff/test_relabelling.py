@@ -1,0 +1,108 @@
+"""`rescore` and `diff --labels`: other labels for answers that are already paid for."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.client.diff.reading import found, labelled, says
+from tests.client.judging.rubrics import write_cases, write_rubric, yes_as_written, yes_no
+
+CORRECTIONS = {
+    "whole.jsonl": '{"id": "b 0.2", "inputs": "b 0.2", "expected": {"polite": "no"}}',
+    "by-inputs.jsonl": '{"id": "renamed", "inputs": "b 0.2", "expected": {"polite": "no"}}',
+    "by-id.jsonl": '{"id": "b 0.2", "expected": {"polite": "no"}}',
+    "by-id.csv": "\ufeffCorrections\r\nID;Polite\r\n\r\nb 0.2;No\r\n",
+    "by-text.csv": "text,polite\nb 0.2,no\n",
+}
+
+
+@pytest.fixture
+def run(verdict, jev):
+    jev.answer = yes_as_written
+    write_rubric(yes_no("polite"))
+    write_cases(labelled("a 0.9", polite="yes"), labelled("b 0.2", polite="yes"))
+    run = verdict.json("run -r rubric.json -d cases.jsonl")
+    assert (run["agreed"], len(jev.requests)) == (1, 2)
+    yield run["runId"]
+    assert len(jev.requests) == 2
+
+
+@pytest.mark.parametrize("name", CORRECTIONS)
+def test_rescoring_makes_a_new_run_with_no_calls(verdict, run, name):
+    Path(name).write_text(CORRECTIONS[name])
+    rescored = verdict.json(f"rescore {run} -d {name}")
+    assert (rescored["labelled"], rescored["agreed"], rescored["calls"]) == (2, 2, 0)
+    assert verdict.json(f"rescore {run} -d {name}")["runId"] == rescored["runId"] != run
+    assert verdict.json("run -r rubric.json -d cases.jsonl")["agreed"] == 1
+
+
+def test_a_rescored_run_is_the_run_of_the_corrected_file(verdict, run):
+    write_cases(labelled("a 0.9", polite="yes"), labelled("b 0.2", polite="no"))
+    rescored, again = verdict.json(f"rescore {run} -d cases.jsonl"), verdict.json("run -r rubric.json -d cases.jsonl")
+    assert (again["runId"], again["evidenceHash"]) == (rescored["runId"], rescored["evidenceHash"])
+
+
+def test_labels_from_two_files_are_evidence_for_neither(verdict, run):
+    Path("fix.jsonl").write_text(CORRECTIONS["by-id.jsonl"])
+    original = verdict.json("run -r rubric.json -d cases.jsonl")["evidenceHash"]
+    assert verdict.json(f"rescore {run} -d fix.jsonl")["evidenceHash"] != original
+
+
+def test_the_same_labels_give_the_same_run(verdict, run):
+    result = verdict(f"rescore {run} -d cases.jsonl")
+    assert "No label differs" in result.stderr
+    assert run in result.stdout
+
+
+def test_rescoring_asks_nothing_for_a_case_that_failed(verdict, jev):
+    write_rubric(yes_no("polite"))
+    write_cases(labelled("a", polite="yes"))
+    jev.before = lambda request: (400, {}, {})
+    run = verdict.json("run -r rubric.json -d cases.jsonl", exit_code=1)["runId"]
+    write_cases(labelled("a", polite="no"))
+    assert (verdict.json(f"rescore {run} -d cases.jsonl")["failed"], len(jev.requests)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"id": "b 0.2", "inputs": "edited", "expected": {"polite": "no"}}', "has other inputs than those"),
+        ('{"id": "z", "expected": {"polite": "no"}}', "No case in fix.jsonl has the id or the inputs"),
+        ('{"expected": {"polite": "no"}}', "fix.jsonl:1: has no id and no inputs"),
+        ('{"id": "b 0.2", "expected": {"polite": "maybe"}}', "fix.jsonl:1: polite"),
+    ],
+)
+def test_labels_that_cannot_apply_are_refused(verdict, run, content, message):
+    Path("fix.jsonl").write_text(content)
+    assert message in verdict(f"rescore {run} -d fix.jsonl", exit_code=2).stderr
+    assert message in verdict(f"diff --base {run} --head {run} --labels fix.jsonl", exit_code=2).stderr
+
+
+def test_a_case_that_was_never_judged_is_pointed_out(verdict, run):
+    Path("fix.csv").write_text("id,polite\nb 0.2,no\ntypo,no\n")
+    assert "were not judged, and are left out: typo" in verdict(f"rescore {run} -d fix.csv").stderr
+
+
+def test_a_diff_holds_both_sides_to_the_corrected_labels(diff, run):
+    Path("fix.csv").write_text(CORRECTIONS["by-id.csv"])
+    base, head = yes_no("polite"), yes_no("polite", threshold=0.1)
+    assert found(diff(base, head)["counts"]) == {"kept_match": 1, "fixed": 1}
+    result = diff(base, head, "--json --labels fix.csv")
+    assert (found(result["counts"]), result["calls"]) == ({"kept_match": 1, "regressed": 1}, 0)
+
+
+def test_a_relabelling_is_never_called_a_fix(verdict, run):
+    write_cases(labelled("a 0.9", polite="yes"), labelled("b 0.2", polite="no"))
+    rescored = verdict.json(f"rescore {run} -d cases.jsonl")["runId"]
+    result = verdict.json(f"diff --base {run} --head {rescored}")
+    assert (result["kind"], found(result["counts"])) == ("same_conditions", {"kept_match": 2})
+    assert "labels differ between the runs: 1" in result["warnings"][0]
+    assert verdict.json(f"diff --base {run} --head {run} -d cases.jsonl")["counts"] == result["counts"]
+
+
+def test_the_columns_named_for_the_cases_hold_for_their_labels(verdict):
+    write_rubric(says("sorry"))
+    Path("cases.csv").write_text("id,message,gold\n1,sorry,no\n")
+    Path("fix.csv").write_text("id,gold\n1,yes\n")
+    options = "-d cases.csv --labels fix.csv --input-column message --expect polite=gold"
+    assert found(verdict.json(f"diff --base rubric.json --head rubric.json {options}")["counts"]) == {"kept_match": 1}
