@@ -56,7 +56,7 @@ def make_ignored_folder(path: Path) -> None:
 
 
 @contextmanager
-def holding(lock_path: Path) -> Iterator[None]:
+def holding(lock_path: Path, if_busy: str | None = None) -> Iterator[None]:
     """Keep other processes out of a read-change-replace."""
     import filelock  # imports asyncio, which most commands never need
 
@@ -65,7 +65,9 @@ def holding(lock_path: Path) -> Iterator[None]:
         try:
             lock.acquire()
         except filelock.Timeout:
-            raise Conflict(f"Another verdict command holds {shown(lock_path)}. Try again.", code="busy") from None
+            raise Conflict(
+                if_busy or f"Another verdict command holds {shown(lock_path)}. Try again.", code="busy"
+            ) from None
     try:
         yield
     finally:

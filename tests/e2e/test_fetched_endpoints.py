@@ -56,6 +56,7 @@ def test_a_service_needs_an_allowance(scorer):
     [
         ("true", ".", "victim/pulled.yaml"),
         ("ln -s pulled.yaml victim/link.yaml", "victim", "link.yaml"),
+        ("sed s/Scored/Mine/ victim/pulled.yaml > victim/moved.yaml && rm victim/pulled.yaml", "victim", "moved.yaml"),
         ("cp victim/pulled.yaml victim/copy.yaml", "victim", "copy.yaml"),
         ("cp victim/pulled.yaml victim/copy.yaml && rm victim/verdict.lock", "victim", "copy.yaml"),
     ],

@@ -50,6 +50,7 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     version_id: str
     cases: int
     undecided: int
+    optional_errors: int
     calls: int
     models: tuple[Model, ...]
     splits: dict[Split, Shares]
@@ -61,6 +62,8 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     def shortfalls(self, minimum: float) -> list[str]:
         """Verdicts and answers are each held to the minimum, if they have labels. Nothing to compare is no pass."""
         shares = {"verdicts": self.verdicts.share, "answers": self.answers.share}
+        if self.optional_errors:
+            return ["an optional criterion has errors, so the agreement is not that of all the cases"]
         if all(share is None for share in shares.values()):
             return ["the judges decided nothing that has a label, so there is no agreement to measure"]
         return [
@@ -92,6 +95,7 @@ def report_agreement(run: Run, rubric: Rubric, results: Results) -> AgreementRep
         version_id=run.version_id,
         cases=run.cases,
         undecided=run.undecided,
+        optional_errors=run.optional_errors,
         calls=run.calls,
         models=run.models,
         splits={split: _shares(rubric, by_split[split]) for split in sorted(filter(None, by_split))},

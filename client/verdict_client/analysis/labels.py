@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verdict_client.records import CriterionResult, Evaluation, JudgedCase, Label, Labels, Rating
+from verdict_client.records import CriterionResult, Evaluation, Label, Labels, Rating
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.levels import levels_of, nearest_level
 from verdict_shared.rubric.schema import Rubric
@@ -30,10 +30,10 @@ def verdict_of(evaluation: Evaluation) -> bool | None:
     return evaluation.aggregate.passed if evaluation.status == "completed" else None
 
 
-def error_in(case: JudgedCase, evaluation: Evaluation) -> str | None:
+def error_in(evaluation: Evaluation) -> str | None:
     """An optional criterion's counts too: the evaluation stands without it, but it is not whole as evidence."""
     errors = (f"{result.id}: {result.error}" for result in evaluation.criteria if result.error)
-    return evaluation.error or next(errors, None) or next((each.message for each in case.answers.faults.values()), None)
+    return evaluation.error or next(errors, None)
 
 
 def sets_a_bar(rubric: Rubric) -> bool:

@@ -16,7 +16,7 @@ def run_numbers(run: Run, rubric: Rubric, results: Results) -> RunNumbers:
     answers: Counter[bool | None] = Counter()
     verdicts: Counter[bool | None] = Counter()
     for case, evaluation in results:
-        errors += error_in(case, evaluation) is not None
+        errors += error_in(evaluation) is not None
         for each in levels.compare(case.labels, evaluation):
             (answers if each.criterion else verdicts)[None if each.judged is None else each.agreed] += 1
     return RunNumbers(

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from verdict_client.analysis.labels import Levels
+from verdict_client.analysis.labels import Levels, error_in
 from verdict_client.records import Agreement, CaseNote, Conditions, Evaluation, JudgedCase, LabelSource, Model, Run
 from verdict_shared.rubric.formula import round_half_up
 from verdict_shared.rubric.schema import Rubric
@@ -36,6 +36,8 @@ def summarize(
         undecided=tally.undecided,
         passed=tally.passed,
         failed=tally.failed,
+        optional_errors=tally.optional_errors,
+        first_optional_error=tally.first_optional_error,
         asked_human=tally.asked_human,
         calls=tally.calls,
         input_tokens=tally.input_tokens,
@@ -61,7 +63,8 @@ class _Tally:
         self.failures: list[CaseNote] = []
         self.disagreements: list[CaseNote] = []
         self.cases = self.passed = self.failed = self.faulty = self.asked_human = self.undecided = 0
-        self.calls = self.input_tokens = self.scored = 0
+        self.calls = self.input_tokens = self.scored = self.optional_errors = 0
+        self.first_optional_error: str | None = None
         self.score_sum = 0.0
 
     def agreement(self, criterion: str | None) -> Agreement:
@@ -82,6 +85,9 @@ class _Tally:
         elif evaluation.aggregate.score is not None:
             self.scored += 1
             self.score_sum += evaluation.aggregate.score
+        if not evaluation.error and (error := error_in(evaluation)):
+            self.optional_errors += 1
+            self.first_optional_error = self.first_optional_error or error
         if case.labels.given:
             self.sources[case.labels.source] += 1
             self._compare(case, evaluation)

@@ -11,7 +11,7 @@ from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
 from verdict_client.cli.running import cases_options, checked, concurrency_option, running, sources_line
-from verdict_client.cli.runs import note_failures, undecided_line
+from verdict_client.cli.runs import note_failures, undecided_line, warn_of_optional_errors
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
@@ -66,6 +66,7 @@ def command(
         say_json(report)
     else:
         _show(resolved.version.rubric.name, report)
+    warn_of_optional_errors(run)
     if run.failed:
         note_failures(resolved, run)
     shortfalls = [] if min_agreement is None else report.shortfalls(min_agreement)

@@ -5,7 +5,7 @@ import click
 from verdict_client.cli.common import confirm, json_option, with_server, yes_option
 from verdict_client.cli.output import note, say, say_json, say_table, shown_time
 from verdict_client.operations.context import Context
-from verdict_client.operations.unset import require_nothing_running
+from verdict_client.operations.deletion import require_deletable
 
 
 @click.group("project")
@@ -50,8 +50,8 @@ def list_projects(context: Context, as_json: bool) -> None:
 @yes_option
 @json_option
 def delete(context: Context, name: str, yes: bool, as_json: bool) -> None:
-    """Delete a project whose environments run nothing."""
-    require_nothing_running(context.for_project(name).project.environments())
+    """Delete a project whose environments run nothing, and are not protected."""
+    require_deletable(context.for_project(name).project.environments())
     confirm(f"Delete {name}, with its versions and history, and revoke the keys narrowed to it?", yes=yes)
     context.org.delete_project(name)
     if as_json:

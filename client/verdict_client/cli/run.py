@@ -9,7 +9,7 @@ from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import counted, note, say_json, warn
 from verdict_client.cli.report import report_aside, report_option
 from verdict_client.cli.running import cases_options, checked, concurrency_option, rerun_option, running
-from verdict_client.cli.runs import note_failures, show_models, show_run
+from verdict_client.cli.runs import note_failures, show_models, show_run, warn_of_optional_errors
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
 from verdict_client.operations.freeze import refreeze
@@ -74,7 +74,9 @@ def command(
         referred = refer_to_people(context.store, run, cases)
     if run.reused:
         note("This version has already judged these cases, so the stored run is shown. --rerun judges them again.")
+        warn(["some inputs are fetched, and may have changed since that run."] if cases.fetches else [])
     show_run(resolved.version.rubric, run, as_json=as_json)
+    warn_of_optional_errors(run)
     if referred:
         note(f"{counted(referred, 'case')} with no label for what is in doubt went to `verdict inbox`.")
     _lock(drift, run, update_lock=update_lock)

@@ -1,6 +1,8 @@
 """What the commands that judge a file of cases share: options, progress, and lists of cases."""
 
 import functools
+import os
+import signal
 import sys
 import time
 from collections import defaultdict
@@ -66,12 +68,25 @@ def checked(rubric: Rubric, source: CaseSource) -> Iterator[CheckedCases]:
 @contextmanager
 def running(context: Context, concurrency: int, *, rerun: bool) -> Iterator[Runner]:
     """A runner that shows its progress."""
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:  # a background job ignores it, and goes on doing so
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress:
             yield Runner(context.store, concurrency, rerun, on_progress)
-    except KeyboardInterrupt:
-        note("The answers so far are kept, and the same command finishes the run.")
-        raise
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _interrupt(*_: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # answers are stored as they come, so a second one may kill
+    # Not through sys.stderr, which the interrupted code may be writing to.
+    os.write(
+        2,
+        b"\nThe answers so far are kept, and the same command finishes the run.\n"
+        b"Waiting for the calls in flight. Ctrl-C again gives those up.\n",
+    )
+    raise KeyboardInterrupt
 
 
 def listed(notes: Sequence[CaseNote], count: int) -> Iterator[str]:

@@ -42,6 +42,12 @@ def note_failures(resolved: Resolved, run: Run) -> None:
     warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in told)
 
 
+def warn_of_optional_errors(run: Run) -> None:
+    if run.optional_errors:
+        where = f"{run.optional_errors:,} of {counted(run.cases, 'case')}"
+        warn([f"an optional criterion has an error in {where}. The first: {run.first_optional_error}"])
+
+
 def show_models(name: str, comparison: ModelComparison) -> None:
     say(f"{one_line(name)} ({short_id(comparison.version_id)}), {counted(comparison.cases, 'case')}\n")
     headings = ["Model", "Answered by", "Agreed", "Failed", "Asked a human", "Input tokens", "Calls", "Time", "Run"]
@@ -71,7 +77,7 @@ def _model_row(row: ModelRow) -> list[object]:
 
 
 def undecided_line(count: int) -> str:
-    return f"{counted(count, 'labelled answer')} had an error or went to a person, and so counted neither way."
+    return f"{counted(count, 'labelled answer')} counted neither way, after an error, an abort or a call for a person."
 
 
 def _show_agreement(run: Run) -> None:

@@ -32,4 +32,5 @@ class Carrier:
             by_seat={key: answer for key, answer in answers.by_seat.items() if key in self._answer_keys},
             votes={key: votes for key, votes in answers.votes.items() if key in self._seats},
             rejection=answers.rejection,
+            fetched=answers.fetched,
         )

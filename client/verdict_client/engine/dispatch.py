@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
-from verdict_client.engine.calls.errand import Errand, Hopeless, Stopped, Transient
+from verdict_client.engine.calls.errand import Denied, Errand, Hopeless, Stopped, Transient
 from verdict_client.engine.sitting import Request
 from verdict_client.records import Answer, Answers, Fault
 from verdict_shared.errors import VerdictError
 
-# Requests in a row that may each use up their patience before their judge is taken to be down.
+# Requests in a row that may be denied, or use up their patience, before their judge is taken to be down.
 MAX_OUTAGES = 5
 
 
@@ -54,8 +54,9 @@ class Dispatcher:
                 answers = request.make(errand)
             except VerdictError as error:
                 fault = Fault.of(error)
-                self._outages[judge] += isinstance(error, Transient)
-                if isinstance(error, Hopeless) or self._outages[judge] >= MAX_OUTAGES:
+                may_pass = isinstance(error, Transient | Denied)
+                self._outages[judge] += may_pass
+                if (isinstance(error, Hopeless) and not may_pass) or self._outages[judge] >= MAX_OUTAGES:
                     self._given_up[judge] = fault
             else:
                 self._outages[judge] = 0

@@ -7,6 +7,8 @@ from verdict_client.engine.judges.llm import authorize_llm, llm_model_of
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import Plan
 from verdict_client.engine.providers.choosing import decider_for, model_of
+from verdict_client.engine.providers.hosted.self_hosted import URL_VARIABLE
+from verdict_client.engine.providers.provider import setting
 from verdict_client.records import SentQuestion
 from verdict_shared.errors import VerdictError
 from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, Judge, LlmJudge
@@ -29,6 +31,14 @@ def models_asked(plan: Plan) -> list[str]:
     return sorted(
         {f"{judge.provider}:{_model(judge)}" for judge in judges if isinstance(judge, DecisionJudge | LlmJudge)}
     )
+
+
+def server_hash(plan: Plan) -> str | None:
+    """Of the self-hosted server that this machine's settings name, if the plan would call it."""
+    judges = (seat.judge for _, seat in plan.called)
+    if any(isinstance(each, DecisionJudge) and each.provider == "systemone" and not each.base_url for each in judges):
+        return blake3(setting(URL_VARIABLE).encode(errors="replace")).hexdigest(length=8)
+    return None
 
 
 def questions_sent(plan: Plan) -> list[SentQuestion]:

@@ -67,13 +67,13 @@ class Sitting:
         size = decider.max_questions or len(asks)
         for start in range(0, len(asks), size):
             some = asks[start : start + size]
-            yield Request(some, functools.partial(judge_together, decider, judge.provider, some, view))
+            yield Request(some, functools.partial(judge_together, decider, judge.provider, some, view.for_models))
 
     def _ask_alone(self, judge: LlmJudge | HttpBenchmark, ask: Ask, view: Evidence, errand: Errand) -> list[Answer]:
         question = ask.question
         if isinstance(judge, LlmJudge):
             text, language = question.text_for(ask.seat), self._plan.version.rubric.language
-            return [judge_llm(judge, question, text, language, view, self._permissions, errand)]
+            return [judge_llm(judge, question, text, language, view.for_models, self._permissions, errand)]
         from verdict_client.engine.judges.http import judge_http  # heavy, and most rubrics name no endpoint
 
         return [judge_http(judge, view, question.criterion, question.scale, self._permissions, errand)]

@@ -1,4 +1,4 @@
-"""Checks `--reason` and `--expect`, for promoting, rolling back and unsetting."""
+"""Checks `--reason`, `--override` and `--expect`, for promoting, rolling back and unsetting."""
 
 from verdict_client.operations.context import Context
 from verdict_shared.errors import Conflict, InvalidInput
@@ -10,6 +10,11 @@ def check_reason(reason: str | None) -> str | None:
     if reason and (len(reason) > MAX_REASON or any(char == "\0" or "\ud800" <= char <= "\udfff" for char in reason)):
         raise InvalidInput(f"A reason is text of up to {MAX_REASON:,} characters.", code="invalid_reason")
     return reason or None
+
+
+def check_override(override: bool, reason: str | None) -> None:
+    if override and not (reason or "").strip():
+        raise InvalidInput("An override needs a reason, for the history. Pass --reason TEXT.", code="invalid_reason")
 
 
 def check_expected(context: Context, environment: str, name: str, running: str | None, expected: str | None) -> None:

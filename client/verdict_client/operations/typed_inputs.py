@@ -10,6 +10,7 @@ import msgspec
 
 from verdict_client.engine.inputs.content import unreadable
 from verdict_client.engine.inputs.files import content_of_stream
+from verdict_client.engine.inputs.formats import filled
 from verdict_client.engine.inputs.text import parse_json
 from verdict_client.engine.inputs.videos import video_id
 from verdict_client.operations.references import is_file
@@ -78,4 +79,8 @@ def _file(path: str) -> Input:
 
 def _streamed(stream: BinaryIO) -> Input:
     content = content_of_stream(stream)
-    return TextInput(content.text()) if content.kind == "text" else FileInput(base64=b64encode(content.body).decode())
+    return (
+        TextInput(filled(content.text()))
+        if content.kind == "text"
+        else FileInput(base64=b64encode(content.body).decode())
+    )

@@ -48,11 +48,15 @@ class Vote(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """Everything said about one set of inputs, by seat. `rejection` says why no judge was asked."""
+    """Everything said about one set of inputs, by seat. `rejection` says why no judge was asked.
+
+    In a run, `fetched` is the digest of inputs that came over the network, as they were when they were judged.
+    """
 
     by_seat: dict[str, Answer] = msgspec.field(default_factory=dict)
     votes: dict[str, tuple[Vote, ...]] = msgspec.field(default_factory=dict)
     rejection: Fault | None = None
+    fetched: str | None = None
     calls: int = 0
     input_tokens: int = 0
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import msgspec
+from blake3 import blake3
 
 from verdict_client.records.answers import Answers, Label, Model
 from verdict_client.records.base import Record
@@ -63,6 +64,10 @@ class JudgedCase(Record, frozen=True, kw_only=True):
     labels: Labels
     answers: Answers
 
+    def evaluation_id(self, version_id: str) -> str:
+        """The same in every run of a version, so that people are asked about a subject once."""
+        return "ev_" + blake3(f"{version_id}{self.digest}{self.answers.fetched or ''}".encode()).hexdigest(length=12)
+
 
 class SentQuestion(Record, frozen=True, kw_only=True):
     """A question as models are asked it. `options` are pairs of an answer and its description."""
@@ -89,12 +94,14 @@ class Conditions(Record, frozen=True, kw_only=True):
     """All that a run's answers depend on, short of the models' own behaviour.
 
     `repointed_to` is the model that was asked in place of the version's own. `inputs_hash` covers the cases' inputs in
-    order, and `cases_hash` their ids and labels too.
+    order, and `cases_hash` their ids and labels too. `server_hash` stands for a self-hosted server, whose address is
+    all that says which model it is.
     """
 
     version_id: str
     repointed_to: str | None
     models_asked: tuple[str, ...]
+    server_hash: str | None
     questions_hash: str
     inputs_hash: str
     cases_hash: str
@@ -104,6 +111,7 @@ class Run(Conditions, frozen=True, kw_only=True):
     """One version over a file of cases.
 
     `labelled`, `agreed` and `undecided` count answers to criteria; `passed`, `failed` and `asked_human` count cases.
+    `optional_errors` counts the cases that did not fail, although an optional criterion did.
     It is `complete` when there is no fault to try again. Of its `calls`, `new_calls` were made by this command.
     `evidence_hash` is its cases' hash with the labels as they were written, so that it is the same under any rubric.
     """
@@ -120,6 +128,7 @@ class Run(Conditions, frozen=True, kw_only=True):
     undecided: int
     passed: int
     failed: int
+    optional_errors: int
     asked_human: int
     calls: int
     input_tokens: int
@@ -129,5 +138,6 @@ class Run(Conditions, frozen=True, kw_only=True):
     criteria: dict[str, Agreement]
     verdicts: Agreement
     label_sources: dict[LabelSource, int]
+    first_optional_error: str | None
     first_failures: tuple[CaseNote, ...]
     first_disagreements: tuple[CaseNote, ...]

@@ -27,6 +27,15 @@ def save(connection: sqlite3.Connection, kept: Kept, inputs: Sequence[KeptInput]
     )
 
 
+def replace(connection: sqlite3.Connection, kept: Kept, inputs: Sequence[KeptInput]) -> None:
+    """Unless the one that is held has been rated since `kept` took over its ratings."""
+    if not connection.in_transaction:
+        connection.execute("BEGIN IMMEDIATE")
+    if (held := find(connection, kept.evaluation.id)) and held.answers.votes == kept.answers.votes:
+        connection.execute("DELETE FROM evaluations WHERE id = ?", [kept.evaluation.id])
+    save(connection, kept, inputs)
+
+
 def load(store: Store, evaluation_id: str) -> Kept:
     """A unique prefix of the id will do."""
     return decode(only_row(store, "evaluations", "kept", evaluation_id)[0], Kept)

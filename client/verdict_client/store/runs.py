@@ -9,12 +9,15 @@ from contextlib import contextmanager
 import msgspec
 from blake3 import blake3
 
+from verdict_client.files import holding
 from verdict_client.records import Conditions, JudgedCase, Run, SentQuestion, new_id
 from verdict_client.store.database import Store
 from verdict_client.store.rows import decode, only_row
 from verdict_shared.errors import InvalidInput
 
 SAVE_EVERY_SECONDS = 0.25
+
+_BUSY = "Another verdict command is judging these cases with this version. Try again once it ends."
 
 
 def version_id_of(store: Store, run_id: str) -> str:
@@ -104,6 +107,18 @@ class StoredRun:
             self._connection.execute("UPDATE runs SET seconds = ? WHERE number = ?", [self.seconds, self._number])
 
 
+def has_interrupted_rerun(store: Store, conditions: Conditions) -> bool:
+    with store.connect() as connection:
+        query = "SELECT rerun AND summary IS NULL FROM runs WHERE asking = ? AND cases_hash = ? ORDER BY number DESC"
+        latest = connection.execute(query, [_asking(conditions), conditions.cases_hash]).fetchone()
+    return bool(latest and latest[0])
+
+
+def _asking(conditions: Conditions) -> str:
+    """Labels play no part in what is asked."""
+    return blake3(msgspec.json.encode(msgspec.structs.replace(conditions, cases_hash=""))).hexdigest(length=20)
+
+
 @contextmanager
 def open_run(
     store: Store, conditions: Conditions, questions: Sequence[SentQuestion], *, rerun: bool, seed: str | None = None
@@ -112,9 +127,9 @@ def open_run(
 
     A rerun takes up only an interrupted rerun, and has no seed. With a `seed`, only a run from that seed will do.
     """
-    # Labels play no part in what is asked.
-    asking = blake3(msgspec.json.encode(msgspec.structs.replace(conditions, cases_hash=""))).hexdigest(length=20)
-    with store.connect(shared=True) as connection:
+    asking = _asking(conditions)
+    # One process at a time, since a second would pay for the same answers.
+    with store.connect(shared=True) as connection, holding(store.path.parent / "runs" / f"{asking}.lock", _BUSY):
         # With a write-ahead log this survives a killed process, and spares each answer a wait for the disk.
         connection.execute("PRAGMA synchronous = NORMAL")
         earlier = connection.execute(

@@ -18,6 +18,8 @@ from verdict_client.engine.inputs import markup
         ("<del>$50</del><ins>$30</ins> for 10<sup>2</sup>", "[Struck out: $50] $30 for 10^2"),
         ("<embed src=/x><p>Hi", "[Embedded embed, not read]\n\nHi"),
         ("<p hidden>Folded away</p>", "Folded away"),
+        ("<select><option>S<option selected>M</select>", "S\n[x] M"),
+        ("<p><![CDATA[a <b> & c]]></p>", "a <b> & c"),
         ("<html><body>Before</body></html><p>After", "Before\n\nAfter"),
         ("<?xml version='1.0' encoding='UTF-8'?><html><body><p>é</p></body></html>", "é"),
         pytest.param("<div>" * 5000 + "Deep" + "</div>" * 5000 + "End", "Deep\nEnd", id="deep"),

@@ -97,6 +97,7 @@ def test_an_address_that_cannot_be_fetched_is_refused_beforehand(url):
 
 def test_a_password_in_a_url_is_sent_and_never_shown(site):
     assert "hunter2" not in refusal(page(site.url.replace("//", "//me:hunter2@")))
+    assert "hunter2" not in refusal(page(f"{site.url}/missing?token=hunter2"))
     assert site.requests[0].headers["Authorization"] == "Basic bWU6aHVudGVyMg=="
 
 

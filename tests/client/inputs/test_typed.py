@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.client.inputs.samples import exhibits, picture
+from tests.client.judging.rubrics import benchmark, criterion, gives, result_of, write_rubric
 from tests.support.youtube import VIDEO
 from verdict_client.operations.typed_inputs import inputs_from
 from verdict_client.records import FileInput, ImageInput, JsonInput, TextInput, UrlInput, YouTubeInput
@@ -55,3 +56,15 @@ def test_a_pipe_is_read_once_and_kept():
 def test_a_word_that_names_no_input_is_refused(words, message):
     with pytest.raises(InvalidInput, match=message):
         inputs_from(words, BytesIO(b"x" * 10_000_001))
+
+
+def test_an_empty_file_or_pipe_is_refused_and_an_empty_text_is_judged(verdict):
+    write_rubric(criterion("a", gives(1)))
+    Path("export.txt").write_text("\n")
+    for source in ("export.txt", "-"):
+        assert "it is empty" in verdict(f"eval -r rubric.json -i {source}", stdin="", exit_code=2).stderr
+    assert verdict.json("eval -r rubric.json -i text:")["status"] == "completed"
+
+
+def test_a_keyword_is_found_across_a_space_that_does_not_break():
+    assert result_of(benchmark("keywords", keywords=["refund you"]), "We refund\xa0you").normalized == 1

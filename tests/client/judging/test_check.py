@@ -45,7 +45,7 @@ def test_the_table_shows_the_same(verdict):
     shown = " ".join(verdict(CHECK).stdout.split())
     assert "all polite 3 of 4 75.0% 30.1% to 95.4%" in shown
     assert "1 case handed to a person: unsure 0.6" in shown
-    assert "1 labelled answer had an error or went to a person" in shown
+    assert "1 labelled answer counted neither way" in shown
 
 
 def test_agreement_under_the_minimum_exits_1(verdict):
@@ -75,3 +75,13 @@ def test_a_check_asks_again_so_that_it_sees_a_model_that_moved(verdict, jev):
     verdict(CHECK)
     jev.answer = lambda *_: [1, 0]
     assert verdict.json(CHECK)["answers"]["agreed"] == 1
+
+
+def test_an_optional_criterions_errors_are_shown_and_meet_no_minimum(verdict, jev):
+    jev.before = lambda request: None if request.body["state"] == "a" else (400, {"detail": "No"}, {})
+    jev.answer = lambda *_: [0, 1]
+    write_rubric(yes_no("polite", optional=True))
+    write_cases(*((text, {"expected": {"polite": "yes"}}) for text in "abc"))
+    for command, exit_code in (("run -d cases.jsonl", 0), ("check -g cases.jsonl --min-agreement 0.9", 1)):
+        warned = verdict(f"{command} -r rubric.json", exit_code=exit_code).stderr
+        assert "an optional criterion has an error in 2 of 3 cases. The first: polite:" in warned

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.client.judging.rubrics import criterion, decision, evaluate, gives, result_of, yes, yes_no
+from tests.client.judging.rubrics import criterion, decision, evaluate, gives, result_of, write_rubric, yes, yes_no
 
 TWENTY = [yes_no(f"c{number}") for number in range(20)]
 STARS = {"type": "numeric", "min": 1, "max": 5, "step": 1}
@@ -127,3 +127,16 @@ def test_a_panel_mixes_models_and_rules(jev):
     answering(jev, [0, 0, 0, 0, 1])
     panel = {"type": "panel", "judges": [decision(), decision(model="jev-preview"), gives(0)], "combine": "median"}
     assert (result_of(panel, scale=STARS).score, len(jev.requests)) == (5, 2)
+
+
+def test_among_several_inputs_a_model_is_told_each_ones_tag(verdict, jev):
+    write_rubric(yes_no("polite"), yes_no("clear", inputs=["reply"]))
+    verdict("eval -r rubric.json -i ticket=text:Broken reply=text:Sorry")
+    states = [request.body["state"] for request in jev.requests]
+    assert sorted(states, key=str) == ["Sorry", {"ticket": "Broken", "reply": "Sorry"}]
+
+
+def test_an_abort_check_that_errs_keeps_the_input_from_the_criteria(jev):
+    jev.before = lambda request: (400, {}, {})
+    result = evaluate(yes_no("polite"), checks=[{"id": "clean", "question": "Is it clean?", "action": "abort"}])
+    assert (result.status, result.aggregate.passed, len(jev.requests)) == ("failed", None, 1)

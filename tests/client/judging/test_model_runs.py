@@ -89,7 +89,7 @@ def test_a_key_that_the_service_echoes_reaches_no_run_log_or_error(verdict, jev,
     write_cases("a", "b")
     result = verdict(f"{RUN} --json", exit_code=1)
     exported = verdict("export", json.loads(result.stdout)["runId"])
-    stored = b"".join(file.read_bytes() for file in Path(".verdict").iterdir())
+    stored = b"".join(file.read_bytes() for file in Path(".verdict").rglob("*.*"))
     assert jev.key not in result.output + exported.output + caplog.text + stored.decode("latin-1")
 
 
@@ -142,4 +142,4 @@ def test_every_missing_key_is_named_at_once(verdict):
     write_cases(("x", {"expected": {"a": "yes"}}))
     result = verdict(RUN, exit_code=1)
     assert [result.stderr.count(f"{name}_API_KEY") for name in ("TYPESAFE", "INCEPTION")] == [1, 1]
-    assert ("1 labelled answer had an error" in result.stdout, "passed" in result.stdout) == (True, False)
+    assert ("1 labelled answer counted neither way" in result.stdout, "passed" in result.stdout) == (True, False)

@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 
 from tests.client.inputs import samples
-from tests.client.judging.rubrics import criterion, decision, gives, write_cases, write_rubric, yes_as_written, yes_no
+from tests.client.judging.rubrics import (
+    BROKEN,
+    criterion,
+    decision,
+    gives,
+    write_cases,
+    write_rubric,
+    yes,
+    yes_as_written,
+    yes_no,
+)
+from tests.support.proxy import Proxy, Sent
 from verdict_client import load_evaluation
 from verdict_client.operations import rating
 from verdict_client.store.database import Store
@@ -125,10 +136,40 @@ def test_a_run_refers_its_unlabelled_doubts_once_and_exports_their_ratings(verdi
 
     verdict(f"rate {first['evaluationId']} polite no --rater ada")
     assert verdict.json("inbox --dismiss", run["runId"]) == {"dismissed": 1}
-    verdict("run -r rubric.json -d cases.jsonl --rerun")
+    verdict("run -r rubric.json -d cases.jsonl")
     assert verdict.json("inbox") == []
+    verdict("run -r rubric.json -d cases.jsonl --rerun")
+    assert [each["subject"] for each in verdict.json("inbox")] == ["dismissed 0.6"]
     rated = [row for row in verdict.json("export", run["runId"]) if row["rater"]]
     assert [(row["case"], row["answer"], row["caseStatus"]) for row in rated] == [("unsure 0.6", "no", "completed")]
+
+
+def test_a_later_run_keeps_a_subjects_ratings_and_asks_for_what_else_it_needs(verdict, jev):
+    write_rubric(yes_no("a", UNSURE), yes_no("b", UNSURE))
+    write_cases("subject")
+    for doubts in ("a", "ab"):
+        jev.answer = lambda state, key, question, doubts=doubts: yes(0.6 if key in doubts else 0.9)
+        run = verdict.json("run -r rubric.json -d cases.jsonl --rerun")
+        (item,) = verdict.json("inbox")
+        assert verdict.json(f"rate {item['evaluationId']} {doubts[-1]} no --rater ada")["status"] == "completed"
+    assert [row["question"] for row in verdict.json("export", run["runId"]) if row["rater"]] == ["a", "b"]
+
+
+def test_a_rating_of_a_page_does_not_pass_what_the_page_says_later(verdict):
+    with Proxy("http://127.0.0.1:1") as site:
+        write_rubric(criterion("a", people(), scale=TONE))
+        write_cases(("page", {"inputs": [{"type": "url", "url": site.url}]}))
+        for text in (b"Welcome", b"Go away"):
+            site.intercept = lambda request, forward, text=text: Sent(200, text, {"Content-Type": "text/plain"})
+            run = verdict.json("run -r rubric.json -d cases.jsonl --rerun")
+            assert verdict.json("export", run["runId"])[0]["caseStatus"] == "pending_human"
+            verdict(f"rate {verdict.json('inbox')[0]['evaluationId']} a warm --rater ada")
+        assert "may have changed since that run" in verdict("run -r rubric.json -d cases.jsonl").stderr
+
+
+def test_nobody_is_said_to_be_waited_for_after_an_error(verdict):
+    write_rubric(criterion("a", people()), criterion("b", BROKEN))
+    assert verdict.json("eval -r rubric.json -i text:x", exit_code=1)["waiting"] == []
 
 
 def test_the_table_names_each_voice_and_hides_an_overruled_confidence(verdict, waiting, jev):

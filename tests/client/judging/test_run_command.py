@@ -114,7 +114,7 @@ def test_errors_exit_1_and_only_they_are_retried(verdict, endpoint, monkeypatch)
     mended = verdict.json(RUN)
     assert (mended["runId"], mended["failed"], mended["agreed"]) == (failed["runId"], 0, 2)
     assert mended["calls"] == len(endpoint.requests) == 5
-    assert not any(b"s3cret" in file.read_bytes() for file in Path(".verdict").iterdir())
+    assert not any(b"s3cret" in file.read_bytes() for file in Path(".verdict").rglob("*.*"))
 
 
 def test_concurrency_is_the_number_of_calls_in_flight(verdict, endpoint):
@@ -158,7 +158,7 @@ def test_the_same_command_finishes_an_interrupted_run(verdict, endpoint, interru
     script = "import signal as s, verdict_client.cli as c; s.signal(s.SIGINT, s.default_int_handler); c.main()"
     with subprocess.Popen([sys.executable, "-c", script, *command.split()], stderr=subprocess.PIPE) as process:
         assert b"Traceback" not in process.communicate()[1]
-    assert endpoint.texts == list("abc")
+    assert endpoint.texts[:3] == list("abc")  # the next call may start before the signal is handled
     assert verdict.json(command)["cases"] == 5
     assert endpoint.texts == sorted("abcde" + repeated)
 

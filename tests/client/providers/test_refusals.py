@@ -4,7 +4,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from verdict_client.engine.calls.errand import CallFailed, Hopeless, Overflow, Transient
+from verdict_client.engine.calls.errand import CallFailed, Denied, Hopeless, Overflow, Transient
 from verdict_client.engine.calls.keys import redact
 from verdict_client.engine.calls.refusals import MAX_QUOTED_CHARS, refusal
 
@@ -20,7 +20,8 @@ def refused(status, body=None, **headers):
     ("status", "body", "kind"),
     [
         *[(status, None, Transient) for status in (408, 409, 429, 500, 503, 524, 529)],
-        *[(status, None, Hopeless) for status in (307, 401, 402, 403, 404, 501)],
+        *[(status, None, Hopeless) for status in (307, 401, 402, 501)],
+        *[(status, None, Denied) for status in (403, 404)],
         (429, {"errors": [{"code": 3040, "message": "Capacity"}]}, Transient),
         (429, {"errors": [{"code": 4006, "message": "Daily allowance"}]}, Hopeless),
         (429, {"error": {"type": "insufficient_quota", "code": None}}, Hopeless),

@@ -44,12 +44,8 @@ class _Reader:
     def answers(self, judged: Judged | None) -> dict[str | None, _Answer]:
         if judged is None:
             return {}
-        case, evaluation = judged
-        rejection = case.answers.rejection
-        found: dict[str | None, _Answer] = {
-            result.id: _Answer(Said(status="error", error=rejection.message), None) if rejection else self._of(result)
-            for result in evaluation.criteria
-        }
+        evaluation = judged[1]
+        found: dict[str | None, _Answer] = {each.id: self._of(each, evaluation) for each in evaluation.criteria}
         if self._has_verdict:
             found[None] = _verdict(evaluation)
         return found
@@ -66,7 +62,9 @@ class _Reader:
             found[None] = _Label(verdict_word(labels.passed), float(labels.passed))
         return found
 
-    def _of(self, result: CriterionResult) -> _Answer:
+    def _of(self, result: CriterionResult, evaluation: Evaluation) -> _Answer:
+        if result.status == "excluded" and evaluation.error:
+            return _Answer(Said(status="error", error=evaluation.error), None)
         answer = answer_of(result)
         said = Said(
             status=result.status,

@@ -18,7 +18,7 @@ class Errors:
         self.first: str | None = None
 
     def add(self, judged: Judged | None) -> None:
-        if judged and (error := error_in(*judged)):
+        if judged and (error := error_in(judged[1])):
             self.count += 1
             self.first = self.first or error
 

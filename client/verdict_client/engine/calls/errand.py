@@ -31,6 +31,10 @@ class Hopeless(CallFailed):
     code = "judge_unusable"
 
 
+class Denied(Hopeless):
+    """Hopeless if it goes on. A firewall or an endpoint may say this of one input alone."""
+
+
 class Overflow(CallFailed):
     """The request is more than the service takes."""
 

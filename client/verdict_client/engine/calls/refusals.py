@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 import msgspec
 
-from verdict_client.engine.calls.errand import CallFailed, Hopeless, Overflow, Transient
+from verdict_client.engine.calls.errand import CallFailed, Denied, Hopeless, Overflow, Transient
 from verdict_client.engine.calls.keys import redact
 
 MAX_QUOTED_CHARS = 300
@@ -57,7 +57,7 @@ def refusal(origin: str, status: int, headers: Mapping[str, str], body: bytes, k
     if status == 403 and _MODERATED.search(words):  # it is this input that is refused, and not the key
         return CallFailed(message)
     if remedy := _remedy(status, codes, words):
-        return Hopeless(f"{message}; {remedy}")
+        return (Denied if status in (403, 404) else Hopeless)(f"{message}; {remedy}")
     if status == 413 or (status in (400, 422) and _OVERFLOW.search(" ".join([words, *codes]))):
         return Overflow(message)
     if (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false":

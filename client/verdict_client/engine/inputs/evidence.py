@@ -76,6 +76,18 @@ class Evidence:
         seen = [(each.type, each.label, each.tags, each.text, each.image) for each in self.exhibits]
         return blake3(msgspec.json.encode(seen)).hexdigest(length=20)
 
+    @cached_property
+    def for_models(self) -> "Evidence":
+        """Models are told only labels. Among several inputs, one with no label goes by its tags."""
+        if len(self.exhibits) == 1:
+            return self
+        return Evidence(
+            tuple(
+                msgspec.structs.replace(each, label=each.label or ", ".join(each.tags) or None)
+                for each in self.exhibits
+            )
+        )
+
     def named(self, names: Sequence[str]) -> "Evidence":
         """Only the inputs that have one of these labels or tags."""
         if chosen := tuple(exhibit for exhibit in self.exhibits if any(name in names for name in exhibit.names)):

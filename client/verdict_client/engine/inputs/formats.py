@@ -1,6 +1,6 @@
 """Gives content to the reader of its kind. Readers that need the `ingest` extra are imported on first use."""
 
-from verdict_client.engine.inputs.content import Content, Kind
+from verdict_client.engine.inputs.content import Content, Kind, unreadable
 from verdict_client.engine.inputs.evidence import Exhibit
 from verdict_client.engine.inputs.text import Caption, json_exhibit, parse_json, text_exhibit
 from verdict_client.extras import require_extra
@@ -17,11 +17,18 @@ def require_reader(kind: Kind) -> None:
         require_extra("ingest", *_NEEDS[kind])
 
 
+def filled(text: str) -> str:
+    """An empty file or pipe is more often a failed export than a subject, and many a rubric would pass it."""
+    if not text.strip():
+        raise unreadable("it is empty; to judge an empty text, give it as text")
+    return text
+
+
 def exhibit_of(content: Content, kind: Kind, caption: Caption) -> Exhibit:
     require_reader(kind)
     match kind:
         case "text":
-            return text_exhibit(content.text(), caption)
+            return text_exhibit(filled(content.text()), caption)
         case "json":
             return json_exhibit(parse_json(content.text()), caption)
         case "html":

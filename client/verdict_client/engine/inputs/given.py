@@ -14,6 +14,7 @@ from verdict_client.records.inputs import BUILT_IN_TYPES, AddedInput, with_added
 from verdict_shared.errors import InvalidInput
 
 _SIGN_IN = re.compile(r"(?<=://)[^/?#]*@")
+_QUERY = re.compile(r"\?.+", re.DOTALL)
 
 
 def listed(inputs: Inputs) -> Sequence[object]:
@@ -42,7 +43,9 @@ def name_of(item: Input) -> str | None:
     match item:
         case FileInput():
             return item.path or item.filename or item.label
-        case UrlInput() | YouTubeInput():
+        case UrlInput():  # its query may hold a token
+            return _QUERY.sub("?…", _SIGN_IN.sub("", item.url, count=1), count=1)
+        case YouTubeInput():
             return _SIGN_IN.sub("", item.url, count=1)
         case AddedInput():
             return item.label or item.kind

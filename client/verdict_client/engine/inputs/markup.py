@@ -3,6 +3,8 @@
 Extractors of an article's "main content" guess, and drop the footer or the price that a rubric may ask about.
 """
 
+import html
+import re
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -16,6 +18,7 @@ from verdict_shared.errors import TooLarge
 HTML_SECONDS = 10.0
 
 _CHARS_PER_STEP = 16_384
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _NOT_TEXT = {"script", "style", "template"}
 _EMBEDDED = {"audio", "embed", "iframe", "object", "video"}
 # An embed has no end tag, so what follows it is the page's own text.
@@ -36,6 +39,7 @@ def text_of_html(content: Content, *, may_be_blank: bool = False) -> str:
     # w3lib knows HTML's rules for naming an encoding, but its own decoding would replace bad bytes silently.
     encoding, _ = html_to_unicode(content.content_type, content.body)
     source = content.text("UTF-8" if encoding == "utf8" else encoding)
+    source = _CDATA.sub(lambda section: html.escape(section[1]), source)  # text in XHTML, and a comment to this parser
     parser = etree.HTMLParser(target=(writer := _Writer()), huge_tree=True)
     deadline = time.thread_time() + HTML_SECONDS
     for start in range(0, len(source) + 1, _CHARS_PER_STEP):
@@ -74,6 +78,8 @@ class _Writer:
                 self.data(f" [Image: {description}] ")
             case "input" if kind in ("checkbox", "radio"):
                 self.data(" [x] " if "checked" in attributes else " [ ] ")
+            case "option" if "selected" in attributes:
+                self.data("[x] ")
             case "input" if kind not in ("hidden", "password"):
                 self.data(f" {attributes.get('value') or attributes.get('placeholder', '')} ")
             case _ if tag in _EMBEDDED:

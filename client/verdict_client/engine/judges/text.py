@@ -19,6 +19,7 @@ _WORD = re.compile(r"\w+")
 
 def judge_keywords(judge: KeywordsBenchmark, evidence: Evidence) -> Answer:
     def spelling(text: str) -> str:
+        text = text.replace("\xa0", " ").replace("\u202f", " ")  # spaces that only keep a line from breaking
         return unicodedata.normalize("NFC", text if judge.case_sensitive else text.casefold())
 
     text = spelling(evidence.text)

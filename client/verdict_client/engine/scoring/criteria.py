@@ -61,7 +61,8 @@ def score_checks(plan: Plan, answers: Answers) -> tuple[CheckResult, ...]:
 
 
 def aborts(checks: tuple[CheckResult, ...]) -> bool:
-    return any(check.action == "abort" and check.passed is False for check in checks)
+    """After an error too: such a check may be all that keeps an input from a provider."""
+    return any(check.action == "abort" and (check.passed is False or check.error) for check in checks)
 
 
 def waits_of(question: Question, result: CriterionResult | CheckResult, answers: Answers) -> Iterator[Wait]:

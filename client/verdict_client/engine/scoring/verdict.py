@@ -29,13 +29,15 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
     if answers.rejection or aborts(checks):
         criteria = plan.version.rubric.criteria
         results = {each.id: CriterionResult(id=each.id, name=each.name, status="excluded") for each in criteria}
-        aggregate, waiting = Aggregate(passed=False), tuple[Wait, ...]()
+        refused = answers.rejection or any(check.action != "flag" and check.passed is False for check in checks)
+        aggregate, waiting = Aggregate(passed=False if refused else None), tuple[Wait, ...]()
     else:
         results = {name: score_criterion(question, answers) for name, question in plan.questions.items()}
         aggregate, total_error = _aggregate(plan, results, checks)
         errors += _errors(plan, results)
         errors += [f"aggregation: {total_error}"] if total_error else []
-        waiting = tuple(_waits(plan, [*checks, *results.values()], answers)) if plan.asks_people else ()
+        asks = plan.asks_people and not errors  # no rating could complete it after an error
+        waiting = tuple(_waits(plan, [*checks, *results.values()], answers)) if asks else ()
     return Evaluation(
         id=evaluation_id,
         version_id=plan.version.id,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from verdict_client.engine.outlook import models_asked, questions_hash
+from verdict_client.engine.outlook import models_asked, questions_hash, server_hash
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.operations.context import Context
 from verdict_client.operations.diff.causes import rubric_causes
@@ -73,8 +73,10 @@ def run_sides(
         old_labels = read_labels(base.plan.version.rubric, replace(labels, lenient=True))
         warn(new_labels.check_against(_ids_and_digests(runner.store, head, new_cases)))
 
-    old = _run(runner, base, old_cases, None)
-    rescores = causes <= {"policy"} and old.version_id != head.plan.version.id and _still_holds(old, base, new_cases)
+    other_version = base.plan.version.id != head.plan.version.id
+    base_is_made = other_version and new_cases and runner.is_rerunning(head.resolved, new_cases)
+    old = _run(runner.reusing() if base_is_made else runner, base, old_cases, None)
+    rescores = causes <= {"policy"} and other_version and _still_holds(old, base, new_cases)
     new = _run(runner, head, new_cases, old if rescores else None)
     if old_labels and new_labels:
         old, new = _relabelled(runner, old, old_labels), _relabelled(runner, new, new_labels)
@@ -102,5 +104,5 @@ def _relabelled(runner: Runner, run: Run, labels: Relabelling) -> Run:
 
 def _still_holds(run: Run, side: Contender, cases: CheckedCases | None) -> bool:
     """Whether the run was asked just what its version would be asked now, about these cases."""
-    now = cases and cases.inputs_hash, tuple(models_asked(side.plan)), questions_hash(side.plan)
-    return (run.inputs_hash, run.models_asked, run.questions_hash) == now
+    now = cases and cases.inputs_hash, tuple(models_asked(side.plan)), server_hash(side.plan), questions_hash(side.plan)
+    return (run.inputs_hash, run.models_asked, run.server_hash, run.questions_hash) == now

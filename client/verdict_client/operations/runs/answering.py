@@ -8,6 +8,7 @@ import msgspec
 
 from verdict_client.engine.carrying import Carrier
 from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.inputs.reading import is_fetched
 from verdict_client.engine.matching import Runaway
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import Plan
@@ -95,6 +96,8 @@ class Answering:
         except InvalidInput as error:
             answers = msgspec.structs.replace(earlier, rejection=Fault.of(error))
         else:
+            if self._cases.fetches and is_fetched(checked.case.inputs):
+                earlier = _of_what_was_fetched(earlier, evidence.digest())
             answers = send(
                 self._plan,
                 evidence,
@@ -121,3 +124,12 @@ class Answering:
         if len(self._runaways) >= MAX_RUNAWAYS:
             message = "The run was stopped, because the rubric keeps running past its time limit:"
             raise Runaway(message, problems=self._runaways)
+
+
+def _of_what_was_fetched(earlier: Answers, digest: str) -> Answers:
+    """Answers about a page as it was do not mix with answers about the page as it is."""
+    return (
+        earlier
+        if earlier.fetched == digest
+        else Answers(fetched=digest, calls=earlier.calls, input_tokens=earlier.input_tokens)
+    )

@@ -25,6 +25,12 @@ def choose_models(resolved: Resolved, names: Sequence[str]) -> dict[str, ModelCh
 def run_models(
     runner: Runner, resolved: Resolved, cases: CheckedCases, choices: dict[str, ModelChoice]
 ) -> ModelComparison:
-    runs = {name: runner.run(resolved, cases, choice=choice) for name, choice in choices.items()}
+    made = max(
+        (at for at, each in enumerate(choices.values()) if runner.is_rerunning(resolved, cases, each)), default=0
+    )
+    runs = {
+        name: (runner.reusing() if at < made else runner).run(resolved, cases, choice=choice)
+        for at, (name, choice) in enumerate(choices.items())
+    }
     results = {name: results_of(runner.store, run) for name, run in runs.items()}
     return compare_models(resolved.version.rubric, runs, results)

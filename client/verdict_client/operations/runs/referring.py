@@ -4,9 +4,12 @@ import itertools
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+import msgspec
+
+from verdict_client.engine.scoring.verdict import score
 from verdict_client.operations.evaluate import kept_inputs
 from verdict_client.operations.runs.cases import CheckedCases
-from verdict_client.operations.runs.results import results_of
+from verdict_client.operations.runs.results import plan_under, results_of
 from verdict_client.records import Kept, KeptInput, Run
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
@@ -22,16 +25,23 @@ def refer_to_people(store: Store, run: Run, cases: CheckedCases) -> int:
     while batch := list(itertools.islice(waiting, _BATCH)):
         with store.connect() as connection:
             for kept, inputs in batch:
-                evaluations.save(connection, kept, inputs)
+                evaluations.replace(connection, kept, inputs)
         added += len(batch)
     return added
 
 
 def _waiting(store: Store, run: Run, cases: CheckedCases) -> Iterator[tuple[Kept, list[KeptInput]]]:
+    plan = plan_under(store, run)
     with store.connect() as connection:
         for checked, (case, evaluation) in zip(cases, results_of(store, run), strict=True):
-            unlabelled = any(wait.criterion not in case.labels.expected for wait in evaluation.waiting)
-            if not unlabelled or evaluation.error or evaluations.find(connection, evaluation.id):
+            answers = case.answers
+            if evaluation.waiting and (earlier := evaluations.find(connection, evaluation.id)):
+                if earlier.run_id == run.run_id:
+                    continue  # so that what was dismissed stays so, until the case is judged afresh
+                # Another run asked about this subject. The ratings given there stand, and this one may need others.
+                answers = msgspec.structs.replace(answers, votes=earlier.answers.votes)
+                evaluation = score(plan, answers, evaluation.id)
+            if evaluation.error or all(wait.criterion in case.labels.expected for wait in evaluation.waiting):
                 continue
             try:
                 inputs = kept_inputs(cases.evidence_of(checked))
@@ -39,6 +49,6 @@ def _waiting(store: Store, run: Run, cases: CheckedCases) -> Iterator[tuple[Kept
                 continue  # a page that is down now is tried again by the next run
             now = datetime.now(UTC)
             yield (
-                Kept(evaluation=evaluation, answers=case.answers, created_at=now, subject=case.id, run_id=run.run_id),
+                Kept(evaluation=evaluation, answers=answers, created_at=now, subject=case.id, run_id=run.run_id),
                 inputs,
             )

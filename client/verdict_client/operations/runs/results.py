@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from blake3 import blake3
 
 from verdict_client.analysis.agreement import AgreementReport, report_agreement
 from verdict_client.analysis.answers import AnswerRow, answer_rows
@@ -22,10 +21,7 @@ def plan_under(store: Store, conditions: Conditions) -> Plan:
 
 
 def scored(plan: Plan, cases: Iterable[JudgedCase]) -> Iterator[tuple[JudgedCase, Evaluation]]:
-    for case in cases:
-        # The same in every run of this version, so that people are asked about a subject once.
-        evaluation_id = "ev_" + blake3(f"{plan.version.id}{case.digest}".encode()).hexdigest(length=12)
-        yield case, score(plan, case.answers, evaluation_id)
+    return ((case, score(plan, case.answers, case.evaluation_id(plan.version.id))) for case in cases)
 
 
 def results_of(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evaluation]]:

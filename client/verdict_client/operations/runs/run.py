@@ -1,14 +1,14 @@
 """Finds, finishes or makes the run of some cases."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import msgspec
 
 from verdict_client.analysis.summary import summarize
 from verdict_client.engine.carrying import Carrier
-from verdict_client.engine.outlook import models_asked, questions_hash, questions_sent
+from verdict_client.engine.outlook import models_asked, questions_hash, questions_sent, server_hash
 from verdict_client.engine.plan import plan_of
 from verdict_client.engine.seats import ModelChoice
 from verdict_client.operations.evaluate import permissions_for
@@ -19,7 +19,7 @@ from verdict_client.operations.runs.results import plan_under, scored
 from verdict_client.records import Conditions, Run
 from verdict_client.store import versions
 from verdict_client.store.database import Store
-from verdict_client.store.runs import open_run
+from verdict_client.store.runs import has_interrupted_rerun, open_run
 
 DEFAULT_CONCURRENCY = 8
 
@@ -43,14 +43,7 @@ class Runner:
     ) -> Run:
         """With a `choice`, decision judges ask that model. With a `seed`, its answers are used wherever they hold."""
         plan, permissions = plan_of(resolved.version, choice), permissions_for(resolved.origin)
-        conditions = Conditions(
-            version_id=plan.version.id,
-            repointed_to=str(choice) if choice else None,
-            models_asked=tuple(models_asked(plan)),
-            questions_hash=questions_hash(plan),
-            inputs_hash=cases.inputs_hash,
-            cases_hash=cases.cases_hash,
-        )
+        conditions = _conditions(resolved, cases, choice)
         versions.save(self.store, resolved.version, resolved.origin)
         rerun, seed_id = (False, seed.run_id) if seed else (self.rerun, None)
         with open_run(self.store, conditions, questions_sent(plan), rerun=rerun, seed=seed_id) as stored:
@@ -72,7 +65,27 @@ class Runner:
             stored.finish(summary)
             return msgspec.structs.replace(summary, new_calls=answering.calls)
 
+    def is_rerunning(self, resolved: Resolved, cases: CheckedCases, choice: ModelChoice | None = None) -> bool:
+        """Whether this would finish a rerun. A command that makes several runs has then made those before it."""
+        return self.rerun and has_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+
+    def reusing(self) -> "Runner":
+        return replace(self, rerun=False)
+
     def _reporting(self, items: Iterable[T], total: int) -> Iterator[T]:
         for done, item in enumerate(items, start=1):
             yield item
             self.on_progress("Scoring", done, total)
+
+
+def _conditions(resolved: Resolved, cases: CheckedCases, choice: ModelChoice | None) -> Conditions:
+    plan = plan_of(resolved.version, choice)
+    return Conditions(
+        version_id=plan.version.id,
+        repointed_to=str(choice) if choice else None,
+        models_asked=tuple(models_asked(plan)),
+        server_hash=server_hash(plan),
+        questions_hash=questions_hash(plan),
+        inputs_hash=cases.inputs_hash,
+        cases_hash=cases.cases_hash,
+    )

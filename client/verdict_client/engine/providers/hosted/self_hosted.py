@@ -12,6 +12,7 @@ from verdict_client.engine.providers.provider import Address, Provider, setting
 
 # Stands for whichever model the server has loaded, and is not sent.
 LOADED_MODEL = "default"
+URL_VARIABLE = "SYSTEMONE_BASE_URL"
 
 # Servers disagree on the encoding, and one that takes no images might ignore them, so the operator has to say.
 _IMAGES_VARIABLE = "SYSTEMONE_IMAGES"
@@ -43,5 +44,5 @@ PROVIDER = Provider(
     decider=SelfHosted,
     default_model=LOADED_MODEL,
     model_variable="SYSTEMONE_DEFAULT_MODEL",
-    address=Address(url_variable="SYSTEMONE_BASE_URL", key_variable="SYSTEMONE_API_KEY", needs_key=False),
+    address=Address(url_variable=URL_VARIABLE, key_variable="SYSTEMONE_API_KEY", needs_key=False),
 )
