@@ -9,7 +9,7 @@ inputs:
     description: The cases file. Both sides are judged on the pull request's copy.
     required: true
   fail-on:
-    description: What fails the step, as for `verdict diff --fail-on`. Empty only reports.
+    description: What fails the step, as for `verdict diff --fail-on`. `never` only reports.
     default: regressed
   labels:
     description: A file of corrected labels.

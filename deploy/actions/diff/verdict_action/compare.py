@@ -8,7 +8,7 @@ from verdict_action.job import Job, flag, given, required
 from verdict_action.outcome import CannotCompare, Change, Outcome, Result
 from verdict_action.repository import Repository
 
-_PASSED_ON = ("fail-on", "labels", "split", "input-column", "concurrency", "limit")
+_PASSED_ON = ("labels", "split", "input-column", "concurrency", "limit")
 _RESULTS = {0: Result.PASSED, 1: Result.FAILED}
 _BAD_INPUT = 2
 
@@ -46,9 +46,11 @@ def compare(job: Job, scratch: Path) -> Outcome:
 
 
 def _options() -> list[str]:
+    fail_on = required("fail-on")  # or an unset variable would switch the gate off
     return [
         "--markdown",
         f"--cases={required('cases')}",
+        *([] if fail_on == "never" else [f"--fail-on={fail_on}"]),
         *(f"--{name}={value}" for name in _PASSED_ON if (value := given(name))),
         *(f"--expect={pair}" for line in given("expect").splitlines() if (pair := line.strip())),
         *(["--rerun"] if flag("rerun") else []),
