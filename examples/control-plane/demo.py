@@ -53,18 +53,33 @@ def tell(stage: Stage, rubric: Path) -> None:
     stage.ask_service(POLITE, expect="send")
     stage.run("verdict promote --all --env prod --yes", exit_code=3)
 
+    stage.step("So that it cannot happen again, prod now wants evidence: no regression on the team's labelled cases.")
+    stage.run("verdict env protect prod --max-regressions 0 --cases cases.jsonl --yes")
+
+    stage.step("The next change breaks a case. The diff catches it, and prod refuses it.")
+    diff = "verdict diff --base reply --env prod -d cases.jsonl --fail-on regressed --report"
+    rubric.write_text(first.replace("[sorry, thank]", "[sorry, apolog]"))
+    stage.run("verdict version freeze rubrics/reply.yaml")
+    stage.run(diff, exit_code=1)
+    stage.run("verdict promote reply --env prod --yes", exit_code=3)
+
+    stage.step("Its fix breaks nothing, and goes through.")
+    rubric.write_text(first.replace("[sorry, thank]", "[sorry, thank, apolog]"))
+    stage.run("verdict version freeze rubrics/reply.yaml")
+    stage.run(diff)
+    stage.run("verdict promote reply --env prod --reason 'An apology is courteous' --yes")
+    stage.ask_service("Our apologies for the delay.", expect="send")
+
     stage.step("History says who changed what, when and why.")
     stage.run("verdict env history --env prod")
     stage.run("verdict status")
 
     stage.step("Alice shares the rubric on the hub, with one case. She is shown exactly what becomes public.")
-    rubric.write_text(first)
-    stage.run("verdict version freeze rubrics/reply.yaml")
     stage.run(
         "verdict publish rubrics/reply.yaml --slug reply --license CC-BY-4.0 --cases cases.jsonl --case polite --yes"
     )
 
-    stage.step("Anyone can find it and take an exact copy, with no account. The other case never left her machine.")
+    stage.step("Anyone can find it and take an exact copy, with no account. The other cases never left her machine.")
     stage.run("verdict logout")
     stage.run(f"verdict hub search reply --hub {url}")
     stage.run(f"verdict pull hub:alice/reply --hub {url} --to copy.yaml")
