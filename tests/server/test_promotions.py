@@ -16,7 +16,7 @@ def test_a_promotion_moves_the_pointer_and_records_who_what_when_and_why(admin):
     applied = ok(admin.post(PROMOTIONS, body), 201)
 
     assert admin.pointers() == {"intent": {"versionId": A, "revision": 1}}
-    assert applied == {"environment": "prod", "revision": 1, "events": admin.history()}
+    assert applied == {"environment": "prod", "revision": 1, "events": admin.history(), "request": None}
     [event] = applied["events"]
     assert before <= datetime.fromisoformat(event.pop("createdAt")) <= datetime.now(UTC)
     assert event == {

@@ -5,15 +5,18 @@ import click
 from verdict_client.cli.common import confirm, json_option, reason_option, with_context, yes_option
 from verdict_client.cli.moves import say_applied
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, shown_time
+from verdict_client.cli.policies import policy_line
+from verdict_client.cli.protect import override_option, protect, unprotect
 from verdict_client.operations.context import Context
-from verdict_client.operations.unset import apply_unset, plan_unset, require_nothing_running
+from verdict_client.operations.deletion import require_deletable
+from verdict_client.operations.unset import apply_unset, plan_unset
 from verdict_shared.names import short_id
 from verdict_shared.wire.promotions import Event
 
 
-@click.group("env")
+@click.group("env", commands=[protect, unprotect])
 def group() -> None:
-    """Manage environments, and read their history."""
+    """Manage and protect environments, and read their history."""
 
 
 @group.command()
@@ -39,7 +42,10 @@ def list_environments(context: Context, as_json: bool) -> None:
     if as_json:
         say_json(states)
     elif states:
-        say_table(["NAME", "RUBRICS", "REVISION"], ([each.name, len(each.running), each.revision] for each in states))
+        rows = (
+            [each.name, len(each.running), each.revision, each.policy and policy_line(each.policy)] for each in states
+        )
+        say_table(["NAME", "RUBRICS", "REVISION", "PROTECTION"], rows)
     else:
         note("There are no environments yet. Run `verdict env create NAME`.")
 
@@ -49,15 +55,18 @@ def list_environments(context: Context, as_json: bool) -> None:
 @with_context
 @json_option
 def show(context: Context, name: str, as_json: bool) -> None:
-    """Show what an environment runs."""
+    """Show what an environment runs, and how it is protected."""
     state = context.project.environment(name)
     if as_json:
         say_json(state)
-    elif state.pointers:
+        return
+    if state.pointers:
         rows = ([rubric, short_id(pointer.version_id), pointer.revision] for rubric, pointer in state.pointers.items())
         say_table(["NAME", "VERSION", "REVISION"], rows)
     else:
         note(f"Nothing has been promoted to {name} yet.")
+    if state.policy:
+        say(f"{name} is protected: {policy_line(state.policy)}.")
 
 
 @group.command()
@@ -66,8 +75,8 @@ def show(context: Context, name: str, as_json: bool) -> None:
 @yes_option
 @json_option
 def delete(context: Context, name: str, yes: bool, as_json: bool) -> None:
-    """Delete an environment that runs nothing. Its history stays."""
-    require_nothing_running([context.project.environment(name)])
+    """Delete an environment that runs nothing and is not protected. Its history stays."""
+    require_deletable([context.project.environment(name)])
     confirm(f"Delete {name} from {context.project_name}? Keys that were narrowed to it will lose it.", yes=yes)
     context.project.delete_environment(name)
     if as_json:
@@ -80,12 +89,15 @@ def delete(context: Context, name: str, yes: bool, as_json: bool) -> None:
 @click.argument("name")
 @click.option("--env", "environment", required=True, metavar="E", help="The environment to change.")
 @reason_option
+@override_option
 @with_context
 @yes_option
 @json_option
-def unset(context: Context, name: str, environment: str, reason: str | None, yes: bool, as_json: bool) -> None:
+def unset(
+    context: Context, name: str, environment: str, reason: str | None, override: bool, yes: bool, as_json: bool
+) -> None:
     """Remove the rubric NAME from an environment. `verdict rollback NAME` brings it back."""
-    plan = plan_unset(context, environment, name, reason)
+    plan = plan_unset(context, environment, name, reason, override=override)
     confirm(f"Services in {environment} will no longer get {name} ({short_id(plan.version_id)}). Unset it?", yes=yes)
     say_applied(apply_unset(context, plan), as_json)
 
@@ -118,7 +130,11 @@ def history(context: Context, environment: str | None, name: str | None, limit: 
 def _lines(event: Event) -> list[str]:
     move = f" {event.name}: {short_id(event.from_version_id)} → {short_id(event.to_version_id)}" if event.name else ""
     commit = f", commit {event.git_commit[:12]}" if event.git_commit else ""
+    policy = f": {policy_line(event.policy)}" if event.policy else ""
+    override = " (override)" if event.override else ""
+    approved = f", approved by {' and '.join(event.approvers)}" if event.approvers else ""
+    why = f": {event.reason}" if event.reason else ""
     return [
-        f"{event.revision:<4} {event.environment}  {event.kind.replace('_', ' ')}{move}",
-        f"     {event.actor}, {shown_time(event.created_at)}{commit}{f': {event.reason}' if event.reason else ''}",
+        f"{event.revision:<4} {event.environment}  {event.kind.replace('_', ' ')}{move}{policy}{override}",
+        f"     {event.actor}{approved}, {shown_time(event.created_at)}{commit}{why}",
     ]

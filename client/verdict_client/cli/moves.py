@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from verdict_client.analysis.changes import Difference
-from verdict_client.cli.output import one_line, say, say_json
+from verdict_client.cli.output import counted, note, one_line, say, say_json
 from verdict_shared.names import short_id
+from verdict_shared.wire.approvals import PromotionRequest
 from verdict_shared.wire.promotions import Applied
 
 
@@ -20,6 +21,10 @@ def move_lines(name: str, old: str | None, new: str | None, differences: Sequenc
 def say_applied(applied: Applied, as_json: bool) -> None:
     if as_json:
         say_json(applied)
+        if applied.request and not applied.events:
+            note(_waiting(applied.request))
+    elif applied.request and not applied.events:
+        say(_waiting(applied.request))
     elif not applied.events:
         say(f"Nothing to change in {applied.environment}.")
     else:
@@ -27,3 +32,16 @@ def say_applied(applied: Applied, as_json: bool) -> None:
             outcome = f"now runs {event.name} {short_id(event.to_version_id)}"
             outcome = outcome if event.to_version_id else f"no longer runs {event.name}"
             say(f"{applied.environment} {outcome} (revision {applied.revision}).")
+
+
+def _waiting(request: PromotionRequest) -> str:
+    if request.state != "pending":  # it ended between a lost reply and the retry
+        return one_line(f"This promotion waited as {request.id}, which has since been {request.state}.")
+    missing = counted(request.approvals_missing, "more approval" if request.approvals else "approval")
+    ruled_out = " or ".join(filter(None, [request.account, *(each.actor for each in request.approvals)]))
+    who = f"Someone other than {ruled_out}" if ruled_out else "Someone signed in"
+    lines = [
+        f"Nothing has moved in {request.environment} yet: {request.id} waits for {missing}.",
+        f"{who}, who may promote there, must run `verdict approve {request.id}`.",
+    ]
+    return "\n".join(map(one_line, lines))

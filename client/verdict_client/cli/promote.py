@@ -8,11 +8,16 @@ from click.core import ParameterSource
 from verdict_client.cli.common import FILE, confirm, json_option, reason_option, with_references, yes_option
 from verdict_client.cli.moves import move_lines, say_applied
 from verdict_client.cli.output import note, one_line, say, say_json, warn
+from verdict_client.cli.policies import policy_line
+from verdict_client.cli.protect import override_option
+from verdict_client.cli.reported import evidence_lines, lack_lines
 from verdict_client.operations.context import Context
+from verdict_client.operations.guards import check_override
 from verdict_client.operations.promote import candidates
 from verdict_client.operations.promote.apply import apply_promotion
 from verdict_client.operations.promote.plan import PromotionPlan, plan_promotion, reviewed
 from verdict_client.operations.promote.saved import read_plan
+from verdict_shared.wire.protection import require_no_lacks
 
 _DECIDED_BY_PLAN = ("references", "everything", "source", "name", "expect", "skip_rolled_back")
 
@@ -28,6 +33,7 @@ _DECIDED_BY_PLAN = ("references", "everything", "source", "name", "expect", "ski
 @click.option("--expect", metavar="rv_...", help="Refuse unless this version runs now.")
 @click.option("--again", is_flag=True, help="Allow a version that was rolled back. --yes does not.")
 @click.option("--skip-rolled-back", is_flag=True, help="Leave out versions that were rolled back.")
+@override_option
 @click.option("--dry-run", is_flag=True, help="Show the plan and change nothing. With --json, it suits --plan.")
 @with_references
 @yes_option
@@ -44,6 +50,7 @@ def command(
     expect: str | None,
     again: bool,
     skip_rolled_back: bool,
+    override: bool,
     dry_run: bool,
     yes: bool,
     as_json: bool,
@@ -51,12 +58,14 @@ def command(
     """Point an environment at new versions: all of them, or none if it has moved since you were shown it.
 
     A file is promoted as the lock names it, and is refused if it has changed since it was frozen.
+    Where a protected environment asks for approvals, this opens a request and nothing moves yet.
 
     \b
     Example:
       verdict promote rubrics/reply.yaml --env staging --reason "Stricter on next steps"
       verdict promote --from staging --env prod
     """
+    check_override(override, reason)  # and not a saved plan's reason, which someone else may have written
     if plan_file:
         plan = _saved_plan(context, plan_file, environment, reason)
     elif environment:
@@ -69,14 +78,17 @@ def command(
         plan = plan.with_again()
 
     warn(plan.warnings)
+    if dry_run and as_json and override:
+        warn(["a plan never holds an override. Pass --override again with --plan."])
+    description = _describe(plan, override=override, dry_run=dry_run)
     if dry_run and not as_json:
-        say(_describe(plan))
+        say(description)
         return
-    note(_describe(plan))
+    note(description)
     if dry_run:
         say_json(plan)
     else:
-        say_applied(apply_promotion(context, _agreed(plan, yes)), as_json)
+        say_applied(apply_promotion(context, _agreed(plan, override=override, yes=yes), override=override), as_json)
 
 
 def _candidates(
@@ -101,21 +113,35 @@ def _saved_plan(context: Context, file: Path, environment: str | None, reason: s
     return plan
 
 
-def _describe(plan: PromotionPlan) -> str:
+def _describe(plan: PromotionPlan, *, override: bool, dry_run: bool) -> str:
     lines = [f"Promote to {plan.environment} of {plan.project}:"]
     for change in plan.changes:
         lines += move_lines(change.name, change.expected_version_id, change.version_id, change.differences)
+        if change.evidence:
+            lines += evidence_lines(change.evidence)
+            # Otherwise the refusal that follows lists them.
+            lines += lack_lines(change.evidence) if override or dry_run else []
         if change.rolled_back:
             lines.append(f"  This version was rolled back: {one_line(change.rolled_back.describe())}.")
         if change.takes_name_from:
             lines.append(one_line(f"  The name moves from {change.takes_name_from} to {change.file}."))
-    return "\n".join(lines + [f"{name}: skipped, because this version was rolled back" for name in plan.skipped])
+    lines += [f"{name}: skipped, because this version was rolled back" for name in plan.skipped]
+    if plan.policy:
+        overridden = " This overrides that, and history will say so." if override else ""
+        lines.append(f"{plan.environment} is protected: {policy_line(plan.policy)}.{overridden}")
+    return "\n".join(lines)
 
 
-def _agreed(plan: PromotionPlan, yes: bool) -> PromotionPlan:
+def _agreed(plan: PromotionPlan, *, override: bool, yes: bool) -> PromotionPlan:
     if yes or not any(change.moves or change.takes_name_from for change in plan.changes):
         return plan
+    question = "Promote?"
+    if plan.policy and override:
+        question = "Override the policy, and promote?"
+    elif plan.policy:
+        require_no_lacks(plan.environment, plan.policy, [change.evidence for change in plan.changes if change.evidence])
+        question = "Ask for approval?" if plan.policy.approvals else question
     # Only a person, or --again, may undo a rollback. A pipeline's --yes may not.
     undone = [change.name for change in plan.changes if change.rolled_back and not change.again]
-    confirm(f"Promote {', '.join(undone)} again, despite the rollback?" if undone else "Promote?", yes=False)
+    confirm(f"Promote {', '.join(undone)} again, despite the rollback?" if undone else question, yes=False)
     return plan.with_again()

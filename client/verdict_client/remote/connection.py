@@ -1,6 +1,7 @@
 """Sends requests, and retries those that are safe to repeat."""
 
 import os
+import sys
 import time
 import uuid
 from collections.abc import Mapping
@@ -40,13 +41,18 @@ class Connection:
         return self.repeatable("GET", path, params=_given(query)).decode(kind)
 
     def get_all(self, path: str, kind: type[T], **query: Any) -> list[T]:
+        return self.get_first(sys.maxsize, path, kind, **query).items
+
+    def get_first(self, limit: int, path: str, kind: type[T], **query: Any) -> Page[T]:
+        """The start of a list, over as many pages as that takes."""
         items: list[T] = []
         cursor = None
         while True:
-            page = self.get(path, Page[kind], limit=MAX_PAGE, cursor=cursor, **query)  # type: ignore[valid-type]  # msgspec needs the item type at run time
+            size = min(limit - len(items), MAX_PAGE)
+            page = self.get(path, Page[kind], limit=size, cursor=cursor, **query)  # type: ignore[valid-type]  # msgspec needs the item type at run time
             items += page.items
-            if not (cursor := page.next):
-                return items
+            if not (cursor := page.next) or len(items) >= limit:
+                return Page(items=items, next=cursor)
 
     def repeatable(self, method: str, path: str, **request: Any) -> Reply:
         """Send a request that does no harm if it arrives twice."""
@@ -61,9 +67,10 @@ class Connection:
                 raise
             raise _unknown(error, check_with) from None
 
-    def move_pointers(self, path: str, body: Request, kind: type[T], *, check_with: str) -> T:
+    def move_pointers(self, path: str, body: Request | None, kind: type[T], *, check_with: str) -> T:
         """Send a write under one Idempotency-Key, so that a retry after a lost reply gets the first result."""
-        request = {"content": msgspec.json.encode(body), "headers": {"Idempotency-Key": uuid.uuid4().hex}}
+        content = msgspec.json.encode(body) if body else None
+        request = {"content": content, "headers": {"Idempotency-Key": uuid.uuid4().hex}}
         may_have_applied = False
 
         def attempt() -> T:

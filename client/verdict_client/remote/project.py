@@ -1,11 +1,14 @@
 """The calls that concern one project."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from verdict_client.remote.connection import Connection
+from verdict_shared.errors import InvalidInput
 from verdict_shared.names import check_name
 from verdict_shared.rubric.frozen import Version, open_version
+from verdict_shared.wire.approvals import REQUEST_ID_PATTERN, PromotionRequest, Rejection, RequestState
 from verdict_shared.wire.base import MAX_PAGE, Page
 from verdict_shared.wire.promotions import (
     Applied,
@@ -18,10 +21,13 @@ from verdict_shared.wire.promotions import (
     RolledBack,
     Unset,
 )
+from verdict_shared.wire.protection import NewPolicy, Policy, PromotionPreview
 from verdict_shared.wire.registry import EnvironmentState, NewEnvironment, Upload
 from verdict_shared.wire.reports import NewReport, Report
 
 _ROUTES: dict[type[PointerWrite], str] = {Promotion: "promotions", Rollback: "rollbacks", Unset: "unsets"}
+# With the longest names, this many keep a URL within the 8 kB that proxies commonly allow.
+_CHANGES_PER_PREVIEW = 50
 
 
 def project_path(project: str) -> str:
@@ -55,6 +61,14 @@ class RemoteProject:
     def delete_environment(self, name: str) -> None:
         self.connection.once("DELETE", environment_path(self.name, name), check_with="verdict env list")
 
+    def protect(self, environment: str, policy: NewPolicy) -> Policy:
+        path = f"{environment_path(self.name, environment)}/policy"
+        return self.connection.once("PUT", path, policy, check_with=f"verdict env show {environment}").decode(Policy)
+
+    def unprotect(self, environment: str) -> None:
+        path = f"{environment_path(self.name, environment)}/policy"
+        self.connection.once("DELETE", path, check_with=f"verdict env show {environment}")
+
     def upload(self, name: str, version: Version) -> bool:
         """Whether the version is new under this name."""
         reply = self.connection.repeatable("PUT", self._version_path(name, version.id), content=version.frozen)
@@ -82,6 +96,17 @@ class RemoteProject:
     def rolled_back(self, environment: str, version_ids: Iterable[str]) -> list[RolledBack]:
         path = f"{environment_path(self.name, environment)}/rolled-back"
         return self.connection.get(path, list[RolledBack], versionId=sorted(set(version_ids)))
+
+    def preview_promotion(self, environment: str, targets: Mapping[str, str]) -> PromotionPreview:
+        """`targets` has the version id for each name. With none, there is nothing to ask."""
+        path = f"{environment_path(self.name, environment)}/promotions/preview"
+        changes = [f"{name}@{version_id}" for name, version_id in targets.items()]
+        parts = [
+            self.connection.get(path, PromotionPreview, change=changes[start : start + _CHANGES_PER_PREVIEW])
+            for start in range(0, len(changes), _CHANGES_PER_PREVIEW)
+        ]
+        evidence = [each for part in parts for each in part.evidence]
+        return PromotionPreview(policy=parts[-1].policy if parts else None, evidence=evidence)
 
     def preview_rollback(self, environment: str, name: str | None, to: str | None) -> RollbackPreview:
         path = f"{environment_path(self.name, environment)}/rollbacks/preview"
@@ -114,9 +139,40 @@ class RemoteProject:
             Report
         )
 
+    def reports(self, version_prefix: str | None, limit: int) -> Page[Report]:
+        """Newest first."""
+        return self.connection.get_first(limit, f"{self._path}/reports", Report, versionId=version_prefix)
+
+    def requests(self, environment: str | None, state: RequestState | None, limit: int) -> Page[PromotionRequest]:
+        """Newest first."""
+        environment = None if environment is None else check_name(environment, "environment")
+        path = f"{self._path}/requests"
+        return self.connection.get_first(limit, path, PromotionRequest, environment=environment, state=state)
+
+    def request(self, request_id: str) -> PromotionRequest:
+        return self.connection.get(self._request_path(request_id), PromotionRequest)
+
+    def approve(self, request_id: str) -> Applied:
+        path = f"{self._request_path(request_id)}/approvals"
+        return self.connection.move_pointers(path, None, Applied, check_with="verdict requests --all")
+
+    def reject(self, request_id: str, reason: str | None) -> PromotionRequest:
+        path, rejection = f"{self._request_path(request_id)}/rejection", Rejection(reason=reason)
+        reply = self.connection.once("POST", path, rejection, check_with="verdict requests --all")
+        return reply.decode(PromotionRequest)
+
     @property
     def _path(self) -> str:
         return project_path(self.name)
 
     def _version_path(self, name: str, version_id: str) -> str:
         return f"{self._path}/rubrics/{check_name(name, 'rubric')}/versions/{version_id}"
+
+    def _request_path(self, request_id: str) -> str:
+        if not re.match(REQUEST_ID_PATTERN, request_id):
+            raise InvalidInput(
+                f"{request_id[:80]!r} is not a request's id, which is 'req_' and 16 hex digits. "
+                "`verdict requests` lists them.",
+                code="invalid_request_id",
+            )
+        return f"{self._path}/requests/{request_id}"

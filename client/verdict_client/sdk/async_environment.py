@@ -10,7 +10,7 @@ from verdict_client.sdk.chooser import HeldRubric
 from verdict_client.sdk.environment import Environment
 from verdict_client.sdk.live import task
 from verdict_client.sdk.options import Folder, OnPending, OwnRubric
-from verdict_client.sdk.shipping import PromotionOptions, Reference
+from verdict_client.sdk.shipping import PlanOptions, PromotionOptions, Reference
 from verdict_shared.wire.promotions import Applied, Event
 
 
@@ -42,16 +42,16 @@ class AsyncEnvironment:
         return judging.deliver(await judging.judge_async(inputs))
 
     async def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
-        """Plan a promotion and apply it."""
+        """Plan a promotion and apply it. If it must wait for approval, the result has a `request` and no `events`."""
         return await asyncio.to_thread(self._twin.promote, *references, **options)
 
-    async def plan_promotion(self, *references: Reference, **options: Unpack[PromotionOptions]) -> PromotionPlan:
-        """What a promotion would change. Nothing is changed yet."""
+    async def plan_promotion(self, *references: Reference, **options: Unpack[PlanOptions]) -> PromotionPlan:
+        """What a promotion would change, and the evidence for it. Nothing is changed yet."""
         return await asyncio.to_thread(self._twin.plan_promotion, *references, **options)
 
-    async def apply_promotion(self, plan: PromotionPlan) -> Applied:
+    async def apply_promotion(self, plan: PromotionPlan, *, override: bool = False) -> Applied:
         """Apply a plan whole, or raise `Conflict` if one of its names has moved since it was made."""
-        return await asyncio.to_thread(self._twin.apply_promotion, plan)
+        return await asyncio.to_thread(self._twin.apply_promotion, plan, override=override)
 
     async def rollback(
         self, name: str | None = None, *, to: str | None = None, reason: str | None = None, expect: str | None = None

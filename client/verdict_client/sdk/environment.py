@@ -14,7 +14,7 @@ from verdict_client.sdk.judging import Judging
 from verdict_client.sdk.live import thread
 from verdict_client.sdk.options import CheckedOptions, Folder, OnPending, OwnRubric
 from verdict_client.sdk.pins import Pins
-from verdict_client.sdk.shipping import PromotionOptions, Reference
+from verdict_client.sdk.shipping import PlanOptions, PromotionOptions, Reference
 from verdict_shared.errors import InvalidInput
 from verdict_shared.wire.promotions import Applied, Event
 
@@ -48,18 +48,21 @@ class Environment:
         return judging.deliver(judging.judge(inputs))
 
     def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
-        """Plan a promotion and apply it."""
-        return self.apply_promotion(shipping.plan_promotion(self._context, self._name, references, **options))
+        """Plan a promotion and apply it. If it must wait for approval, the result has a `request` and no `events`."""
+        override = options.pop("override", False)
+        planning: PlanOptions = options
+        plan = shipping.plan_promotion(self._context, self._name, references, **planning)
+        return self.apply_promotion(plan, override=override)
 
-    def plan_promotion(self, *references: Reference, **options: Unpack[PromotionOptions]) -> PromotionPlan:
-        """What a promotion would change. Nothing is changed yet."""
+    def plan_promotion(self, *references: Reference, **options: Unpack[PlanOptions]) -> PromotionPlan:
+        """What a promotion would change, and the evidence for it. Nothing is changed yet."""
         return reviewed(self._context, shipping.plan_promotion(self._context, self._name, references, **options))
 
-    def apply_promotion(self, plan: PromotionPlan) -> Applied:
+    def apply_promotion(self, plan: PromotionPlan, *, override: bool = False) -> Applied:
         """Apply a plan whole, or raise `Conflict` if one of its names has moved since it was made."""
         if (plan.project, plan.environment) != (self._context.project_name, self._name):
             raise InvalidInput(f"That plan is for {plan.environment} of the project {plan.project}.")
-        applied = apply_promotion(self._context, plan)
+        applied = apply_promotion(self._context, plan, override=override)
         self._holder.make_due()
         return applied
 

@@ -14,7 +14,7 @@ from verdict_shared.errors import Conflict, InvalidInput
 Reference = str | os.PathLike[str]
 
 
-class PromotionOptions(TypedDict, total=False):
+class PlanOptions(TypedDict, total=False):
     """The flags of `verdict promote`. `from_environment` is `--from`."""
 
     from_environment: str | None
@@ -22,6 +22,12 @@ class PromotionOptions(TypedDict, total=False):
     reason: str | None
     expect: str | None
     again: bool
+
+
+class PromotionOptions(PlanOptions, total=False):
+    """An `override` is given when a promotion is applied, and is never part of its plan."""
+
+    override: bool
 
 
 def push(context: Context, files: Iterable[Reference], name: str | None) -> list[pushing.Pushed]:
@@ -32,10 +38,10 @@ def push(context: Context, files: Iterable[Reference], name: str | None) -> list
 
 
 def plan_promotion(
-    context: Context, environment: str, references: Sequence[Reference], **options: Unpack[PromotionOptions]
+    context: Context, environment: str, references: Sequence[Reference], **options: Unpack[PlanOptions]
 ) -> planning.PromotionPlan:
     given, name, source = [os.fspath(each) for each in references], options.get("name"), options.get("from_environment")
-    if unknown := options.keys() - PromotionOptions.__annotations__.keys():
+    if unknown := options.keys() - PlanOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if (source is None and not given) or (source is not None and name is not None):
         raise InvalidInput("Give what to promote: references (one may have a `name`), or `from_environment`.")

@@ -7,6 +7,7 @@
 - The same goes for members. A membership does not expire, so a key that does can grant none.
 - A member's key has only the rights that both it and the membership have now, and ends with the membership.
 - A key that belongs to no org has no role.
+- Only an admin overrides a policy. An approval is an account's, and never that of the promotion's author.
 """
 
 from dataclasses import dataclass
@@ -129,6 +130,26 @@ class Caller:
         """With None, require every environment."""
         if self.key.environments is not None and environment not in self.key.environments:
             raise NotAllowed(f"The key {self.key.name!r} is only for: {', '.join(self.key.environments)}.")
+
+    def require_overriding(self) -> None:
+        if not self.has_role("admin"):
+            raise NotAllowed(f"Only an admin may override, and the key {self.key.name!r} has {self.key.role}.")
+
+    def approving(self, environment: str, author: str | None) -> str:
+        """The account in whose name the key may approve a promotion by the account `author`."""
+        self.require_writing(environment)
+        if self.key.handle is None:
+            raise NotAllowed(
+                f"The key {self.key.name!r} belongs to no account, so it cannot approve. Sign in with `verdict login`, "
+                "or ask the operator for a key made with --handle.",
+                code="no_handle",
+            )
+        if self.key.handle == author:
+            raise NotAllowed(
+                f"This promotion was asked for with a key of {author}, so another account must approve it.",
+                code="own_request",
+            )
+        return self.key.handle
 
     def require_making(self, new: NewKey) -> None:
         if not self.covers(new):

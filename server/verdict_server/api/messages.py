@@ -5,7 +5,10 @@ from typing import get_args
 from verdict_server.api.parameters import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN
 from verdict_shared.names import KEY_ID_PATTERN, NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
 from verdict_shared.wire.access import LOGIN_PATTERN, MEMBER_ID_PATTERN
+from verdict_shared.wire.approvals import REQUEST_ID_PATTERN
 from verdict_shared.wire.base import GitCommit, Label, Reason, Uid
+from verdict_shared.wire.protection import CHANGE_PATTERN
+from verdict_shared.wire.reports import CasesHash, Term
 from verdict_shared.wire.sign_in import Ticket
 
 _MAX_LENGTH = 500
@@ -21,6 +24,8 @@ _MEANINGS = {
     VERSION_PREFIX_PATTERN: "'rv_' and 8 to 40 hex digits",
     KEY_ID_PATTERN: "a key's id: 'key_' and 16 hex digits",
     MEMBER_ID_PATTERN: "a member's id: 'mem_' and 16 hex digits",
+    REQUEST_ID_PATTERN: "a request's id: 'req_' and 16 hex digits",
+    CHANGE_PATTERN: "a name, '@' and a whole version id",
     LOGIN_PATTERN: "a GitHub login",
     _pattern_of(Ticket): "a sign-in's `ticket`",
     CURSOR_PATTERN: "the `next` of the page before",
@@ -28,6 +33,8 @@ _MEANINGS = {
     _pattern_of(GitCommit): "a commit: 7 to 64 hex digits",
     _pattern_of(Label): "one line without control characters",
     _pattern_of(Reason): "text without NUL",
+    _pattern_of(CasesHash): "a hash of cases: 40 hex digits",
+    _pattern_of(Term): "a word of up to 30 of a-z and '_'",
     _pattern_of(Uid): "an environment's `id`: 32 hex digits",
 }
 

@@ -2,12 +2,13 @@
 
 from verdict_server.db.database import Database, DatabaseUnavailable
 from verdict_server.db.engines import WAIT_SECONDS
-from verdict_server.db.sql import Id, Moment, Row, Select, metadata, now, page_of, upsert
+from verdict_server.db.sql import Document, Id, Moment, Row, Select, metadata, now, page_of, upsert
 
 __all__ = [
     "WAIT_SECONDS",
     "Database",
     "DatabaseUnavailable",
+    "Document",
     "Id",
     "Moment",
     "Row",

@@ -2,7 +2,11 @@
 
 import sqlalchemy as sa
 
-from verdict_server.db import Id, Moment, metadata
+from verdict_server.db import Document, Id, Moment, metadata
+from verdict_shared.wire.approvals import Approval, Ending, RequestedMove
+from verdict_shared.wire.promotions import Promotion
+from verdict_shared.wire.protection import Policy
+from verdict_shared.wire.reports import DiffNumbers, RunNumbers
 
 _LIVE = sa.text("deleted_at IS NULL")
 
@@ -29,6 +33,8 @@ environments = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("deleted_at", Moment),
+    # Null unless it is protected. It is here, so that finding that out costs a promotion no statement.
+    sa.Column("policy", Document(Policy)),
     sa.Index(
         "uq_environments_live_name", "project_id", "name", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE
     ),
@@ -75,6 +81,10 @@ events = sa.Table(
     sa.Column("reason", sa.Text),
     sa.Column("git_commit", sa.Text),
     sa.Column("created_at", Moment, nullable=False),
+    sa.Column("override", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("request_id", sa.Text),
+    sa.Column("approvers", Document(list[str]), nullable=False, server_default="[]"),
+    sa.Column("policy", Document(Policy)),
     sa.Index(None, "project_id", "id"),
     sa.Index(None, "project_id", "revision"),
     sa.Index(None, "project_id", "environment", "id"),
@@ -126,4 +136,55 @@ receipts = sa.Table(
     sa.Column("fingerprint", sa.Text, nullable=False),
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("moved", sa.Boolean, nullable=False),
+    # The request that it opened, if it had to wait for approval.
+    sa.Column("request_id", sa.Text),
+)
+
+# Rows are written under the project's lock, so within a project the latest has the highest id.
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("public_id", sa.Text, nullable=False, unique=True),
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id"), nullable=False),
+    # The conditions of the run and of a diff's base, copied from the numbers. The version may not be uploaded.
+    sa.Column("version_id", sa.Text, nullable=False),
+    sa.Column("cases_hash", sa.Text, nullable=False),
+    sa.Column("own_judges", sa.Boolean, nullable=False),
+    sa.Column("base_version_id", sa.Text),
+    sa.Column("base_cases_hash", sa.Text),
+    sa.Column("base_own_judges", sa.Boolean),
+    sa.Column("run", Document(RunNumbers), nullable=False),
+    sa.Column("diff", Document(DiffNumbers)),
+    sa.Column("git_commit", sa.Text),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("key_id", sa.Text, sa.ForeignKey("keys.public_id"), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Index(None, "project_id", "id"),
+    sa.Index(None, "project_id", "version_id", "id"),
+)
+
+# Promotions that wait for approval, or once did.
+requests = sa.Table(
+    "requests",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("public_id", sa.Text, nullable=False, unique=True),
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id"), nullable=False),
+    sa.Column("environment_id", Id, sa.ForeignKey("environments.id"), nullable=False),
+    sa.Column("environment", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    # As its author sent it, guards included, and those of its changes that move a pointer.
+    sa.Column("promotion", Document(Promotion), nullable=False),
+    sa.Column("moves", Document(list[RequestedMove]), nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("account", sa.Text),
+    sa.Column("key_id", sa.Text, sa.ForeignKey("keys.public_id"), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    # For showing. The gate goes by the policy.
+    sa.Column("approvals_needed", sa.Integer, nullable=False),
+    sa.Column("approvals", Document(list[Approval]), nullable=False),
+    sa.Column("ending", Document(Ending)),
+    sa.Index(None, "project_id", "id"),
+    sa.Index(None, "project_id", "state", "id"),
 )

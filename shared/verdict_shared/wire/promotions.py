@@ -3,14 +3,16 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType, field
 
 from verdict_shared.names import short_id
+from verdict_shared.wire.approvals import PromotionRequest
 from verdict_shared.wire.base import GitCommit, Name, Reason, Reply, Request, Revision, Uid, VersionId
+from verdict_shared.wire.protection import Policy
 
 MAX_CHANGES = 100
 
-EventKind = Literal["promote", "rollback", "unset", "delete_environment"]
+EventKind = Literal["promote", "rollback", "unset", "protect", "unprotect", "delete_environment"]
 
 
 class Guard(Request, frozen=True, kw_only=True):
@@ -41,7 +43,10 @@ class PointerWrite(Request, frozen=True, kw_only=True):
 
 
 class Promotion(PointerWrite, frozen=True, kw_only=True):
+    """`override` sets a protected environment's policy aside. It takes an admin, and a `reason`."""
+
     changes: Annotated[list[PromotionChange], Meta(min_length=1, max_length=MAX_CHANGES)]
+    override: bool = False
 
 
 class Rollback(PointerWrite, frozen=True, kw_only=True):
@@ -49,11 +54,17 @@ class Rollback(PointerWrite, frozen=True, kw_only=True):
 
 
 class Unset(PointerWrite, frozen=True, kw_only=True):
+    """In a protected environment it needs `override`, which takes an admin, and a `reason`."""
+
     changes: Annotated[list[Guard], Meta(min_length=1, max_length=MAX_CHANGES)]
+    override: bool = False
 
 
 class Event(Reply, frozen=True, kw_only=True):
-    """One pointer's move, or an environment's deletion. The events of one transaction share a revision."""
+    """One pointer's move, a change of policy or an environment's deletion. A transaction's events share a revision.
+
+    The `actor` of an approved promotion is its author. `policy` is the one that a `protect` put in place.
+    """
 
     revision: Revision
     kind: str  # an EventKind today; a newer server may add others
@@ -66,6 +77,10 @@ class Event(Reply, frozen=True, kw_only=True):
     reason: str | None
     git_commit: str | None
     created_at: datetime
+    override: bool = False
+    request_id: str | None = None
+    approvers: list[str] = field(default_factory=list)
+    policy: Policy | None = None
 
     def describe(self) -> str:
         """Who moved what, when and why, as part of a sentence."""
@@ -77,11 +92,15 @@ class Event(Reply, frozen=True, kw_only=True):
 
 
 class Applied(Reply, frozen=True, kw_only=True):
-    """The environment's revision after a write, and what moved. `events` is empty when nothing had to."""
+    """The environment's revision after a write, and what moved.
+
+    `events` is empty when nothing had to, or when the promotion waits for approval as `request`.
+    """
 
     environment: str
     revision: Revision
     events: list[Event]
+    request: PromotionRequest | None = None
 
 
 class History(Reply, frozen=True, kw_only=True):

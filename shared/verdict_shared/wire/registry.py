@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from verdict_shared.wire.base import Name, Reply, Request, Revision, Uid, VersionId
+from verdict_shared.wire.protection import Policy
 
 
 class NewProject(Request, frozen=True, kw_only=True):
@@ -30,12 +31,13 @@ NEVER_SET = Pointer(version_id=None, revision=0)
 
 
 class EnvironmentState(Reply, frozen=True, kw_only=True):
-    """An environment's pointers. `id` differs from that of any deleted environment of the same name."""
+    """An environment's pointers and, if it is protected, its policy. `id` differs from any deleted namesake's."""
 
     id: Uid
     name: Name
     revision: Revision
     pointers: dict[Name, Pointer]
+    policy: Policy | None = None
 
     @property
     def running(self) -> dict[str, str]:

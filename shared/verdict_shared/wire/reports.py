@@ -1,5 +1,6 @@
 """The numbers of a run or a diff, as a project keeps them. No field here can hold a case, a label or an answer."""
 
+import math
 from datetime import datetime
 from typing import Annotated
 
@@ -90,3 +91,13 @@ class Report(Reply, frozen=True, kw_only=True):
     actor: str
     key_id: str
     created_at: datetime
+
+    @property
+    def sides(self) -> list[RunNumbers]:
+        """Its run, after the base if it is a diff."""
+        return [self.diff.base, self.run] if self.diff else [self.run]
+
+
+def percent(agreement: float) -> str:
+    """Rounded down, so that one which misses a threshold never reads as meeting it."""
+    return f"{math.floor(round(agreement * 1000, 6)) / 10:g}%"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from verdict_client.operations.context import Context
+from verdict_client.operations.guards import check_override
 from verdict_client.operations.naming import give_name
 from verdict_client.operations.promote.plan import PlannedChange, PromotionPlan
 from verdict_client.remote.project import RemoteProject
@@ -12,8 +13,12 @@ from verdict_shared.errors import NotFound, VerdictError
 from verdict_shared.wire.promotions import Applied, Promotion, PromotionChange
 
 
-def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
-    """All of it, and only if every pointer is still as the plan shows."""
+def apply_promotion(context: Context, plan: PromotionPlan, *, override: bool = False) -> Applied:
+    """All of it, and only if every pointer is still as the plan shows. It may instead come to wait for approval.
+
+    An override is never part of a plan, which may come from a file that someone else wrote.
+    """
+    check_override(override, plan.reason)
     project = context.for_project(plan.project).project
     if not plan.changes:
         return Applied(environment=plan.environment, revision=project.environment(plan.environment).revision, events=[])
@@ -31,6 +36,7 @@ def apply_promotion(context: Context, plan: PromotionPlan) -> Applied:
         reason=plan.reason,
         git_commit=plan.git_commit,
         expected_environment_id=plan.environment_id,
+        override=override,
     )
     moving = [change for change in plan.changes if change.moves]
     assumed = [change for change in moving if project.has_taken(change.name, change.version_id)]

@@ -18,6 +18,7 @@ from verdict_shared.rubric.frozen import Version, open_version
 from verdict_shared.rubric.warnings import moving_aliases
 from verdict_shared.wire.base import GitCommit, Name, Reason, Revision, Uid, VersionId
 from verdict_shared.wire.promotions import MAX_CHANGES, Event
+from verdict_shared.wire.protection import Evidence, Policy
 from verdict_shared.wire.registry import NEVER_SET
 
 PLAN_VERSION = 1
@@ -36,6 +37,7 @@ class PlannedChange(Record, frozen=True, kw_only=True):
     file: str | None
     takes_name_from: str | None
     frozen: str
+    evidence: Evidence | None = None
 
     @property
     def moves(self) -> bool:
@@ -46,7 +48,10 @@ class PlannedChange(Record, frozen=True, kw_only=True):
 
 
 class PromotionPlan(Record, frozen=True, kw_only=True):
-    """`skipped` lists the names left out because their version was rolled back."""
+    """`skipped` lists the names left out because their version was rolled back.
+
+    `policy` and each change's `evidence` are for a reader. The server goes by its own.
+    """
 
     plan_version: int
     project: Name
@@ -57,6 +62,7 @@ class PromotionPlan(Record, frozen=True, kw_only=True):
     changes: list[PlannedChange]
     skipped: list[Name]
     warnings: list[str]
+    policy: Policy | None = None
 
     def with_again(self) -> "PromotionPlan":
         """This plan, also allowing the versions that it shows as rolled back."""
@@ -122,22 +128,25 @@ def plan_promotion(
 
 
 def reviewed(context: Context, plan: PromotionPlan, *, skip_rolled_back: bool = False) -> PromotionPlan:
-    """The plan with what it changes in each rubric, and which of its versions were rolled back.
+    """The plan with what it changes in each rubric, the evidence for that, and which of its versions were rolled back.
 
     What a plan from a file says of these is worked out again, and its versions are verified.
     """
     context = context.for_project(plan.project)
-    moving = [change.version_id for change in plan.changes if change.moves]
-    marks = context.project.rolled_back(plan.environment, moving) if moving else []
+    moving = {change.name: change.version_id for change in plan.changes if change.moves}
+    marks = context.project.rolled_back(plan.environment, moving.values()) if moving else []
+    preview = context.project.preview_promotion(plan.environment, moving)
+    evidence = {(each.name, each.from_version_id): each for each in preview.evidence}
     undone_by = {(mark.name, mark.version_id): mark.event for mark in marks}
     changes = [
         msgspec.structs.replace(
             change,
             rolled_back=undone_by.get((change.name, change.version_id)),
             differences=differences_between(context, change.name, change.expected_version_id, change.version()),
+            evidence=evidence.get((change.name, change.expected_version_id)),
         )
         for change in plan.changes
     ]
     skipped = [change.name for change in changes if skip_rolled_back and change.rolled_back]
     kept = [change for change in changes if change.name not in skipped]
-    return msgspec.structs.replace(plan, changes=kept, skipped=plan.skipped + skipped)
+    return msgspec.structs.replace(plan, changes=kept, skipped=plan.skipped + skipped, policy=preview.policy)

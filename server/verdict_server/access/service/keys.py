@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
@@ -13,7 +14,7 @@ from verdict_server.access.caller import Caller, Membership, Origin, StoredKey
 from verdict_server.access.service.accounts import ensure_account, ensure_org
 from verdict_server.access.tables import accounts, keys, members, orgs
 from verdict_server.db import Database, Row, now, page_of
-from verdict_shared.errors import InvalidInput, NotFound, NotSignedIn
+from verdict_shared.errors import InvalidInput, NotAllowed, NotFound, NotSignedIn
 from verdict_shared.names import org_of_key
 from verdict_shared.wire.access import CreatedKey, Key, NewKey
 from verdict_shared.wire.base import Page
@@ -45,6 +46,21 @@ async def authenticate(database: Database, secret: str) -> Caller:
 
 async def read_stored(database: Database, hashes: Iterable[str]) -> dict[str, StoredKey]:
     return {row.hash: _stored(row) for row in await database.ask(_BY_HASHES, {"hashes": list(hashes)})}
+
+
+async def promoters_among(
+    connection: AsyncConnection, key_ids: Iterable[str], project: str, environment: str
+) -> dict[str, Caller]:
+    """Those of these keys that could promote there now, by id."""
+    promoters = {}
+    for row in await connection.execute(_STORED.where(keys.c.public_id.in_(key_ids))):
+        with suppress(NotSignedIn, NotAllowed):
+            caller = _stored(row).admit(now())
+            caller.require_role("promoter")
+            caller.require_project(project)
+            caller.require_writing(environment)
+            promoters[row.public_id] = caller
+    return promoters
 
 
 async def has_keys(database: Database) -> bool:

@@ -2,6 +2,8 @@
 
 from litestar import Router
 
-from verdict_server.registry.routes import environments, pointers, projects, versions
+from verdict_server.registry.routes import environments, pointers, projects, protection, reports, versions
 
-router = Router("/", route_handlers=[projects.router, environments.router, versions.router, pointers.router])
+router = Router(
+    "/", route_handlers=[area.router for area in (projects, environments, versions, pointers, reports, protection)]
+)

@@ -27,13 +27,13 @@ async def list_environments(
 
 @get(ENVIRONMENT, **needs("reader", 404))
 async def get_environment(within: ProjectScope, environment: PathName) -> EnvironmentState:
-    """An environment's pointers, read from the database."""
+    """An environment's pointers and policy, read from the database."""
     return await environments.get_environment(within, environment)
 
 
 @delete(ENVIRONMENT, **needs("admin", 404, 409))
 async def delete_environment(within: ProjectScope, environment: PathName) -> None:
-    """Delete an environment in which no pointer is set. Its history stays, and keys narrowed to it lose it."""
+    """Delete an unprotected environment that runs nothing. Its history stays, and keys narrowed to it lose it."""
     await environments.delete_environment(within, environment)
 
 

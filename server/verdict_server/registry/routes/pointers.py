@@ -5,6 +5,7 @@ from typing import Annotated
 from litestar import Response, Router, get, post
 from litestar.openapi import ResponseSpec
 from litestar.params import JSONBody, QueryParameter
+from msgspec import Meta
 
 from verdict_server.access.guard import needs
 from verdict_server.api.parameters import (
@@ -18,8 +19,8 @@ from verdict_server.api.parameters import (
     position,
 )
 from verdict_server.registry.routes.scope import ENVIRONMENT, PROJECT, ProjectScope
-from verdict_server.registry.service import history, rollbacks
-from verdict_server.registry.service.pointers import move_pointers
+from verdict_server.registry.service import gate, history, rollbacks
+from verdict_server.registry.service.writes import require_distinct, submit
 from verdict_shared.wire.base import VersionId
 from verdict_shared.wire.promotions import (
     MAX_CHANGES,
@@ -31,17 +32,21 @@ from verdict_shared.wire.promotions import (
     RolledBack,
     Unset,
 )
+from verdict_shared.wire.protection import CHANGE_PATTERN, PromotionPreview
 
 _NOTHING_MOVED = {200: ResponseSpec(Applied, generate_examples=False, description="Nothing had to change.")}
+_WAITS = {202: ResponseSpec(Applied, generate_examples=False, description="It waits for approval, as `request`.")}
 _MOVES_POINTERS = needs("promoter", 404, 409, 413, also=_NOTHING_MOVED)
 
+Change = Annotated[str, Meta(pattern=CHANGE_PATTERN)]
 
-@post(f"{ENVIRONMENT}/promotions", **_MOVES_POINTERS)
+
+@post(f"{ENVIRONMENT}/promotions", **needs("promoter", 404, 409, 413, also=_NOTHING_MOVED | _WAITS))
 async def promote(
     within: ProjectScope, environment: PathName, data: JSONBody[Promotion], idempotency_key: IdempotencyKey = None
 ) -> Response[Applied]:
-    """Point names at uploaded versions: all of them, or none if any pointer is not as expected."""
-    return _reply(await move_pointers(within, environment, data, idempotency_key))
+    """Point names at uploaded versions: all of them, or none if a guard fails or a policy is not met."""
+    return _reply(await submit(within, environment, data, idempotency_key))
 
 
 @post(f"{ENVIRONMENT}/rollbacks", **_MOVES_POINTERS)
@@ -49,7 +54,7 @@ async def roll_back(
     within: ProjectScope, environment: PathName, data: JSONBody[Rollback], idempotency_key: IdempotencyKey = None
 ) -> Response[Applied]:
     """Return names to what they ran before, under the same guard as a promotion."""
-    return _reply(await move_pointers(within, environment, data, idempotency_key))
+    return _reply(await submit(within, environment, data, idempotency_key))
 
 
 @post(f"{ENVIRONMENT}/unsets", **_MOVES_POINTERS)
@@ -57,7 +62,19 @@ async def unset(
     within: ProjectScope, environment: PathName, data: JSONBody[Unset], idempotency_key: IdempotencyKey = None
 ) -> Response[Applied]:
     """Remove names from an environment, under the same guard as a promotion."""
-    return _reply(await move_pointers(within, environment, data, idempotency_key))
+    return _reply(await submit(within, environment, data, idempotency_key))
+
+
+@get(f"{ENVIRONMENT}/promotions/preview", **needs("reader", 404))
+async def preview_promotion(
+    within: ProjectScope,
+    environment: PathName,
+    changes: Annotated[list[Change], QueryParameter(name="change", min_items=1, max_items=MAX_CHANGES)],
+) -> PromotionPreview:
+    """The evidence for each `NAME@VERSION`, and what the environment's policy still lacks."""
+    targets = [(name, version_id) for name, version_id in (change.split("@") for change in changes)]
+    require_distinct("change", [name for name, _ in targets])
+    return await gate.preview(within, environment, dict(targets))
 
 
 @get(f"{ENVIRONMENT}/rollbacks/preview", **needs("reader", 404, 409))
@@ -86,14 +103,16 @@ async def list_history(
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> History:
-    """Every move of a pointer and every deletion of an environment, newest first."""
+    """Every move of a pointer, change of policy and deletion of an environment, newest first."""
     return await history.list_events(within, environment, name, position(cursor), limit)
 
 
 def _reply(applied: Applied) -> Response[Applied]:
-    return Response(applied, status_code=201 if applied.events else 200)
+    return Response(applied, status_code=201 if applied.events else 202 if applied.request else 200)
 
 
 router = Router(
-    "/", route_handlers=[promote, roll_back, unset, preview_rollback, list_rolled_back, list_history], tags=["pointers"]
+    "/",
+    route_handlers=[promote, roll_back, unset, preview_promotion, preview_rollback, list_rolled_back, list_history],
+    tags=["pointers"],
 )

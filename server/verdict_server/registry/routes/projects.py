@@ -33,7 +33,7 @@ async def get_project(within: ProjectScope) -> Project:
 
 @delete(PROJECT, **needs("admin", 404, 409))
 async def delete_project(within: ProjectScope) -> None:
-    """Delete a project in which no pointer is set, and revoke the keys that were narrowed to it."""
+    """Delete a project with no pointer set and no policy, and revoke the keys that were narrowed to it."""
     await projects.delete_project(within)
 
 

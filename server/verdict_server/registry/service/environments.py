@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from verdict_server.access.service import KEYS_TOPIC, withdraw_access
 from verdict_server.db import Row, now, page_of, upsert
-from verdict_server.registry.service import history
+from verdict_server.registry.service import history, policies
 from verdict_server.registry.service.scope import LIVE_ENVIRONMENT, LIVE_PROJECT, Scope, Transaction, no_environment
 from verdict_server.registry.tables import environments, pointers, projects
 from verdict_shared.errors import Conflict
@@ -16,7 +16,9 @@ from verdict_shared.wire.promotions import PointerWrite
 from verdict_shared.wire.registry import EnvironmentState, Pointer
 
 _STATE = (
-    sa.select(environments.c.uid, environments.c.revision.label("environment_revision"), pointers)
+    sa.select(
+        environments.c.uid, environments.c.policy, environments.c.revision.label("environment_revision"), pointers
+    )
     .select_from(environments.join(projects).outerjoin(pointers))
     .where(LIVE_PROJECT, LIVE_ENVIRONMENT)
     .order_by(pointers.c.name)
@@ -48,14 +50,18 @@ async def get_environment(scope: Scope, name: str) -> EnvironmentState:
         async with scope.reading():  # which raises if it is the project that is missing
             raise no_environment(scope.project, name)
     found = {row.name: Pointer(version_id=row.version_id, revision=row.revision) for row in rows if row.name}
-    return EnvironmentState(id=rows[0].uid, name=name, revision=rows[0].environment_revision, pointers=found)
+    first = rows[0]
+    return EnvironmentState(
+        id=first.uid, name=name, revision=first.environment_revision, pointers=found, policy=first.policy
+    )
 
 
 async def delete_environment(scope: Scope, name: str) -> None:
     async with scope.locked(scope.place(name).topic, KEYS_TOPIC) as work:
         environment = await work.environment(name)
+        await policies.require_deletable(work, name)
         await require_nothing_running(work, environment)
-        await history.record(work, environment, "delete_environment", PointerWrite(), [history.Move(None, None, None)])
+        await history.record(work, environment, "delete_environment", PointerWrite(), [history.NO_MOVE])
         await work.connection.execute(
             environments.update().where(environments.c.id == environment.id).values(deleted_at=now())
         )
@@ -84,4 +90,7 @@ async def _states(work: Transaction, rows: Sequence[Row]) -> list[EnvironmentSta
     query = pointers.select().where(pointers.c.environment_id.in_(found)).order_by(pointers.c.name)
     for pointer in await work.connection.execute(query):
         found[pointer.environment_id][pointer.name] = Pointer(version_id=pointer.version_id, revision=pointer.revision)
-    return [EnvironmentState(id=row.uid, name=row.name, revision=row.revision, pointers=found[row.id]) for row in rows]
+    return [
+        EnvironmentState(id=row.uid, name=row.name, revision=row.revision, pointers=found[row.id], policy=row.policy)
+        for row in rows
+    ]

@@ -1,7 +1,7 @@
 """The project's journal: who changed what, when and why."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -9,6 +9,7 @@ from verdict_server.db import Row, now, page_of
 from verdict_server.registry.service.scope import Scope, Transaction
 from verdict_server.registry.tables import environments, events, projects
 from verdict_shared.wire.promotions import Event, EventKind, History, PointerWrite
+from verdict_shared.wire.protection import Policy
 
 _RAISE_PROJECT = projects.update().where(projects.c.id == sa.bindparam("which"))
 _RAISE_ENVIRONMENT = environments.update().where(environments.c.id == sa.bindparam("which"))
@@ -21,26 +22,65 @@ class Move(NamedTuple):
     to_version_id: str | None
 
 
+class Approved(NamedTuple):
+    """The request that a promotion waited as, and the accounts whose approvals of it stand."""
+
+    request_id: str | None
+    approvers: Sequence[str]
+
+
+NO_MOVE = Move(None, None, None)
+UNAPPROVED = Approved(None, ())
+
+
 async def record(
-    work: Transaction, environment: Row, kind: EventKind, write: PointerWrite, moves: Sequence[Move]
+    work: Transaction,
+    environment: Row,
+    kind: EventKind,
+    write: PointerWrite,
+    moves: Sequence[Move],
+    *,
+    override: bool = False,
+    approved: Approved = UNAPPROVED,
 ) -> list[Event]:
-    """Raise the project's revision, and journal the moves under it. Call it once, holding the project's lock."""
-    revision, connection = work.project.revision + 1, work.connection
+    """Journal a change to what the environment runs, and raise its revision to the project's new one."""
+    details = {
+        "kind": kind,
+        "reason": write.reason or None,
+        "git_commit": write.git_commit,
+        "override": override,
+        "request_id": approved.request_id,
+        "approvers": list(approved.approvers),
+    }
+    recorded = await _journal(work, environment, moves, details)
+    await work.connection.execute(_RAISE_ENVIRONMENT, {"which": environment.id, "revision": recorded[0].revision})
+    return recorded
+
+
+async def record_policy(work: Transaction, environment: Row, policy: Policy | None, reason: str | None) -> int:
+    """Returns the project's new revision. The environment keeps its own, since its services have nothing to fetch."""
+    kind: EventKind = "protect" if policy else "unprotect"
+    details = {"kind": kind, "reason": reason or None, "git_commit": None, "policy": policy}
+    return (await _journal(work, environment, [NO_MOVE], details))[0].revision
+
+
+async def _journal(
+    work: Transaction, environment: Row, moves: Sequence[Move], details: Mapping[str, Any]
+) -> list[Event]:
+    """Raise the project's revision, and write the moves under it. Call it once, holding the project's lock."""
+    revision = work.project.revision + 1
     shared = {
         "revision": revision,
-        "kind": kind,
         "environment": environment.name,
         "actor": work.caller.actor,
         "key_id": work.caller.key.id,
-        "reason": write.reason or None,
-        "git_commit": write.git_commit,
         "created_at": now(),
+        **details,
     }
     recorded = [shared | move._asdict() for move in moves]
     owners = {"project_id": work.project.id, "environment_id": environment.id}
-    await connection.execute(_RAISE_PROJECT, {"which": work.project.id, "revision": revision})
-    await connection.execute(_RAISE_ENVIRONMENT, {"which": environment.id, "revision": revision})
-    await connection.execute(_RECORD, [owners | event for event in recorded])
+    await work.connection.execute(_RAISE_PROJECT, {"which": work.project.id, "revision": revision})
+    await work.connection.execute(_RECORD, [owners | event for event in recorded])
     return [Event(**event) for event in recorded]
 
 

@@ -2,7 +2,7 @@
 
 Invariants:
 - A write applies whole, under one revision, and only if every pointer is as its author expected.
-- A pointer moves in the same transaction as its history row, its stack and its receipt.
+- A pointer moves only past the gate, and in the same transaction as its history row and its stack.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,15 +11,14 @@ import sqlalchemy as sa
 from msgspec import UNSET
 
 from verdict_server.db import Row
-from verdict_server.registry.service import history
-from verdict_server.registry.service.history import Move
-from verdict_server.registry.service.receipts import Receipt
-from verdict_server.registry.service.scope import Scope
+from verdict_server.registry.service import gate, history, requests
+from verdict_server.registry.service.history import UNAPPROVED, Approved, Move
+from verdict_server.registry.service.scope import Transaction
 from verdict_server.registry.service.stacks import Stacks
 from verdict_server.registry.service.versions import not_pushed
-from verdict_shared.errors import Conflict, InvalidInput, NotPromoted, Problem
+from verdict_shared.errors import Conflict, NotPromoted, Problem
 from verdict_shared.names import short_id
-from verdict_shared.wire.promotions import Applied, EventKind, Guard, Promotion, Rollback, Unset
+from verdict_shared.wire.promotions import Applied, EventKind, Guard, Promotion, Rollback, RolledBack, Unset
 from verdict_shared.wire.registry import NEVER_SET, Pointer
 
 Write = Promotion | Rollback | Unset
@@ -34,34 +33,26 @@ _SET_POINTER = sa.text(
 )
 
 
-async def move_pointers(scope: Scope, environment_name: str, write: Write, idempotency_key: str | None) -> Applied:
-    names = [change.name for change in write.changes]
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InvalidInput(f"`changes` names {repeated!r} twice. Give each name once.", code="invalid_request")
+async def move_pointers(work: Transaction, environment: Row, write: Write, approved: Approved = UNAPPROVED) -> Applied:
+    """Call it holding the project's lock. When it refuses, it has written nothing."""
+    stacks = Stacks(work, environment)
+    current = await stacks.pointers([change.name for change in write.changes])
+    await _check_guards(stacks, write, current)
+    marks = await _admit_versions(stacks, write) if isinstance(write, Promotion) else []
+    targets, landings = await _targets(stacks, write, current)
+    moves = [Move(name, current[name].version_id, to) for name, to in targets.items() if to != current[name].version_id]
+    overridden = await gate.admit(work, environment, write, moves, len(approved.approvers))
+    if not moves:
+        return Applied(environment=environment.name, revision=environment.revision, events=[])
 
-    async with scope.locked(scope.place(environment_name).topic) as work:
-        receipt = Receipt(work, idempotency_key, environment_name, write) if idempotency_key else None
-        if receipt and (first := await receipt.first_result()):
-            return first
-
-        environment = await work.environment(environment_name)
-        stacks = Stacks(work, environment)
-        current = await stacks.pointers(names)
-        await _check_guards(stacks, write, current)
-        targets, landings = await _targets(stacks, write, current)
-        moves = [
-            Move(name, current[name].version_id, to) for name, to in targets.items() if to != current[name].version_id
-        ]
-
-        applied = Applied(environment=environment_name, revision=environment.revision, events=[])
-        if moves:
-            events = await history.record(work, environment, _KINDS[type(write)], write, moves)
-            applied = Applied(environment=environment_name, revision=events[0].revision, events=events)
-            await _store(stacks, moves, landings, applied.revision)
-        if receipt:
-            await receipt.keep(applied)
-        return applied
+    kind = _KINDS[type(write)]
+    events = await history.record(work, environment, kind, write, moves, override=overridden, approved=approved)
+    revision = events[0].revision
+    await stacks.forgive(marks)
+    await _store(stacks, moves, landings, revision)
+    if environment.policy and environment.policy.approvals:
+        await requests.overtake(work, environment, {move.name for move in moves}, revision, approved.request_id)
+    return Applied(environment=environment.name, revision=revision, events=events)
 
 
 async def _check_guards(stacks: Stacks, write: Write, current: Mapping[str, Pointer]) -> None:
@@ -96,7 +87,6 @@ async def _targets(
 ) -> tuple[Mapping[str, str | None], Mapping[str | None, Row]]:
     """Where each name goes and, for a rollback, the stack entry that it lands on."""
     if isinstance(write, Promotion):
-        await _admit_promotion(stacks, write)
         return {change.name: change.version_id for change in write.changes}, {}
     if isinstance(write, Unset):
         return dict.fromkeys(current), {}
@@ -112,7 +102,8 @@ def require_ever_set(stacks: Stacks, name: str, pointer: Pointer) -> None:
         raise NotPromoted(f"{name!r} has never been promoted to {stacks.environment.name}.")
 
 
-async def _admit_promotion(stacks: Stacks, promotion: Promotion) -> None:
+async def _admit_versions(stacks: Stacks, promotion: Promotion) -> list[RolledBack]:
+    """Returns the marks of the versions that are promoted again after a rollback."""
     changes = {(change.name, change.version_id): change for change in promotion.changes}
     uploads = await stacks.uploads({version_id for _, version_id in changes})
     if missing := sorted(changes.keys() - uploads.keys()):
@@ -124,7 +115,7 @@ async def _admit_promotion(stacks: Stacks, promotion: Promotion) -> None:
             "To promote it anyway, pass --again (in a request, `again`).",
             code="rolled_back",
         )
-    await stacks.forgive(marks)
+    return marks
 
 
 async def _store(stacks: Stacks, moves: Sequence[Move], landings: Mapping[str | None, Row], revision: int) -> None:

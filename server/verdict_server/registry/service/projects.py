@@ -6,6 +6,7 @@ from verdict_server.access.caller import Caller
 from verdict_server.access.service import KEYS_TOPIC, withdraw_access
 from verdict_server.db import Database, Row, now, page_of, upsert
 from verdict_server.registry.service.environments import require_nothing_running
+from verdict_server.registry.service.policies import require_deletable
 from verdict_server.registry.service.scope import Scope
 from verdict_server.registry.tables import environments, projects
 from verdict_shared.errors import Conflict
@@ -41,6 +42,7 @@ async def delete_project(scope: Scope) -> None:
     async with scope.reading() as work:
         names = await work.connection.scalars(sa.select(environments.c.name).where(work.live_environments))
     async with scope.locked(KEYS_TOPIC, *(scope.place(name).topic for name in names)) as work:
+        await require_deletable(work, None)
         await require_nothing_running(work, None)
         await work.connection.execute(
             projects.update().where(projects.c.id == work.project.id).values(deleted_at=now())

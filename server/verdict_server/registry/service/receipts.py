@@ -6,6 +6,7 @@ import msgspec
 import sqlalchemy as sa
 from blake3 import blake3
 
+from verdict_server.registry.service import requests
 from verdict_server.registry.service.history import events_at
 from verdict_server.registry.service.scope import Transaction
 from verdict_server.registry.tables import receipts
@@ -32,10 +33,16 @@ class Receipt:
                 "That Idempotency-Key was used for another request. Use a new one.", code="idempotency_key_reused"
             )
         events = await events_at(self.work, row.revision) if row.moved else []
-        return Applied(environment=self.environment, revision=row.revision, events=events)
+        request = requests.described(await requests.find(self.work, row.request_id)) if row.request_id else None
+        return Applied(environment=self.environment, revision=row.revision, events=events, request=request)
 
     async def keep(self, applied: Applied) -> None:
-        outcome = {"fingerprint": self._fingerprint, "revision": applied.revision, "moved": bool(applied.events)}
+        outcome = {
+            "fingerprint": self._fingerprint,
+            "revision": applied.revision,
+            "moved": bool(applied.events),
+            "request_id": applied.request.id if applied.request else None,
+        }
         await self.work.connection.execute(_KEEP, self._identity | outcome)
 
     @property

@@ -53,18 +53,23 @@ async def list_uploads(
         return await page_of(work.connection, query, _upload, cursor=cursor, limit=limit, newest_first=True)
 
 
-def _uploads(work: Transaction) -> Select:
-    query = uploads.select().where(uploads.c.project_id == work.project.id)
+def is_visible(
+    work: Transaction, version_id: sa.ColumnElement[str], name: sa.ColumnElement[str] | None = None
+) -> sa.ColumnElement[bool]:
+    """A service's key shows only what its own environments have run, and not what is being tried elsewhere."""
     if work.caller.has_role("contributor") or work.caller.readable_environments is None:
-        return query
-    # A service's key shows only what its own environments have run, and not what is being tried elsewhere.
-    return query.where(
-        sa.exists().where(
-            events.c.project_id == work.project.id,
-            events.c.environment.in_(work.caller.readable_environments),
-            events.c.name == uploads.c.name,
-            events.c.to_version_id == uploads.c.version_id,
-        )
+        return sa.true()
+    has_run = sa.exists().where(
+        events.c.project_id == work.project.id,
+        events.c.environment.in_(work.caller.readable_environments),
+        events.c.to_version_id == version_id,
+    )
+    return has_run if name is None else has_run.where(events.c.name == name)
+
+
+def _uploads(work: Transaction) -> Select:
+    return uploads.select().where(
+        uploads.c.project_id == work.project.id, is_visible(work, uploads.c.version_id, uploads.c.name)
     )
 
 

@@ -1,0 +1,111 @@
+"""`verdict requests`, `approve` and `reject`."""
+
+import click
+
+from verdict_client.cli.common import confirm, json_option, with_context, yes_option
+from verdict_client.cli.moves import move_lines, say_applied
+from verdict_client.cli.output import note, one_line, say, say_json, shown_time
+from verdict_client.cli.policies import policy_line
+from verdict_client.cli.reported import evidence_lines
+from verdict_client.operations.approval import RequestReview, review_request
+from verdict_client.operations.context import Context
+from verdict_client.operations.guards import check_reason
+from verdict_shared.wire.approvals import PromotionRequest
+from verdict_shared.wire.protection import require_no_lacks
+
+_request_argument = click.argument("request_id", metavar="req_...")
+
+
+@click.command()
+@click.option("--env", "environment", metavar="E", help="Only this environment.")
+@click.option("--all", "everything", is_flag=True, help="Also those that have ended.")
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(min=1), metavar="N", help="How many.")
+@with_context
+@json_option
+def requests(context: Context, environment: str | None, everything: bool, limit: int, as_json: bool) -> None:
+    """List the promotions that wait for approval, newest first."""
+    page = context.project.requests(environment, None if everything else "pending", limit)
+    if environment and not page.items:
+        context.project.environment(environment)  # a misspelt name is not an empty list
+    if as_json:
+        say_json(page.items)
+    else:
+        for request in page.items:
+            say(_summary(request))
+    if page.next:
+        note("There are older requests. Raise --limit to see them.")
+    if not (page.items or as_json):
+        note("No promotion has asked for approval yet." if everything else "No promotion waits for approval.")
+
+
+@click.command()
+@_request_argument
+@with_context
+@yes_option
+@json_option
+def approve(context: Context, request_id: str, yes: bool, as_json: bool) -> None:
+    """Show a request's changes and evidence, and approve it. The last approval applies it.
+
+    An approval is an account's: not that of the request's author, and not a key's that has no owner.
+    """
+    request = context.project.request(request_id)
+    # One that has ended needs no question, and the server says how it ended.
+    if request.state == "pending":
+        review = review_request(context, request)
+        note(_describe(request, review))
+        require_no_lacks(request.environment, review.preview.policy, review.preview.evidence)
+        is_last = request.approvals_missing == 1
+        confirm(f"Approve, and so change {request.environment} now?" if is_last else "Approve?", yes=yes)
+    say_applied(context.project.approve(request.id), as_json)
+
+
+@click.command()
+@_request_argument
+@click.option("--reason", metavar="TEXT", help="Why, for its author.")
+@with_context
+@yes_option
+@json_option
+def reject(context: Context, request_id: str, reason: str | None, yes: bool, as_json: bool) -> None:
+    """End a request without applying it. Its author may, too."""
+    reason, request = check_reason(reason), context.project.request(request_id)
+    if request.state == "pending":
+        note(_summary(request))
+        confirm("Reject it?", yes=yes)
+    rejected = context.project.reject(request.id, reason)
+    if as_json:
+        say_json(rejected)
+    else:
+        say(f"Rejected {rejected.id}. Nothing has moved in {rejected.environment}.")
+
+
+def _summary(request: PromotionRequest) -> str:
+    moves = [line for each in request.moves for line in move_lines(each.name, each.from_version_id, each.version_id)]
+    lines = [f"{request.id}  {request.environment}  {request.state}"]
+    return "\n".join(map(one_line, lines + [f"  {line}" for line in (*moves, *_story(request))]))
+
+
+def _describe(request: PromotionRequest, review: RequestReview) -> str:
+    lines = [f"{request.id} promotes to {request.environment}:"]
+    evidence = {each.name: evidence_lines(each) for each in review.preview.evidence}
+    for move in request.moves:
+        lines += move_lines(move.name, move.from_version_id, move.version_id, review.differences[move.name])
+        lines += evidence.get(move.name, [])
+    if policy := review.preview.policy:
+        lines.append(f"{request.environment} is protected: {policy_line(policy)}.")
+    return "\n".join(map(one_line, lines + _story(request)))
+
+
+def _story(request: PromotionRequest) -> list[str]:
+    commit = f", commit {request.git_commit[:12]}" if request.git_commit else ""
+    lines = [f"Asked for by {request.actor}, {shown_time(request.created_at)}{commit}{_why(request.reason)}"]
+    approvers = ", ".join(approval.actor for approval in request.approvals)
+    lines.append(f"Approvals: {len(request.approvals)} of {request.approvals_needed}{_why(approvers)}")
+    if (ending := request.ending) and request.state != "applied":
+        lines.append(
+            f"{request.state.capitalize()} by {ending.actor}, {shown_time(ending.created_at)}{_why(ending.reason)}"
+        )
+    return lines
+
+
+def _why(text: str | None) -> str:
+    return f": {text}" if text else ""

@@ -1,0 +1,63 @@
+"""Makes an environment's policy. Of the pinned cases, only a hash leaves this machine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from verdict_client.operations.context import Context
+from verdict_client.operations.guards import check_reason
+from verdict_client.operations.runs.cases import CaseSource, evidence_hash_of
+from verdict_shared.errors import InvalidInput
+from verdict_shared.names import check_name
+from verdict_shared.wire.protection import NewPolicy, Policy
+
+
+@dataclass(frozen=True)
+class ProtectionPlan:
+    environment: str
+    old: Policy | None
+    new: NewPolicy
+    warnings: list[str]
+
+
+def plan_protection(
+    context: Context,
+    environment: str,
+    *,
+    after: str | None,
+    min_agreement: float | None,
+    max_regressions: int | None,
+    cases: Mapping[str | None, CaseSource],
+    approvals: int,
+    reason: str | None,
+) -> ProtectionPlan:
+    """`cases` are by rubric name. Those under None serve every name that has none of its own."""
+    hashes = {name: evidence_hash_of(source) for name, source in cases.items()}
+    new = NewPolicy(
+        after=None if after is None else check_name(after, "environment"),
+        min_agreement=min_agreement,
+        max_regressions=max_regressions,
+        cases=hashes.get(None),
+        cases_by_name={name: digest for name, digest in hashes.items() if name},
+        approvals=approvals,
+        reason=check_reason(reason),
+    )
+    if not new.has_rule:
+        raise InvalidInput("Give a rule: --after, --min-agreement, --max-regressions or --approvals.")
+    if new.needs_reports and not new.pins_cases:
+        raise InvalidInput("--min-agreement and --max-regressions need --cases, or any cases at all would do.")
+    state = context.project.environment(environment)
+    return ProtectionPlan(environment, state.policy, new, _warnings(context, new, set(state.running)))
+
+
+def _warnings(context: Context, policy: Policy, running: set[str]) -> list[str]:
+    warnings = [
+        f"cases are pinned for {name!r}, and nothing has been pushed under that name."
+        for name in policy.cases_by_name
+        if not context.project.newest_upload(name)
+    ]
+    if policy.needs_reports:
+        unpinned = sorted(name for name in running if not policy.cases_for(name))
+        warnings += [f"no cases are pinned for {name!r}, so no new version of it can pass." for name in unpinned]
+    elif policy.pins_cases:
+        warnings.append("no rule uses the pinned cases. Add --min-agreement or --max-regressions to require them.")
+    return warnings

@@ -1,0 +1,69 @@
+"""Policies, and the requests of promotions that wait for approval."""
+
+from typing import Annotated
+
+from litestar import Response, Router, delete, get, post, put
+from litestar.openapi import ResponseSpec
+from litestar.params import JSONBody, PathParameter, QueryParameter
+
+from verdict_server.access.guard import needs
+from verdict_server.api.parameters import DEFAULT_LIMIT, Cursor, Limit, PathName, QueryName, position
+from verdict_server.registry.routes.scope import ENVIRONMENT, PROJECT, ProjectScope
+from verdict_server.registry.service import approvals, policies, requests
+from verdict_shared.wire.approvals import REQUEST_ID_PATTERN, PromotionRequest, Rejection, RequestState
+from verdict_shared.wire.base import Page
+from verdict_shared.wire.promotions import Applied
+from verdict_shared.wire.protection import NewPolicy, Policy
+
+_REQUEST = PROJECT + "/requests/{request_id:str}"
+_STILL_WAITS = {202: ResponseSpec(Applied, generate_examples=False, description="It needs more approvals.")}
+
+RequestId = Annotated[str, PathParameter(pattern=REQUEST_ID_PATTERN)]
+
+
+@put(f"{ENVIRONMENT}/policy", **needs("admin", 404, 409, 413))
+async def protect(within: ProjectScope, environment: PathName, data: JSONBody[NewPolicy]) -> Policy:
+    """Protect an environment, replacing any policy that it had."""
+    return await policies.protect(within, environment, data)
+
+
+@delete(f"{ENVIRONMENT}/policy", **needs("admin", 404))
+async def unprotect(within: ProjectScope, environment: PathName) -> None:
+    """Remove an environment's policy, if it has one, and cancel its pending requests."""
+    await policies.unprotect(within, environment)
+
+
+@get(f"{PROJECT}/requests", **needs("reader", 404))
+async def list_requests(
+    within: ProjectScope,
+    environment: QueryName = None,
+    in_state: Annotated[RequestState | None, QueryParameter(name="state")] = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Page[PromotionRequest]:
+    """Requests for approval, newest first."""
+    return await requests.list_requests(within, environment, in_state, position(cursor), limit)
+
+
+@get(_REQUEST, **needs("reader", 404))
+async def get_request(within: ProjectScope, request_id: RequestId) -> PromotionRequest:
+    """One request for approval."""
+    return await requests.get_request(within, request_id)
+
+
+@post(f"{_REQUEST}/approvals", **needs("promoter", 404, 409, 413, also=_STILL_WAITS))
+async def approve(within: ProjectScope, request_id: RequestId) -> Response[Applied]:
+    """Approve a request in the name of the key's account. The last approval applies the promotion."""
+    applied = await approvals.approve(within, request_id)
+    return Response(applied, status_code=201 if applied.events else 202)
+
+
+@post(f"{_REQUEST}/rejection", status_code=200, **needs("promoter", 404, 409, 413))
+async def reject(within: ProjectScope, request_id: RequestId, data: JSONBody[Rejection]) -> PromotionRequest:
+    """End a request without applying it."""
+    return await approvals.reject(within, request_id, data.reason)
+
+
+router = Router(
+    "/", route_handlers=[protect, unprotect, list_requests, get_request, approve, reject], tags=["protection"]
+)

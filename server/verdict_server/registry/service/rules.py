@@ -1,0 +1,92 @@
+"""Weighs what has been reported about one move against a policy. There is no I/O.
+
+- A run counts if it is of the version, on the name's pinned cases, and by the version's own judges.
+- A diff counts if that holds of both its runs, and its base is the version being replaced.
+- Only the latest that counts is weighed. So a later, worse one closes the gate, and one that does not count masks none.
+- An error, or having no label, meets no rule. Nor does anything, for a name that has no pinned cases.
+- A name that replaces no version has nothing to regress from.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from verdict_shared.names import short_id
+from verdict_shared.wire.approvals import RequestedMove
+from verdict_shared.wire.protection import Evidence, Lack, Policy
+from verdict_shared.wire.reports import Report, RunNumbers, percent
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`upstream` is what the policy's `after` runs now, and `reports` are newest first."""
+
+    environment: str
+    policy: Policy
+    upstream: Mapping[str, str]
+    reports: Sequence[Report]
+
+    def weigh(self, move: RequestedMove) -> Evidence:
+        pinned = self.policy.cases_for(move.name)
+        runs = [each for each in self.reports if each.run.version_id == move.version_id]
+        diffs = [each for each in runs if each.diff and each.diff.base.version_id == move.from_version_id]
+        run = next((each for each in runs if _counts(each.run, pinned)), None)
+        diff = next((each for each in diffs if all(_counts(side, pinned) for side in each.sides)), None)
+        return Evidence(
+            name=move.name,
+            from_version_id=move.from_version_id,
+            version_id=move.version_id,
+            pinned_cases=pinned,
+            run=run or next(iter(runs), None),
+            diff=diff or next(iter(diffs), None),
+            lacks=list(self._lacks(move, run, diff)),
+        )
+
+    def _lacks(self, move: RequestedMove, run: Report | None, diff: Report | None) -> Iterator[Lack]:
+        policy, version = self.policy, f"{move.name}@{short_id(move.version_id)}"
+        least, most = policy.min_agreement, policy.max_regressions if move.from_version_id else None
+        if policy.after and self.upstream.get(move.name) != move.version_id:
+            command = f"verdict promote {version} --env {policy.after}"
+            yield Lack(rule="after", message=f"{policy.after} does not run this version. Run `{command}`.")
+        if (least is not None or most is not None) and not policy.cases_for(move.name):
+            command = f"verdict env protect {self.environment} ... --cases {move.name}=CASES"
+            yield Lack(rule="cases", message=f"no cases are pinned for this name. An admin runs `{command}`.")
+            return
+        if least is not None and (fault := _run_fault(run, least)):
+            command = f"verdict run -r {version} -d CASES --report"
+            yield Lack(rule="minAgreement", message=f"{fault} `{command}`.")
+        if most is not None and (fault := _diff_fault(diff, most, short_id(move.from_version_id))):
+            command = f"verdict diff --base {move.name} --env {self.environment} --head {version} -d CASES --report"
+            yield Lack(rule="maxRegressions", message=f"{fault} `{command}`.")
+
+
+def _counts(run: RunNumbers, pinned: str | None) -> bool:
+    return run.own_judges and run.cases_hash == pinned
+
+
+def _run_fault(report: Report | None, least: float) -> str | None:
+    """What is wrong, in words that lead up to a command."""
+    if report is None:
+        return "no run on the pinned cases has been reported. Run"
+    run = report.run
+    if run.errors:
+        return f"its latest run had errors, in {run.errors:,} of {run.cases:,} cases. Mend their cause, then run"
+    if run.agreement is None:
+        return "the pinned cases have no label for this version. Once an admin has pinned some that do, run"
+    if run.agreement < least:
+        shortfall = f"its agreement is {percent(run.agreement)}, and must be at least {least * 100:g}%"
+        return f"{shortfall}. Improve the rubric, or measure again with"
+    return None
+
+
+def _diff_fault(report: Report | None, most: int, base: str) -> str | None:
+    if report is None or report.diff is None:
+        return f"no diff against {base} on the pinned cases has been reported. Run"
+    if failing := [short_id(side.version_id) for side in report.sides if side.errors]:
+        return f"in its latest diff, {' and '.join(failing)} had errors. Mend their cause, then run"
+    if report.run.agreement is None:
+        return "the pinned cases have no label for this version. Once an admin has pinned some that do, run"
+    if report.diff.regressions > most:
+        allowed = f"at most {most:,}" if most else "none"
+        excess = f"{report.diff.regressions:,} of {report.run.cases:,} cases regressed from {base}, and {allowed} may"
+        return f"{excess}. Improve the rubric, or measure again with"
+    return None

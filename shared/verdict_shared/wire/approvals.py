@@ -1,0 +1,63 @@
+"""Promotions that wait for approval."""
+
+from datetime import datetime
+from typing import Literal
+
+from verdict_shared.wire.base import Name, Reason, Reply, Request, Revision, VersionId
+
+REQUEST_ID_PATTERN = r"^req_[0-9a-f]{16}$(?!\n)"
+
+RequestState = Literal["pending", "applied", "rejected", "overtaken", "cancelled"]
+
+
+class RequestedMove(Reply, frozen=True, kw_only=True):
+    name: Name
+    from_version_id: VersionId | None
+    version_id: VersionId
+
+
+class Approval(Reply, frozen=True, kw_only=True):
+    """`actor` is the handle of the account that gave it."""
+
+    actor: str
+    key_id: str
+    created_at: datetime
+
+
+class Ending(Reply, frozen=True, kw_only=True):
+    """Who ended a request. `revision` is that of the change that applied, overtook or cancelled it."""
+
+    actor: str
+    reason: str | None
+    revision: Revision | None
+    created_at: datetime
+
+
+class PromotionRequest(Reply, frozen=True, kw_only=True):
+    """It is `overtaken` when one of its names moves, and `cancelled` when its environment stops asking for approvals.
+
+    `account` is the handle of its author, who cannot approve it. It is null for a key with no owner.
+    """
+
+    id: str
+    environment: Name
+    state: str  # a RequestState today; a newer server may add others
+    moves: list[RequestedMove]
+    reason: str | None
+    git_commit: str | None
+    actor: str
+    account: str | None
+    key_id: str
+    created_at: datetime
+    approvals_needed: int
+    approvals: list[Approval]
+    ending: Ending | None
+
+    @property
+    def approvals_missing(self) -> int:
+        """While it is pending. Only an approval applies it, even if the policy has since come to ask for fewer."""
+        return max(self.approvals_needed - len(self.approvals), 1)
+
+
+class Rejection(Request, frozen=True, kw_only=True):
+    reason: Reason | None = None
