@@ -4,9 +4,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from verdict_client.analysis.calibration.records import Calibration
     from verdict_client.operations.promote.plan import PromotionPlan
     from verdict_client.records import Evaluation
     from verdict_client.sdk.async_environment import AsyncEnvironment
+    from verdict_client.sdk.calibration import calibrate
     from verdict_client.sdk.chooser import HeldRubric
     from verdict_client.sdk.environment import Environment
     from verdict_client.sdk.judging import load_evaluation
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AsyncEnvironment",
     "AsyncVerdict",
+    "Calibration",
     "Change",
     "Conflict",
     "Environment",
@@ -45,6 +48,7 @@ __all__ = [
     "Verdict",
     "VerdictError",
     "VerificationFailed",
+    "calibrate",
     "evaluate",
     "load_evaluation",
 ]
@@ -53,12 +57,14 @@ __all__ = [
 _MODULES = {
     "AsyncEnvironment": ".sdk.async_environment",
     "AsyncVerdict": ".sdk.verdict",
+    "Calibration": ".analysis.calibration.records",
     "Change": ".sdk.options",
     "Environment": ".sdk.environment",
     "Evaluation": ".records",
     "HeldRubric": ".sdk.chooser",
     "PromotionPlan": ".operations.promote.plan",
     "Verdict": ".sdk.verdict",
+    "calibrate": ".sdk.calibration",
     "evaluate": ".sdk.own_rubrics",
     "load_evaluation": ".sdk.judging",
 }

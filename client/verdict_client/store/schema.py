@@ -24,6 +24,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
             inputs BLOB
         )""",
         "CREATE INDEX evaluations_in_inbox ON evaluations (number) WHERE in_inbox",
+        "CREATE INDEX evaluations_by_version ON evaluations (version_id, run_id)",
         # asking is a hash of the conditions, less the labels. summary is NULL until the run finishes.
         """CREATE TABLE runs (
             number INTEGER PRIMARY KEY,

@@ -10,8 +10,8 @@ from verdict_client import AsyncEnvironment, AsyncVerdict, Environment, NotSigne
 
 def test_the_public_names_are_these_and_all_load():
     assert {getattr(verdict_client, name).__name__ for name in verdict_client.__all__} == {
-        *("Verdict", "AsyncVerdict", "Environment", "AsyncEnvironment", "evaluate", "load_evaluation"),
-        *("Change", "Evaluation", "HeldRubric", "PromotionPlan"),
+        *("Verdict", "AsyncVerdict", "Environment", "AsyncEnvironment", "evaluate", "load_evaluation", "calibrate"),
+        *("Calibration", "Change", "Evaluation", "HeldRubric", "PromotionPlan"),
         *("VerdictError", "InvalidInput", "VerificationFailed", "NotFound", "NotPromoted", "Conflict"),
         *("NotSignedIn", "NotAllowed", "Unreachable", "OutcomeUnknown"),
     }

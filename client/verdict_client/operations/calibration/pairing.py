@@ -1,0 +1,54 @@
+"""Holds a decision rating against people's consensus, or else its case's label."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from verdict_client.analysis.calibration.sample import Pair, Source, Topic
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.ratings import Placed, combine, place
+from verdict_client.operations.calibration.reading import Voice
+from verdict_client.records import Label, Labels, Rating
+from verdict_shared.rubric.levels import nearest_level
+
+
+class Said(NamedTuple):
+    """Each person's answer on one topic. It is `escalated` if none would have been asked, had the models been sure."""
+
+    by_rater: dict[str, Label]
+    escalated: bool
+
+
+def said_by_topic(voices: Iterable[Voice]) -> dict[Topic, Said]:
+    """A person who rated at several seats, or under several versions, counts once, with their last answer."""
+    by_topic: defaultdict[Topic, list[Voice]] = defaultdict(list)
+    for voice in sorted(voices, key=lambda voice: voice.vote.at):
+        by_topic[voice.topic].append(voice)
+    return {
+        topic: Said(
+            {voice.vote.rater.casefold(): voice.vote.label for voice in heard}, all(voice.escalated for voice in heard)
+        )
+        for topic, heard in by_topic.items()
+    }
+
+
+def pair_of(topic: Topic, question: Question, rating: Rating, said: Said | None, labels: Labels | None) -> Pair | None:
+    label = labels.expected.get(topic.id) if labels and topic.kind == "criterion" else None
+    if said:
+        consensus = combine(question, [place(question, each) for each in said.by_rater.values()], question.rater)
+        return _pair(question, rating, consensus, "inbox", by_escalation=said.escalated and label is None)
+    if labels is None or label is None:
+        return None
+    # A number is taken as it was written, so that this agreement is that of `verdict check`.
+    expected = place(question, label) if isinstance(label, str) else Placed(label, None)
+    return _pair(question, rating, expected, labels.source, by_escalation=False)
+
+
+def _pair(question: Question, rating: Rating, expected: Placed, source: Source, *, by_escalation: bool) -> Pair:
+    agreed, difference = rating.choice == expected.choice, None
+    if rating.score is not None and expected.score is not None:
+        low, high = question.scale.bounds
+        difference = (rating.score - expected.score) / (high - low)
+        if question.kind != "choice":
+            agreed = nearest_level(question.levels, rating.score) == nearest_level(question.levels, expected.score)
+    return Pair(agreed, difference, source, by_escalation)

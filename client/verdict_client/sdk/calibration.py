@@ -1,0 +1,27 @@
+"""Calibrating a rubric from Python."""
+
+from pathlib import Path
+
+from verdict_client.analysis.calibration.options import DEFAULT_BUCKETS, DEFAULT_LIMIT, DEFAULT_TARGET, Options
+from verdict_client.analysis.calibration.records import Calibration
+from verdict_client.operations.calibration.calibrate import calibration_of
+from verdict_client.operations.context import Context
+from verdict_client.sdk.options import Folder, OwnRubric
+from verdict_client.sdk.own_rubrics import load
+
+
+def calibrate(
+    rubric: OwnRubric,
+    *,
+    store: Folder | None = None,
+    target: float = DEFAULT_TARGET,
+    buckets: int = DEFAULT_BUCKETS,
+    limit: int = DEFAULT_LIMIT,
+) -> Calibration:
+    """Hold a rubric's stored decision ratings against people and labels, as `verdict calibrate` does. It asks no judge.
+
+    `rubric` is a file, a locked name, a version's id or a mapping. `store` defaults to the command line's.
+    """
+    options = Options(target=target, buckets=buckets, limit=limit)
+    context = Context(store=Path(store) if store else None)
+    return calibration_of(context.store, load(context, rubric), options)
