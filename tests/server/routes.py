@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from tests.server.api import VERSIONS, A, B, C, D, change, ok
+from tests.server.evidence import POLICY, diff, protect, run
 
 P = "/v1/projects/{project}"
 E = P + "/environments/{environment}"
 VERSION = P + "/rubrics/{name}/versions/{version_id}"
+REQUEST = P + "/requests/{request_id}"
 GUARD = {"changes": [{"name": "intent", "expectedRevision": 2}]}
 NEW_MEMBER = {"login": "new", "role": "reader", "project": "shop", "environments": ["prod"]}
 
@@ -24,12 +26,12 @@ class Route:
 
     def path(self, **values):
         usual = {"project": "shop", "environment": "prod", "name": "intent", "key_id": "key_" + "0" * 16}
-        usual["member_id"] = "mem_" + "0" * 16
+        usual |= {"member_id": "mem_" + "0" * 16, "request_id": "req_" + "0" * 16}
         usual["version_id"] = D if self.method == "PUT" else B
         return self.template.format_map(usual | values) + self.query
 
     def send(self, api, **values):
-        content = VERSIONS[D].frozen if self.method == "PUT" else None
+        content = VERSIONS[D].frozen if self.method == "PUT" and not self.body else None
         return api.send(self.method, self.path(**values), self.body, content=content)
 
 
@@ -60,6 +62,15 @@ ROUTES = [
     Route("POST", f"{E}/unsets", "promoter", GUARD),
     Route("GET", f"{E}/rollbacks/preview", "reader"),
     Route("GET", f"{E}/rolled-back", "reader", query=f"?versionId={A}"),
+    Route("GET", f"{E}/promotions/preview", "reader", query=f"?change=intent@{C}"),
+    Route("PUT", f"{E}/policy", "admin", {"approvals": 1}),
+    Route("DELETE", f"{E}/policy", "admin"),
+    Route("POST", f"{P}/reports", "contributor", {"run": run(), "diff": diff()}),
+    Route("GET", f"{P}/reports", "reader"),
+    Route("GET", f"{P}/requests", "reader"),
+    Route("GET", REQUEST, "reader"),
+    Route("POST", f"{REQUEST}/approvals", "promoter"),
+    Route("POST", f"{REQUEST}/rejection", "promoter", {"reason": "Not yet"}),
 ]
 # Of those, the ones that a key without an org may use too.
 OWN_KEY = ["GET /v1/whoami", "DELETE /v1/sign-ins/current"]
@@ -76,10 +87,14 @@ HUB_KEYED = [
 
 def stock(admin, route=None):
     """Prepare `shop` for the route's request, and return the values that its path needs."""
+    values = {}
     if route is None or route.method != "DELETE":
         admin.promote_each("intent", A, B)
-        admin.push("intent", C)
-    return {
+        ok(protect(admin, approvals=1))
+        values["request_id"] = ok(admin.promote(intent=C), 202)["request"]["id"]
+        if not (route and route.template.startswith(REQUEST)):
+            ok(admin.delete(POLICY))
+    return values | {
         "key_id": ok(admin.post("/v1/keys", ROUTES[1].body))["id"],
         "member_id": ok(admin.post("/v1/members", NEW_MEMBER))["id"],
     }

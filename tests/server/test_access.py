@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.server.api import PROD, SHOP, A, Api, B, ok, refused
+from tests.server.evidence import key_of
 from tests.server.routes import ROUTES, E, P, stock
 from tests.server.rows import execute, no_row_changes
 from verdict_server.access.tables import keys
@@ -32,10 +33,11 @@ def test_a_role_is_refused_every_route_above_it(server, admin, role):
 
 @pytest.mark.parametrize("narrowing", [{}, {"project": "shop", "environments": ["prod"]}], ids=["wide", "narrowed"])
 def test_every_role_may_make_every_read_at_or_below_it(admin, narrowing):
-    stock(admin)
+    values = stock(admin)
     for role in ROLES:
         caller = admin.new_key(role, **narrowing)
-        failed = [str(route) for route in READS if reaches(role, route) and route.send(caller).status_code != 200]
+        allowed = [route for route in READS if reaches(role, route)]
+        failed = [str(route) for route in allowed if route.send(caller, **values).status_code != 200]
         assert (role, failed) == (role, [])
 
 
@@ -46,7 +48,7 @@ def test_every_role_may_make_every_write_at_or_below_it(server, http, route):
     for role, narrowing in callers + [(route.role, narrowed)] * (route.template != "/v1/projects"):
         admin = Api(http, server.new_org().admin_key).new_project(environments=["prod"])
         values = stock(admin, route)
-        reply = route.send(admin.new_key(role, **narrowing), **values)
+        reply = route.send(key_of(server, admin, "bob", role, **narrowing), **values)
         assert reply.is_success, (role, narrowing, reply.text)
 
 

@@ -10,6 +10,7 @@ from tests.server.rows import no_row_changes
 PROMOTIONS = f"{PROD}/promotions"
 UPLOAD = f"{SHOP}/rubrics/intent/versions/{A}"
 WITH_BODY = [route for route in ROUTES if route.method in ("POST", "PUT")]
+NO_REQUIRED_FIELD = ("/policy", "/rejection")
 CRITERIA = '"criteria": [{"id": "clarity", "name": "Clarity"}]'
 ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]\n" for n in range(12))
 
@@ -94,6 +95,9 @@ QUERIES = {
     f"{SHOP}/history": ["cursor", "limit", "name", "environment"],
     f"{PROD}/rollbacks/preview": ["name", "to"],
     f"{PROD}/rolled-back": ["versionId"],
+    f"{PROD}/promotions/preview": ["change"],
+    f"{SHOP}/reports": ["cursor", "limit", "versionId"],
+    f"{SHOP}/requests": ["cursor", "limit", "environment", "state"],
 }
 
 
@@ -108,7 +112,8 @@ def test_a_body_that_is_no_request_is_refused_on_every_route(server, admin):
     with no_row_changes(server):
         for route in (each for each in ROUTES if each.body):
             for content, cause in NOT_REQUESTS:
-                check(admin.send(route.method, route.path(), content=content), cause)
+                if content != b"{}" or not route.template.endswith(NO_REQUIRED_FIELD):
+                    check(admin.send(route.method, route.path(), content=content), cause)
 
 
 def test_a_bad_field_is_named(server, admin):
@@ -134,7 +139,7 @@ def test_odd_text_in_any_part_of_a_path_is_named(server, admin):
     stock(admin)
     with no_row_changes(server):
         for route in ROUTES:
-            for part in ("project", "environment", "name", "version_id", "key_id", "member_id"):
+            for part in ("project", "environment", "name", "version_id", "key_id", "member_id", "request_id"):
                 for text in ODD_TEXT if f"{{{part}}}" in route.template else ():
                     check(route.send(admin, **{part: text}), part)
 

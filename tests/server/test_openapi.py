@@ -4,13 +4,18 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.server.api import Api, connect, ok, refused
+from tests.server.evidence import key_of
 from tests.server.routes import HEALTH, HUB_KEYED, HUB_OPEN, ROUTES, SIGN_IN, VERSION, stock
 
 # Every field of a request to the registry. None holds a case, an input or an answer, and a new one must not either.
 BODY_FIELDS = "name role project environments expiresAt changes reason gitCommit expectedEnvironmentId \
-expectedRevision expectedVersionId versionId again login ticket org hubOnly"
+expectedRevision expectedVersionId versionId again login ticket org hubOnly override after minAgreement \
+maxRegressions casesByName cases approvals run diff"
+# A report's numbers are replies too, so an unknown field among them is dropped and not refused.
+NUMBERS = "versionId casesHash ownJudges cases errors askedHuman answers verdicts agreed disagreed undecided models \
+asked answered calls inputTokens base kind counts regressions pValue conclusion"
 PARAMETERS = "project environment name version_id key_id member_id cursor limit prefix to versionId Idempotency-Key \
-If-None-Match wait revision"
+If-None-Match wait revision request_id state change"
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +81,10 @@ def test_every_field_is_camel_case(document):
 def test_no_request_to_the_registry_has_room_for_an_input(document, operations):
     operations = {str(route): operations[str(route)] for route in [*ROUTES, *SIGN_IN]}
     bodies = [each.get("requestBody") for route, each in operations.items() if route != f"PUT {VERSION}"]
-    objects = [node for node in within(document, bodies) if node.get("type") == "object"]
-    assert {name for each in objects for name in each["properties"]} == set(BODY_FIELDS.split())
-    assert all(each.get("additionalProperties") is False for each in objects)
+    objects = [node for node in within(document, bodies) if "properties" in node]
+    closed = [each for each in objects if each.get("additionalProperties") is False]
+    assert {name for each in closed for name in each["properties"]} == set(BODY_FIELDS.split())
+    assert {name for each in objects if each not in closed for name in each["properties"]} == set(NUMBERS.split())
     parameters = {each["name"] for operation in operations.values() for each in operation.get("parameters", [])}
     assert parameters == set(PARAMETERS.split())
 
@@ -90,8 +96,8 @@ def test_real_bodies_and_replies_are_as_described(sqlite_server, document, opera
         validator(document, operation["requestBody"], "application/json").validate(route.body)
     with connect(sqlite_server) as http:
         admin = Api(http, sqlite_server.new_org().admin_key).new_project(environments=["prod"])
-        values = stock(admin, route)
-        first, repeated = route.send(admin, **values), route.send(admin, **values)
+        values, bob = stock(admin, route), key_of(sqlite_server, admin, "bob", "admin")
+        first, repeated = route.send(bob, **values), route.send(bob, **values)
         replies = [first, repeated, route.send(admin, project="none"), route.send(Api(http, None))]
     assert first.is_success
     for reply in replies:

@@ -30,6 +30,10 @@ def test_a_promotion_moves_the_pointer_and_records_who_what_when_and_why(admin):
         "keyId": admin.key_id,
         "reason": body["reason"],
         "gitCommit": "abc1234",
+        "override": False,
+        "requestId": None,
+        "approvers": [],
+        "policy": None,
     }
 
 
@@ -108,7 +112,7 @@ def test_a_write_that_changes_nothing_succeeds_and_leaves_no_trace(server, admin
     ok(admin.promote(intent=A))
     with no_row_changes(server):
         for reply in (admin.promote(intent=A), admin.unset("tone"), admin.roll_back("intent", to=A)):
-            assert ok(reply, 200) == {"environment": "prod", "revision": 1, "events": []}
+            assert ok(reply, 200) == {"environment": "prod", "revision": 1, "events": [], "request": None}
 
 
 def test_a_name_that_already_runs_its_version_is_left_out_of_a_promotion(admin):

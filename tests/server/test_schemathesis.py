@@ -8,7 +8,8 @@ import os
 import subprocess
 
 from tests.hub.authors import key_with_handle
-from tests.server.api import PROD, VERSIONS, A, Api, B, C, D, change, connect, ok
+from tests.server.api import PROD, SHOP, VERSIONS, A, Api, B, C, D, change, connect, ok
+from tests.server.evidence import diff, key_of, protect, run
 from tests.support.programs import ROOT, SCRIPTS
 from tests.support.server import Server
 
@@ -23,13 +24,17 @@ def publication(slug):
     return {"slug": slug, "license": "MIT", "versionId": A, "rubric": json.loads(VERSIONS[A].frozen), "cases": [case]}
 
 
-def stock(admin):
+def stock(admin, bob):
     """Real values and bodies with which each route succeeds, in any order. What is deleted is a spare."""
     admin.new_project().new_project("spare", environments=())
     for name in ("intent", "promoted", "undone", "unset"):
         admin.promote_each(name, A, B, C)
     ok(admin.roll_back("intent"))
     pointers = admin.pointers()
+    for environment in ("guarded", "policed"):
+        ok(admin.post(f"{SHOP}/environments", {"name": environment}))
+    ok(protect(admin, "guarded", approvals=1))
+    approved, rejected = (ok(bob.promote("guarded", **{name: A}), 202)["request"]["id"] for name in ("intent", "tone"))
 
     def guard(name):
         return {"name": name, "expectedRevision": pointers[name]["revision"]}
@@ -42,6 +47,8 @@ def stock(admin):
             "name": "intent",
             "version_id": A,
             "versionId": [C],
+            "change": [f"intent@{C}"],
+            "request_id": approved,
             "key_id": admin.new_key("reader").key_id,
             "member_id": ok(admin.post("/v1/members", {"login": "bob", "role": "reader"}))["id"],
             "owner": "alice",
@@ -52,6 +59,9 @@ def stock(admin):
             "delete_project": {"project": "spare"},
             "delete_environment": {"environment": "staging"},
             "upload_version": {"version_id": D},
+            "protect": {"environment": "policed"},
+            "unprotect": {"environment": "policed"},
+            "reject": {"request_id": rejected},
             "withdraw": {"publication_id": ok(admin.post("/v1/publications", publication("spare")))["id"]},
         },
         "bodies": {
@@ -64,6 +74,9 @@ def stock(admin):
             "promote": {"changes": [change("promoted", A, pointers["promoted"]["revision"])], "reason": "Why not"},
             "roll_back": {"changes": [guard("undone")]},
             "unset": {"changes": [guard("unset")]},
+            "create_report": {"run": run(), "diff": diff()},
+            "protect": {"after": "prod"},
+            "reject": {"reason": "Not yet"},
             "publish": publication("new"),
         },
     }
@@ -95,7 +108,7 @@ def test_no_request_gets_a_500_or_an_undocumented_reply(database_url, tmp_path):
     # Its own server, since it fills the hub.
     with Server(database_url, tmp_path, VERDICT_GITHUB_CLIENT_ID="") as server, connect(server) as http:
         admin = Api(http, key_with_handle(server, "alice"))
-        (tmp_path / "known.json").write_text(json.dumps(stock(admin)))
+        (tmp_path / "known.json").write_text(json.dumps(stock(admin, key_of(server, admin, "bob"))))
         logged = len(server.notices())
 
         done = run_schemathesis(server, admin.key, tmp_path)
