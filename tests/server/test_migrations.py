@@ -4,12 +4,14 @@ import json
 import threading
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 
 from tests.server.command import run, spawn
-from tests.server.rows import execute, metadata
-from tests.support.programs import free_port
+from tests.server.rows import all_rows, execute, metadata
+from tests.support.programs import ROOT, free_port
 from tests.support.server import Server
 
 
@@ -19,6 +21,33 @@ def test_the_migrations_build_exactly_the_tables_that_the_code_uses(server):
             return await connection.run_sync(lambda each: compare_metadata(MigrationContext.configure(each), metadata))
 
     assert server.in_database(differences) == []
+
+
+def test_what_was_stored_before_protection_is_unprotected_and_was_not_overridden(database_url, tmp_path):
+    async def build_earlier_schema(database):
+        def upgrade(connection):
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(ROOT / "server/verdict_server/migrations"))
+            command.upgrade(config, "0002")
+
+        async with database.write() as connection:
+            await connection.run_sync(upgrade)
+
+    server, then = Server(database_url, tmp_path), "'2026-01-01 00:00:00'"
+    server.in_database(build_earlier_schema)
+    execute(
+        server,
+        f"INSERT INTO orgs VALUES (1, 'acme', {then})",
+        f"INSERT INTO keys (public_id, origin, hash, name, created_at) VALUES ('key_1', 'key', '', 'ci', {then})",
+        f"INSERT INTO projects VALUES (1, 1, 'shop', 1, {then}, NULL)",
+        f"INSERT INTO environments VALUES (1, '', 1, 'prod', 1, {then}, NULL)",
+        "INSERT INTO events (project_id, revision, kind, environment_id, environment, actor, key_id, created_at)"
+        f" VALUES (1, 1, 'promote', 1, 'prod', 'ci', 'key_1', {then})",
+    )
+    run(database_url, "migrate")
+    rows = all_rows(server)
+    [event], [environment] = rows["events"], rows["environments"]
+    assert (event.override, event.approvers, event.policy, environment.policy) == (False, [], None, None)
 
 
 def test_migrating_again_is_harmless(database_url):

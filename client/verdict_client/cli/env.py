@@ -131,10 +131,10 @@ def _lines(event: Event) -> list[str]:
     move = f" {event.name}: {short_id(event.from_version_id)} → {short_id(event.to_version_id)}" if event.name else ""
     commit = f", commit {event.git_commit[:12]}" if event.git_commit else ""
     policy = f": {policy_line(event.policy)}" if event.policy else ""
-    override = " (override)" if event.override else ""
+    override = ", by override" if event.override else ""
     approved = f", approved by {' and '.join(event.approvers)}" if event.approvers else ""
     why = f": {event.reason}" if event.reason else ""
     return [
-        f"{event.revision:<4} {event.environment}  {event.kind.replace('_', ' ')}{move}{policy}{override}",
-        f"     {event.actor}{approved}, {shown_time(event.created_at)}{commit}{why}",
+        f"{event.revision:<4} {event.environment}  {event.kind.replace('_', ' ')}{move}{policy}",
+        f"     {event.actor}{override}{approved}, {shown_time(event.created_at)}{commit}{why}",
     ]

@@ -1,7 +1,6 @@
 """`verdict env protect` and `unprotect`, and the option that gets past them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import get_args
 
 import click
@@ -37,7 +36,7 @@ override_option = click.option(
     "--cases",
     multiple=True,
     metavar="[NAME=]FILE",
-    help="The cases that evidence must come from, for one name or all the rest. Only their hash is sent.",
+    help="The cases that evidence must come from, or their hash, for one name or the rest. Only the hash is sent.",
 )
 @click.option("--split", type=click.Choice(get_args(Split), case_sensitive=False), help="Only the cases of this split.")
 @columns_options
@@ -72,8 +71,7 @@ def protect(
       verdict env protect prod --after staging --max-regressions 0 --cases cases/reply.jsonl --approvals 1
     """
     # Here, so that the other `env` commands start without the engine that reads cases.
-    from verdict_client.operations.protection import plan_protection
-    from verdict_client.operations.runs.cases import CaseSource
+    from verdict_client.operations.protection import pinned_hash, plan_protection
 
     if not cases and (split or input_column or expect):
         raise click.UsageError("--split, --input-column and --expect say how to read --cases, so give that too.")
@@ -84,7 +82,7 @@ def protect(
         after=after,
         min_agreement=min_agreement,
         max_regressions=max_regressions,
-        cases={name: CaseSource(path, columns, split) for name, path in _files_by_name(cases).items()},
+        cases={name: pinned_hash(file, columns, split) for name, file in _files_by_name(cases).items()},
         approvals=approvals,
         reason=reason,
     )
@@ -114,8 +112,8 @@ def unprotect(context: Context, environment: str, yes: bool, as_json: bool) -> N
         say(f"{environment} {'is no longer' if old else 'was not'} protected.")
 
 
-def _files_by_name(arguments: Sequence[str]) -> dict[str | None, Path]:
-    files: dict[str | None, Path] = {}
+def _files_by_name(arguments: Sequence[str]) -> dict[str | None, str]:
+    files: dict[str | None, str] = {}
     for argument in arguments:
         start, equals, rest = argument.partition("=")
         # A path may hold "=" too.
@@ -125,7 +123,7 @@ def _files_by_name(arguments: Sequence[str]) -> dict[str | None, Path]:
             raise InvalidInput(f"--cases takes FILE or NAME=FILE, and not {argument!r}.")
         if name in files:
             raise InvalidInput(f"--cases gives two files for {name or 'every name'}. Give each rubric's as NAME=FILE.")
-        files[name] = Path(file)
+        files[name] = file
     return files
 
 

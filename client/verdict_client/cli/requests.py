@@ -98,8 +98,8 @@ def _describe(request: PromotionRequest, review: RequestReview) -> str:
 def _story(request: PromotionRequest) -> list[str]:
     commit = f", commit {request.git_commit[:12]}" if request.git_commit else ""
     lines = [f"Asked for by {request.actor}, {shown_time(request.created_at)}{commit}{_why(request.reason)}"]
-    approvers = ", ".join(approval.actor for approval in request.approvals)
-    lines.append(f"Approvals: {len(request.approvals)} of {request.approvals_needed}{_why(approvers)}")
+    approvers = " and ".join(approval.actor for approval in request.approvals)
+    lines.append(f"Approved by {approvers or 'nobody'} ({len(request.approvals)} of {request.approvals_needed})")
     if (ending := request.ending) and request.state != "applied":
         lines.append(
             f"{request.state.capitalize()} by {ending.actor}, {shown_time(ending.created_at)}{_why(ending.reason)}"

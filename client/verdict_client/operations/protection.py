@@ -1,14 +1,20 @@
 """Makes an environment's policy. Of the pinned cases, only a hash leaves this machine."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from verdict_client.operations.context import Context
 from verdict_client.operations.guards import check_reason
+from verdict_client.operations.references import is_file
 from verdict_client.operations.runs.cases import CaseSource, evidence_hash_of
+from verdict_client.records import Split
+from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.errors import InvalidInput
 from verdict_shared.names import check_name
 from verdict_shared.wire.protection import NewPolicy, Policy
+from verdict_shared.wire.reports import CASES_HASH_PATTERN
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,13 @@ class ProtectionPlan:
     warnings: list[str]
 
 
+def pinned_hash(file: str, columns: Columns, split: Split | None) -> str:
+    """A hash stands for itself, for cases that are not on this machine or that are read with other options."""
+    if re.match(CASES_HASH_PATTERN, file) and not is_file(file):
+        return file
+    return evidence_hash_of(CaseSource(Path(file), columns, split))
+
+
 def plan_protection(
     context: Context,
     environment: str,
@@ -26,18 +39,17 @@ def plan_protection(
     after: str | None,
     min_agreement: float | None,
     max_regressions: int | None,
-    cases: Mapping[str | None, CaseSource],
+    cases: Mapping[str | None, str],
     approvals: int,
     reason: str | None,
 ) -> ProtectionPlan:
-    """`cases` are by rubric name. Those under None serve every name that has none of its own."""
-    hashes = {name: evidence_hash_of(source) for name, source in cases.items()}
+    """`cases` has a hash for each rubric's name. The one under None serves every name that has none of its own."""
     new = NewPolicy(
         after=None if after is None else check_name(after, "environment"),
         min_agreement=min_agreement,
         max_regressions=max_regressions,
-        cases=hashes.get(None),
-        cases_by_name={name: digest for name, digest in hashes.items() if name},
+        cases=cases.get(None),
+        cases_by_name={name: digest for name, digest in cases.items() if name},
         approvals=approvals,
         reason=check_reason(reason),
     )

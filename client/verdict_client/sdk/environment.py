@@ -5,6 +5,7 @@ from typing import Unpack
 from verdict_client.operations.context import Context
 from verdict_client.operations.promote.apply import apply_promotion
 from verdict_client.operations.promote.plan import PromotionPlan, reviewed
+from verdict_client.operations.references import Resolved
 from verdict_client.operations.rollback import Undone, apply_rollback, plan_rollback
 from verdict_client.records import Evaluation, Inputs
 from verdict_client.sdk import shipping
@@ -82,6 +83,17 @@ class Environment:
     def close(self) -> None:
         """Stop following the server, if `live`. Using the environment again starts anew."""
         self._holder.stop_following()
+
+    def _to_judge_with(self, name: str) -> Resolved:
+        """For `verdict serve` and `verdict mcp`, which judge for others and so under limits of their own."""
+        self._keep_fresh(name)
+        return self._judging(name, None, None, None).resolved
+
+    def _names(self) -> list[str]:
+        """Those that it can give now."""
+        self._keep_fresh("")
+        held = self._holder.copy.names if self._holder.copy else {}
+        return sorted({name for name, lineage in held.items() if lineage.readable} | self._chooser.pins.keys())
 
     def _judging(
         self, name: str, fallback: OwnRubric | None, store: Folder | None, on_pending: OnPending | None

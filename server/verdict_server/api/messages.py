@@ -8,7 +8,7 @@ from verdict_shared.wire.access import LOGIN_PATTERN, MEMBER_ID_PATTERN
 from verdict_shared.wire.approvals import REQUEST_ID_PATTERN
 from verdict_shared.wire.base import GitCommit, Label, Reason, Uid
 from verdict_shared.wire.protection import CHANGE_PATTERN
-from verdict_shared.wire.reports import CasesHash, Term
+from verdict_shared.wire.reports import CASES_HASH_PATTERN, Term
 from verdict_shared.wire.sign_in import Ticket
 
 _MAX_LENGTH = 500
@@ -33,7 +33,7 @@ _MEANINGS = {
     _pattern_of(GitCommit): "a commit: 7 to 64 hex digits",
     _pattern_of(Label): "one line without control characters",
     _pattern_of(Reason): "text without NUL",
-    _pattern_of(CasesHash): "a hash of cases: 40 hex digits",
+    CASES_HASH_PATTERN: "a hash of cases: 40 hex digits",
     _pattern_of(Term): "a word of up to 30 of a-z and '_'",
     _pattern_of(Uid): "an environment's `id`: 32 hex digits",
 }

@@ -10,8 +10,10 @@ from verdict_shared.wire.base import GitCommit, Label, Reply, Request, VersionId
 
 MAX_MODELS = 100
 
+CASES_HASH_PATTERN = r"^[0-9a-f]{40}$(?!\n)"
+
 Count = Annotated[int, Meta(ge=0, le=2**53 - 1)]
-CasesHash = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}$(?!\n)")]
+CasesHash = Annotated[str, Meta(pattern=CASES_HASH_PATTERN)]
 # A word of the diff's own, such as `regressed` or `policy_change`. A newer client may know more of them.
 Term = Annotated[str, Meta(pattern=r"^[a-z_]{1,30}$(?!\n)")]
 Counts = Annotated[dict[Term, Count], Meta(max_length=30)]

@@ -15,6 +15,8 @@ from verdict_shared.wire.approvals import RequestedMove
 from verdict_shared.wire.protection import Evidence, Lack, Policy
 from verdict_shared.wire.reports import Report, RunNumbers, percent
 
+_NO_LABELS = "the pinned cases have no label for this version. Once an admin has pinned some that do, run"
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -66,12 +68,12 @@ def _counts(run: RunNumbers, pinned: str | None) -> bool:
 def _run_fault(report: Report | None, least: float) -> str | None:
     """What is wrong, in words that lead up to a command."""
     if report is None:
-        return "no run on the pinned cases has been reported. Run"
+        return "no run of its own judges on the pinned cases is reported. Run"
     run = report.run
     if run.errors:
         return f"its latest run had errors, in {run.errors:,} of {run.cases:,} cases. Mend their cause, then run"
     if run.agreement is None:
-        return "the pinned cases have no label for this version. Once an admin has pinned some that do, run"
+        return _NO_LABELS
     if run.agreement < least:
         shortfall = f"its agreement is {percent(run.agreement)}, and must be at least {least * 100:g}%"
         return f"{shortfall}. Improve the rubric, or measure again with"
@@ -80,11 +82,11 @@ def _run_fault(report: Report | None, least: float) -> str | None:
 
 def _diff_fault(report: Report | None, most: int, base: str) -> str | None:
     if report is None or report.diff is None:
-        return f"no diff against {base} on the pinned cases has been reported. Run"
+        return f"no diff against {base} on the pinned cases is reported. Run"
     if failing := [short_id(side.version_id) for side in report.sides if side.errors]:
         return f"in its latest diff, {' and '.join(failing)} had errors. Mend their cause, then run"
     if report.run.agreement is None:
-        return "the pinned cases have no label for this version. Once an admin has pinned some that do, run"
+        return _NO_LABELS
     if report.diff.regressions > most:
         allowed = f"at most {most:,}" if most else "none"
         excess = f"{report.diff.regressions:,} of {report.run.cases:,} cases regressed from {base}, and {allowed} may"
