@@ -6,7 +6,6 @@ from verdict_client.analysis.calibration.options import DEFAULT_BUCKETS, DEFAULT
 from verdict_client.cli.calibrations import show_calibration
 from verdict_client.cli.common import SHARE, json_option, reference_env_option, with_references_and_store
 from verdict_client.cli.output import say_json, warn
-from verdict_client.files import shown
 from verdict_client.operations.calibration.calibrate import calibration_of
 from verdict_client.operations.context import Context
 from verdict_client.operations.references import resolve
@@ -35,6 +34,6 @@ def command(
     resolved = resolve(context, reference, environment)
     warn(resolved.warnings)
     if not context.store.exists():
-        warn([f"there is no store at {shown(context.store.path)}."])
+        warn([f"there is no store at {context.store}."])
     calibration = calibration_of(context.store, resolved, options)
     say_json(calibration) if as_json else show_calibration(resolved.version.rubric.name, calibration)

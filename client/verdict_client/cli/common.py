@@ -43,7 +43,13 @@ _PLACES = {
     "server": click.option("--server", metavar="URL", help="The server (else VERDICT_SERVER, else verdict.yaml's)."),
     "project": click.option("--project", metavar="P", help="The project (else VERDICT_PROJECT, else verdict.yaml's)."),
     "hub": click.option("--hub", metavar="URL", help="The hub (else VERDICT_HUB, verdict.yaml's, or the last used)."),
-    "store": click.option("--store", type=FILE, metavar="DIR", help="A service's store= folder (else .verdict)."),
+    "store": click.option(
+        "--store",
+        envvar="VERDICT_STORE",
+        metavar="PLACE",
+        help="A folder or a postgresql:// URL (else VERDICT_STORE, else .verdict).",
+    ),
+    "tenant": click.option("--tenant", metavar="T", help="Use the part of the store that is this tenant's."),
 }
 
 
@@ -66,8 +72,8 @@ with_hub = _with("hub", "server")
 with_context = _with("server", "project")
 # For a command that takes any reference, a hub's too.
 with_references = _with("server", "project", "hub")
-with_store = _with("store")
-with_references_and_store = _with("server", "project", "hub", "store")
+with_store = _with("store", "tenant")
+with_references_and_store = _with("server", "project", "hub", "store", "tenant")
 
 
 def has_terminal() -> bool:

@@ -6,16 +6,17 @@ import click
 
 from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.drift import heed, strict_option
-from verdict_client.cli.eval import keep_or_warn
 from verdict_client.cli.evaluations import why_not_passed
 from verdict_client.cli.exits import FAILED
-from verdict_client.cli.output import note, one_line, say, say_json, say_table
+from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
+from verdict_client.operations.batches import keep_batch
 from verdict_client.operations.compare import Placing, Ranking, judge_subjects, rank
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
 from verdict_client.operations.references import resolve
 from verdict_client.operations.typed_inputs import inputs_from
 from verdict_shared.documents.sections import show_number
+from verdict_shared.errors import InvalidInput
 from verdict_shared.names import short_id
 from verdict_shared.rubric.schema import Rubric
 
@@ -51,10 +52,13 @@ def command(
     names = list(dict.fromkeys(subjects))
     inputs = inputs_from([*names, *shared], sys.stdin.buffer if sys.stdin else None)
     judged = judge_subjects(resolved, {name: [inputs[at], *inputs[len(names) :]] for at, name in enumerate(names)})
-    # `all` stops at the first, so an unusable store is warned of once.
-    all(keep_or_warn(context, each) for each in judged.values())
+    try:
+        batch_id = keep_batch(context.store, judged).id
+    except InvalidInput as refusal:  # which must not cost the user answers that are paid for
+        batch_id = None
+        warn([f"these evaluations were not kept. {refusal.message}"])
     evaluations = {name: each.evaluation for name, each in judged.items()}
-    ranking = rank(resolved.version.id, evaluations)
+    ranking = rank(resolved.version.id, evaluations, batch_id)
     if as_json:
         say_json(ranking)
     else:

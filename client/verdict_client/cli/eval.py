@@ -56,7 +56,7 @@ def command(
     drift = Drift(context, resolved)
     heed(drift.before_judging(), strict=strict)
     judged = judge(resolved, inputs_from(words, sys.stdin.buffer if sys.stdin else None))
-    evaluation, is_kept = judged.evaluation, keep_or_warn(context, judged)
+    evaluation, is_kept = judged.evaluation, _keep_or_warn(context, judged)
     show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
     if is_kept and evaluation.status == "pending_human":
         note(f"To rate it, start with `verdict inbox {evaluation.id}`.")
@@ -88,10 +88,10 @@ def reaggregate_command(
     exit_unless_sound(evaluation, must_pass=fail)
 
 
-def keep_or_warn(context: Context, judged: Judged, subject: str | None = None) -> bool:
+def _keep_or_warn(context: Context, judged: Judged) -> bool:
     """A store that cannot be written does not cost the user an answer that is paid for."""
     try:
-        keep(context.store, judged, subject)
+        keep(context.store, judged)
     except InvalidInput as error:
         warn([f"this evaluation was not kept. {error.message}"])
         return False

@@ -18,10 +18,24 @@ _ENTRY = re.compile(r"(?:(?P<variable>[A-Za-z_]\w*)@)?(?P<origin>(?i:https?)://[
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """What inputs may make this machine read. Relative paths start from `folder`, and with none no file is read."""
+    """What inputs may make this machine read. Relative paths start from `folder`, and with none no file is read.
+
+    If `confined`, no path leads out of the folder, through a link or otherwise.
+    """
 
     folder: Path | None
     private_addresses: bool
+    confined: bool = False
+
+    def path_to(self, path: str) -> Path:
+        if self.folder is None:
+            raise InvalidInput(
+                "an input from someone else may not read a file of this machine; give its content as `base64`",
+                code="input_not_allowed",
+            )
+        if self.confined and not (self.folder / path).resolve().is_relative_to(self.folder.resolve()):
+            raise InvalidInput("it is outside the folder that may be read", code="input_not_allowed")
+        return self.folder / path
 
 
 OWN_INPUTS = Reach(Path(), private_addresses=True)

@@ -1,15 +1,15 @@
 """Ranks several subjects under one rubric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.reading import read_inputs
-from verdict_client.engine.permissions import OWN_INPUTS
+from verdict_client.engine.permissions import OWN_INPUTS, Reach
 from verdict_client.engine.plan import plan_of
 from verdict_client.operations.evaluate import Judged, judge_evidence
 from verdict_client.operations.references import Resolved
-from verdict_client.records import Evaluation, Input, Record
+from verdict_client.records import Evaluation, Inputs, Record
 from verdict_shared.errors import InvalidInput
 
 MAX_SUBJECTS = 200
@@ -25,17 +25,20 @@ class Placing(Record, frozen=True, kw_only=True):
 
 
 class Ranking(Record, frozen=True, kw_only=True):
+    """It has no `batch_id` if it could not be kept."""
+
+    batch_id: str | None
     version_id: str
     ranking: tuple[Placing, ...]
 
 
-def judge_subjects(resolved: Resolved, subjects: Mapping[str, Sequence[Input]]) -> dict[str, Judged]:
+def judge_subjects(resolved: Resolved, subjects: Mapping[str, Inputs], reach: Reach = OWN_INPUTS) -> dict[str, Judged]:
     """Every subject is read before any judge is asked."""
     if not 2 <= len(subjects) <= MAX_SUBJECTS:
         raise InvalidInput(f"Give 2 to {MAX_SUBJECTS} different subjects. For more, use `verdict run`.")
     if not plan_of(resolved.version).counted:
         raise InvalidInput("This rubric has no total to rank by. Give a criterion a weight, or its choices `values`.")
-    evidence = {name: read_inputs(inputs, OWN_INPUTS) for name, inputs in subjects.items()}
+    evidence = {name: read_inputs(inputs, reach) for name, inputs in subjects.items()}
     dispatcher = Dispatcher(calls_at_once=1)
     with ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:
         try:
@@ -45,7 +48,7 @@ def judge_subjects(resolved: Resolved, subjects: Mapping[str, Sequence[Input]]) 
             dispatcher.stop.set()
 
 
-def rank(version_id: str, evaluations: Mapping[str, Evaluation]) -> Ranking:
+def rank(version_id: str, evaluations: Mapping[str, Evaluation], batch_id: str | None) -> Ranking:
     scores = {
         name: each.aggregate.score
         for name, each in evaluations.items()
@@ -54,4 +57,4 @@ def rank(version_id: str, evaluations: Mapping[str, Evaluation]) -> Ranking:
     ranks = {name: 1 + sum(other > own for other in scores.values()) for name, own in scores.items()}
     names = sorted(evaluations, key=lambda name: ranks.get(name, len(evaluations) + 1))
     placings = (Placing(rank=ranks.get(name), subject=name, evaluation=evaluations[name]) for name in names)
-    return Ranking(version_id=version_id, ranking=tuple(placings))
+    return Ranking(batch_id=batch_id, version_id=version_id, ranking=tuple(placings))

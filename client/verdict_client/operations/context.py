@@ -1,12 +1,13 @@
 """What an operation works in: a workspace, its store, and a server. Each is found on first use."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from verdict_client import settings
 from verdict_client.remote.address import Address, normal_url
-from verdict_client.store.database import Store
+from verdict_client.store.database import Store, store_at
 from verdict_client.workspace.credentials import read_credentials
 from verdict_client.workspace.project import Workspace
 from verdict_shared.errors import InvalidInput, NotSignedIn
@@ -29,7 +30,8 @@ class Context:
         key: str | None = None,
         project: str | None = None,
         hub: str | None = None,
-        store: Path | None = None,
+        store: str | os.PathLike[str] | None = None,
+        tenant: str | None = None,
     ) -> None:
         # As from an unset variable. Falling back would act on some other place, or with some other key.
         given = {"server": server, "key": key, "project": project, "hub": hub}
@@ -39,7 +41,8 @@ class Context:
         self._server = server or settings.server()
         self._key = key.strip() if key else settings.key()
         self.given_project = project or settings.project()
-        self._data_dir = store
+        self._store = store
+        self._tenant = tenant
         self._folder = Path.cwd()
 
     def for_project(self, project: str) -> "Context":
@@ -55,7 +58,8 @@ class Context:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self._data_dir or self.workspace.data_dir)
+        store = store_at(self._store or self.workspace.data_dir)
+        return store if self._tenant is None else store.of_tenant(self._tenant)
 
     @cached_property
     def project_name(self) -> str:

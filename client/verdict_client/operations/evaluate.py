@@ -48,13 +48,24 @@ def judge_evidence(
     return Judged(resolved, evidence, answers, score(plan, answers, new_id("ev")))
 
 
-def keep(store: Store, judged: Judged, subject: str | None = None) -> None:
+def keep(store: Store, judged: Judged, *, with_text: bool = True) -> None:
     """With its version, because a stored result must outlive edits to the file."""
     versions.save(store, judged.resolved.version, judged.resolved.origin)
+    with store.writing() as connection:
+        evaluations.save(connection, as_kept(judged, with_text=with_text), kept_inputs(judged.evidence))
+
+
+def as_kept(judged: Judged, subject: str | None = None, batch_id: str | None = None, *, with_text: bool = True) -> Kept:
     subject = subject or ", ".join(dict.fromkeys(exhibit.source for exhibit in judged.evidence.exhibits[:10]))
-    kept = Kept(evaluation=judged.evaluation, answers=judged.answers, created_at=datetime.now(UTC), subject=subject)
-    with store.connect() as connection:
-        evaluations.save(connection, kept, kept_inputs(judged.evidence))
+    now = datetime.now(UTC)
+    return Kept(
+        evaluation=judged.evaluation,
+        answers=judged.answers,
+        created_at=now,
+        subject=subject,
+        batch_id=batch_id,
+        keeps_text=with_text,
+    )
 
 
 def kept_inputs(evidence: Evidence) -> list[KeptInput]:

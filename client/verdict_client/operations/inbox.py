@@ -47,7 +47,7 @@ class OpenedItem(InboxItem, frozen=True, kw_only=True):
 def list_inbox(store: Store, rater: str | None = None) -> Iterator[InboxItem]:
     """The oldest first. With a `rater`, only what that person may still rate."""
     name_of = functools.cache(lambda version_id: versions.held(store, version_id).rubric.name)
-    for kept in evaluations.inbox(store):
+    for _, kept in evaluations.inbox(store):
         waiting = tuple(wait for wait in kept.evaluation.waiting if rater is None or wait.is_open_to(rater))
         if waiting:
             yield InboxItem(**_about(kept), rubric=name_of(kept.evaluation.version_id), waiting=waiting)
@@ -55,8 +55,9 @@ def list_inbox(store: Store, rater: str | None = None) -> Iterator[InboxItem]:
 
 def open_item(store: Store, evaluation_id: str) -> OpenedItem:
     kept = evaluations.load(store, evaluation_id)
-    if not (inputs := evaluations.inputs_of(store, kept.evaluation.id)):
+    if not evaluations.is_in_inbox(store, kept.evaluation.id):
         raise NotFound(f"{kept.evaluation.id} is not in the inbox.", code="not_in_inbox")
+    inputs = evaluations.inputs_of(store, kept.evaluation.id)
     plan = plan_of(versions.held(store, kept.evaluation.version_id))
     waiting = tuple(_asked(plan, wait, inputs) for wait in kept.evaluation.waiting)
     return OpenedItem(**_about(kept), rubric=plan.version.rubric.name, waiting=waiting, inputs=tuple(inputs))

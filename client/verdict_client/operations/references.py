@@ -9,6 +9,7 @@ from verdict_client.files import shown
 from verdict_client.operations.context import Context
 from verdict_client.operations.origins import origin_of
 from verdict_client.store import versions
+from verdict_client.store.database import Store, store_at
 from verdict_client.store.runs import version_id_of
 from verdict_client.workspace.lock import Lock, holder_of, read_lock
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
@@ -57,7 +58,7 @@ def resolve(context: Context, reference: str, environment: str | None = None) ->
     name, at, selector = reference.partition("@")
     if at and is_name(name):
         return _latest(context, name) if selector == "latest" else by_id(context, selector, name)
-    return _locked(context, reference)
+    return locked_rubric(context, reference)
 
 
 def is_file(reference: str) -> bool:
@@ -83,6 +84,15 @@ def by_id(context: Context, prefix: str, name: str | None = None) -> Resolved:
             code="version_not_found",
         )
     return fetch(context, uploads[version_id], version_id)
+
+
+def held_version(context: Context, store: Store, prefix: str) -> Resolved | None:
+    """A version in the lock or in `store`. No server is asked."""
+    if found := _locked_version(context, check_version_prefix(prefix), None):
+        return found
+    version_id = _only(prefix, versions.ids_starting(store, prefix))
+    held = versions.load(store, version_id) if version_id else None
+    return Resolved(*held) if held else None
 
 
 def fetch(context: Context, name: str, version_id: str) -> Resolved:
@@ -146,14 +156,16 @@ def _file(context: Context, path: Path) -> Resolved:
     return Resolved(file.version, origin_of(context, file), name_of(lock, key, file), path, drifted)
 
 
-def _locked(context: Context, name: str) -> Resolved:
+def locked_rubric(context: Context, name: str) -> Resolved:
     lock = read_lock(context.workspace)
     key = holder_of(lock, name) or _going_by(context, lock, name)
     entry, path, file = lock[key], context.workspace.root / key, _readable(context, key)
     name = entry.name or slugify(name)
     if file and file.version.id == entry.version:
         return Resolved(file.version, entry.origin, name_of(lock, key, file), path)
-    if held := versions.load(context.store, entry.version):
+    if held := versions.load(context.store, entry.version) or versions.load(
+        store_at(context.workspace.data_dir), entry.version
+    ):
         return Resolved(held[0], entry.origin, name, path, drifted=True)
     raise Conflict(
         f"{name!r} is locked to {short_id(entry.version)}, which {shown(path)} no longer matches and this machine does "

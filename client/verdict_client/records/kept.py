@@ -8,20 +8,38 @@ from verdict_client.records.evaluations import Evaluation
 
 
 class KeptInput(Record, frozen=True, kw_only=True):
-    """An input as the judges saw it. `names` are its label and tags, and an image has a `media_type`."""
+    """An input as the judges saw it. `names` are its label and tags, and an image has a `media_type`.
+
+    Out of the inbox it has no `image`, and a long text is `cut`.
+    """
 
     source: str
     names: tuple[str, ...]
     text: str
+    cut: bool = False
     media_type: str | None = None
     image: bytes | None = None
 
 
 class Kept(Record, frozen=True, kw_only=True):
-    """`subject` says what was judged: a case of the run `run_id`, or the inputs' sources."""
+    """`subject` says what was judged: a case of the run `run_id`, a member of `batch_id`, or the inputs' sources.
+
+    Unless it `keeps_text`, nothing of its inputs is held once it is out of the inbox.
+    """
 
     evaluation: Evaluation
     answers: Answers
     created_at: datetime
     subject: str
     run_id: str | None = None
+    batch_id: str | None = None
+    keeps_text: bool = False
+
+
+class Batch(Record, frozen=True, kw_only=True):
+    """Subjects that were judged together. `members` has each one's evaluation id, by its name."""
+
+    id: str
+    version_id: str
+    created_at: datetime
+    members: dict[str, str]

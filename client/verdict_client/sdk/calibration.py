@@ -1,7 +1,5 @@
 """Calibrating a rubric from Python."""
 
-from pathlib import Path
-
 from verdict_client.analysis.calibration.options import DEFAULT_BUCKETS, DEFAULT_LIMIT, DEFAULT_TARGET, Options
 from verdict_client.analysis.calibration.records import Calibration
 from verdict_client.operations.calibration.calibrate import calibration_of
@@ -23,5 +21,5 @@ def calibrate(
     `rubric` is a file, a locked name, a version's id or a mapping. `store` defaults to the command line's.
     """
     options = Options(target=target, buckets=buckets, limit=limit)
-    context = Context(store=Path(store) if store else None)
+    context = Context(store=store)
     return calibration_of(context.store, load(context, rubric), options)

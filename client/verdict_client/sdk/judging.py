@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.plan import plan_of
@@ -17,7 +16,7 @@ from verdict_client.records import Evaluation, Inputs
 from verdict_client.sdk.news import News, logger
 from verdict_client.sdk.options import Folder, OnPending, require_plain
 from verdict_client.store import evaluations
-from verdict_client.store.database import Store
+from verdict_client.store.database import store_at
 from verdict_shared.names import short_id
 
 MAX_ASYNC_EVALUATIONS = 256
@@ -27,7 +26,7 @@ _warned_of: set[str] = set()
 
 def load_evaluation(evaluation_id: str, *, store: Folder) -> Evaluation:
     """A kept evaluation as it stands now, with the ratings that people have given since."""
-    return evaluations.load(Store(Path(store)), evaluation_id).evaluation
+    return evaluations.load(store_at(store), evaluation_id).evaluation
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +44,7 @@ class Judging:
         judged = judge(self.resolved, inputs, self.allow, dispatcher)
         if self.store:
             with self.news.surviving():  # a full disk does not cost the caller an answer that is paid for
-                keep(Store(Path(self.store)), judged)
+                keep(store_at(self.store), judged, with_text=False)
         return judged.evaluation
 
     async def judge_async(self, inputs: Inputs) -> Evaluation:

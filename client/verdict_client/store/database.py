@@ -1,55 +1,89 @@
-"""Opens the store, and brings it to the current format."""
+"""Where results are kept: a folder on this machine, or a PostgreSQL database that several machines share.
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+Invariants:
+- A tenant is a store of its own, so no query can reach another tenant's rows.
+- Every statement is written once, in SQL that both databases read. Only runs need a folder.
+"""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any, Protocol
 
-from verdict_client.files import ELSEWHERE, holding, make_ignored_folder, shown
 from verdict_client.store.schema import STEPS
 from verdict_shared.errors import InvalidInput
+from verdict_shared.names import check_name
+
+DEFAULT_TENANT = "default"
+# A PostgreSQL schema's name has room for this many, after its prefix.
+MAX_TENANT_CHARS = 48
+
+Parameters = Sequence[Any] | Mapping[str, Any]
 
 
-class Store:
-    """Holds no connection between uses, so it is safe across threads and `fork()`."""
+class Rows(Iterable[tuple[Any, ...]], Protocol):
+    @property
+    def rowcount(self) -> int: ...
 
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / "store.db"
+    def fetchone(self) -> Any: ...
 
-    def exists(self) -> bool:
-        return self.path.exists()
+
+class Connection(Protocol):
+    """Parameters are written `?` or `:name`."""
+
+    def execute(self, statement: str, parameters: Parameters = (), /) -> Rows: ...
+
+
+class Store(ABC):
+    """Holds no connection between uses, so it is safe across threads and `fork()`. `str` names it with no password."""
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def connect(self) -> AbstractContextManager[Connection]:
+        """A connection that commits on success. It creates a missing store, and upgrades an older one."""
+
+    @abstractmethod
+    def _of_tenant(self, name: str) -> "Store": ...
+
+    def of_tenant(self, name: str) -> "Store":
+        """The default tenant's is this store itself."""
+        if len(check_name(name, "tenant")) > MAX_TENANT_CHARS:
+            raise InvalidInput(f"A tenant's name has up to {MAX_TENANT_CHARS} characters.", code="invalid_name")
+        return self if name == DEFAULT_TENANT else self._of_tenant(name)
 
     @contextmanager
-    def connect(self, *, shared: bool = False) -> Iterator[sqlite3.Connection]:
-        """A connection that commits on success, `shared` if threads take turns on it. It creates a missing store."""
-        make_ignored_folder(self.path.parent)
-        try:
-            with closing(sqlite3.connect(self.path, timeout=30, check_same_thread=not shared)) as connection:
-                if _format_of(connection) != len(STEPS):
-                    self._upgrade(connection)
-                with connection:
-                    yield connection
-        except sqlite3.DatabaseError as error:
-            is_damaged = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            remedy = "Move it aside: `verdict version freeze` restores versions." if is_damaged else ELSEWHERE
-            message = f"Cannot use the local store {shown(self.path)}: {error}. {remedy}"
-            raise InvalidInput(message, code="unusable_store") from None
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that other writers wait for, so it may read and then write, and rows are in commit order."""
+        with self.connect() as connection:
+            connection.execute("UPDATE clock SET ticks = ticks + 1")
+            yield connection
 
-    def _upgrade(self, connection: sqlite3.Connection) -> None:
-        # A file lock, because SQLite does not wait for others when it changes the journal mode.
-        with holding(self.path.with_suffix(".lock")), connection:
-            if (found := _format_of(connection)) > len(STEPS):
-                raise InvalidInput(
-                    f"{shown(self.path)} has format {found}, from a newer Verdict. Upgrade verdict-rubrics to use it.",
-                    code="newer_format",
-                )
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("BEGIN IMMEDIATE")
-            for step in STEPS[found:]:
-                for statement in step:
-                    connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {len(STEPS)}")
+    def ticks(self) -> int:
+        """Grows with each `writing` transaction, so a page that shows the store knows when to look again."""
+        if not self.exists():
+            return 0
+        with self.connect() as connection:
+            return int(connection.execute("SELECT ticks FROM clock").fetchone()[0])
+
+    def _steps_from(self, found: int) -> list[str]:
+        if found > len(STEPS):
+            raise InvalidInput(
+                f"{self} has format {found}, from a newer Verdict. Upgrade verdict-rubrics to use it.",
+                code="newer_format",
+            )
+        return [statement for step in STEPS[found:] for statement in step]
 
 
-def _format_of(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+def store_at(place: str | os.PathLike[str]) -> Store:
+    """`place` is a folder, or a `postgresql://` URL. Nothing is opened yet."""
+    if isinstance(place, str) and "://" in place:
+        from verdict_client.store.postgres import PostgresStore
+
+        return PostgresStore(place)
+    from verdict_client.store.folder import FolderStore
+
+    return FolderStore(Path(place))

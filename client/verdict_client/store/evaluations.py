@@ -1,36 +1,51 @@
-"""The evaluations that were made on this machine. Those in the inbox keep their inputs, for people to read."""
+"""Evaluations. One in the inbox keeps its inputs whole, for people to read."""
 
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 
 from verdict_client.records import Kept, KeptInput
-from verdict_client.store.database import Store
+from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import decode, only_row
 
+# Of all the inputs of one evaluation, once it is out of the inbox.
+MAX_KEPT_CHARS = 200_000
 
-def save(connection: sqlite3.Connection, kept: Kept, inputs: Sequence[KeptInput]) -> None:
-    """One that is already held stays as it is, with its ratings."""
+_PAGE = 200
+
+
+class Numbered(NamedTuple):
+    """`number` grows in the order that evaluations were kept."""
+
+    number: int
+    kept: Kept
+
+
+def save(connection: Connection, kept: Kept, inputs: Sequence[KeptInput]) -> bool:
+    """Whether it is new. One that is already held stays as it is, with its ratings. Its version must be saved first."""
     evaluation = kept.evaluation
     in_inbox = evaluation.status == "pending_human"
-    connection.execute(
-        "INSERT OR IGNORE INTO evaluations (id, version_id, run_id, in_inbox, kept, inputs) VALUES (?, ?, ?, ?, ?, ?)",
-        [
-            evaluation.id,
-            evaluation.version_id,
-            kept.run_id,
-            in_inbox,
-            msgspec.json.encode(kept),
-            msgspec.msgpack.encode(inputs) if in_inbox else None,
-        ],
+    row = {
+        "id": evaluation.id,
+        "version": evaluation.version_id,
+        "run": kept.run_id,
+        "in_inbox": int(in_inbox),
+        "kept": msgspec.json.encode(kept),
+        "inputs": msgspec.msgpack.encode(inputs if in_inbox else _afterwards(kept, inputs)),
+    }
+    return bool(
+        connection.execute(
+            "INSERT INTO evaluations (id, version_id, title, run_id, in_inbox, kept, inputs) VALUES"
+            " (:id, :version, (SELECT title FROM versions WHERE id = :version), :run, :in_inbox, :kept, :inputs)"
+            " ON CONFLICT (id) DO NOTHING",
+            row,
+        ).rowcount
     )
 
 
-def replace(connection: sqlite3.Connection, kept: Kept, inputs: Sequence[KeptInput]) -> None:
+def replace(connection: Connection, kept: Kept, inputs: Sequence[KeptInput]) -> None:
     """Unless the one that is held has been rated since `kept` took over its ratings."""
-    if not connection.in_transaction:
-        connection.execute("BEGIN IMMEDIATE")
     if (held := find(connection, kept.evaluation.id)) and held.answers.votes == kept.answers.votes:
         connection.execute("DELETE FROM evaluations WHERE id = ?", [kept.evaluation.id])
     save(connection, kept, inputs)
@@ -42,39 +57,89 @@ def load(store: Store, evaluation_id: str) -> Kept:
 
 
 def inputs_of(store: Store, evaluation_id: str) -> list[KeptInput]:
-    inputs = only_row(store, "evaluations", "inputs", evaluation_id)[0]
-    return msgspec.msgpack.decode(inputs, type=list[KeptInput]) if inputs else []
+    return _inputs(only_row(store, "evaluations", "inputs", evaluation_id)[0])
 
 
-def find(connection: sqlite3.Connection, evaluation_id: str) -> Kept | None:
+def is_in_inbox(store: Store, evaluation_id: str) -> bool:
+    return bool(only_row(store, "evaluations", "in_inbox", evaluation_id)[0])
+
+
+def find(connection: Connection, evaluation_id: str) -> Kept | None:
     row = connection.execute("SELECT kept FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
     return decode(row[0], Kept) if row else None
 
 
 def update(store: Store, evaluation_id: str, change: Callable[[Kept], Kept]) -> Kept:
     """Under the store's write lock, so that two people who rate at once are both counted."""
-    with store.connect() as connection:
-        connection.execute("BEGIN IMMEDIATE")
+    with store.writing() as connection:
         row = connection.execute("SELECT kept FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
         kept = change(decode(row[0], Kept))
-        connection.execute(
-            "UPDATE evaluations SET kept = :kept, in_inbox = in_inbox AND :waits, inputs = iif(:waits, inputs, NULL)"
-            " WHERE id = :id",
-            {"kept": msgspec.json.encode(kept), "waits": bool(kept.evaluation.waiting), "id": evaluation_id},
-        )
+        connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [msgspec.json.encode(kept), evaluation_id])
+        if not kept.evaluation.waiting:
+            _take_from_inbox(connection, evaluation_id)
         return kept
 
 
-def inbox(store: Store) -> Iterator[Kept]:
+def newest(
+    connection: Connection,
+    limit: int,
+    *,
+    before: int | None = None,
+    title: str | None = None,
+    version_id: str | None = None,
+) -> list[Numbered]:
+    """Of those that are no run's case. `title` is a rubric's, as `versions.title_of` gives it."""
+    given = {"number < ?": before, "title = ?": title, "version_id = ?": version_id}
+    wanted = {condition: value for condition, value in given.items() if value is not None}
+    where = " AND ".join(["run_id IS NULL", *wanted])
+    query = f"SELECT number, kept FROM evaluations WHERE {where} ORDER BY number DESC LIMIT ?"  # noqa: S608 - all ours
+    return [Numbered(row[0], decode(row[1], Kept)) for row in connection.execute(query, [*wanted.values(), limit])]
+
+
+def all_of_version(connection: Connection, version_id: str) -> Iterator[Kept]:
+    """As `newest`, read a page at a time."""
+    before = None
+    while page := newest(connection, _PAGE, before=before, version_id=version_id):
+        yield from (each.kept for each in page)
+        before = page[-1].number
+
+
+def inbox(store: Store, after: int = 0) -> Iterator[Numbered]:
     """The oldest first."""
-    if store.exists():
+    query = "SELECT number, kept FROM evaluations WHERE in_inbox = 1 AND number > ? ORDER BY number LIMIT ?"
+    while store.exists():
         with store.connect() as connection:
-            for row in connection.execute("SELECT kept FROM evaluations WHERE in_inbox ORDER BY number"):
-                yield decode(row[0], Kept)
+            page = [Numbered(row[0], decode(row[1], Kept)) for row in connection.execute(query, [after, _PAGE])]
+        yield from page
+        if len(page) < _PAGE:
+            return
+        after = page[-1].number
 
 
 def dismiss(store: Store, evaluation_or_run_id: str) -> int:
     """Takes an evaluation, or all those of a run, out of the inbox, and says how many there were."""
-    with store.connect() as connection:
-        query = "UPDATE evaluations SET in_inbox = 0, inputs = NULL WHERE in_inbox AND :id IN (id, run_id)"
-        return connection.execute(query, {"id": evaluation_or_run_id}).rowcount
+    with store.writing() as connection:
+        query = "SELECT id FROM evaluations WHERE in_inbox = 1 AND ? IN (id, run_id)"
+        found = list(connection.execute(query, [evaluation_or_run_id]))
+        for (evaluation_id,) in found:
+            _take_from_inbox(connection, evaluation_id)
+        return len(found)
+
+
+def _take_from_inbox(connection: Connection, evaluation_id: str) -> None:
+    row = connection.execute("SELECT kept, inputs FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
+    inputs = msgspec.msgpack.encode(_afterwards(decode(row[0], Kept), _inputs(row[1])))
+    connection.execute("UPDATE evaluations SET in_inbox = 0, inputs = ? WHERE id = ?", [inputs, evaluation_id])
+
+
+def _inputs(stored: bytes) -> list[KeptInput]:
+    return msgspec.msgpack.decode(stored, type=list[KeptInput])
+
+
+def _afterwards(kept: Kept, inputs: Sequence[KeptInput]) -> list[KeptInput]:
+    texts, room = [], MAX_KEPT_CHARS
+    for each in inputs if kept.keeps_text else ():
+        cut = each.cut or len(each.text) > room
+        texts.append(msgspec.structs.replace(each, text=each.text[:room], cut=cut, image=None))
+        room -= len(texts[-1].text)
+    return texts

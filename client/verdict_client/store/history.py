@@ -1,16 +1,17 @@
 """What has been judged under a rubric's versions, newest first. Cases and evaluations are read as they are used."""
 
-import sqlite3
 from collections.abc import Iterator
 
-from verdict_client.records import JudgedCase, Kept, Run
+from verdict_client.records import JudgedCase, Run
+from verdict_client.store.database import Connection
 from verdict_client.store.rows import decode
+from verdict_client.store.versions import title_of
 from verdict_shared.rubric.frozen import Version
 
 _RELATED = """
     SELECT id FROM versions WHERE (
         id = :id
-        OR iif(json_valid(CAST(frozen AS TEXT)), json_extract(CAST(frozen AS TEXT), '$.name'), NULL) = :title
+        OR title = :title
         OR id IN (
             SELECT version_id FROM names WHERE name = :name OR name IN (SELECT name FROM names WHERE version_id = :id)
         )
@@ -21,29 +22,23 @@ _RELATED = """
 """
 
 
-def related_versions(connection: sqlite3.Connection, version: Version, name: str | None) -> list[str]:
+def related_versions(connection: Connection, version: Version, name: str | None) -> list[str]:
     """Those that have judged something, and share this version's title or a name that it goes by."""
-    rows = connection.execute(_RELATED, {"id": version.id, "title": version.rubric.name, "name": name})
+    rows = connection.execute(_RELATED, {"id": version.id, "title": title_of(version), "name": name})
     return [row[0] for row in rows]
 
 
-def runs_of(connection: sqlite3.Connection, version_id: str) -> list[Run | None]:
+def runs_of(connection: Connection, version_id: str) -> list[Run | None]:
     """None stands for one that has not finished."""
     rows = connection.execute("SELECT summary FROM runs WHERE version_id = ? ORDER BY number DESC", [version_id])
     return [decode(row[0], Run) if row[0] else None for row in rows]
 
 
-def cases_from_last(connection: sqlite3.Connection, run_id: str) -> Iterator[JudgedCase]:
+def cases_from_last(connection: Connection, run_id: str) -> Iterator[JudgedCase]:
     query = "SELECT judged FROM run_cases WHERE run = (SELECT number FROM runs WHERE id = ?) ORDER BY position DESC"
     return (decode(row[0], JudgedCase) for row in connection.execute(query, [run_id]))
 
 
-def lone_evaluations(connection: sqlite3.Connection, version_id: str) -> Iterator[Kept]:
-    """Those that are no run's case."""
-    query = "SELECT kept FROM evaluations WHERE version_id = ? AND run_id IS NULL ORDER BY number DESC"
-    return (decode(row[0], Kept) for row in connection.execute(query, [version_id]))
-
-
-def count_lone_evaluations(connection: sqlite3.Connection, version_id: str) -> int:
+def count_lone_evaluations(connection: Connection, version_id: str) -> int:
     query = "SELECT count(*) FROM evaluations WHERE version_id = ? AND run_id IS NULL"
     return int(connection.execute(query, [version_id]).fetchone()[0])

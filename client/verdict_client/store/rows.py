@@ -10,15 +10,23 @@ from verdict_shared.errors import InvalidInput, NotFound
 
 T = TypeVar("T")
 
-_PREFIXES = {"runs": "run", "evaluations": "ev"}
+_PREFIXES = {"runs": "run", "evaluations": "ev", "batches": "batch"}
+_NOUNS = {"runs": "run", "evaluations": "evaluation", "batches": "batch"}
 
 
-def only_row(store: Store, table: Literal["runs", "evaluations"], columns: str, prefix: str) -> tuple[Any, ...]:
-    rows, noun = [], table.removesuffix("s")
+def starting(prefix: str) -> tuple[str, str]:
+    """The range of the hexadecimal ids with this prefix. Unlike a pattern, it uses an index on either database."""
+    return prefix, f"{prefix}g"
+
+
+def only_row(
+    store: Store, table: Literal["runs", "evaluations", "batches"], columns: str, prefix: str
+) -> tuple[Any, ...]:
+    rows, noun = [], _NOUNS[table]
     if store.exists() and re.fullmatch(f"{_PREFIXES[table]}_[0-9a-f]+", prefix):
         with store.connect() as connection:
-            query = f"SELECT {columns} FROM {table} WHERE id GLOB ? LIMIT 2"  # noqa: S608 - the names are ours
-            rows = connection.execute(query, [f"{prefix}*"]).fetchall()
+            query = f"SELECT {columns} FROM {table} WHERE id >= ? AND id < ? LIMIT 2"  # noqa: S608 - the names are ours
+            rows = list(connection.execute(query, starting(prefix)))
     if not prefix.startswith(start := f"{_PREFIXES[table]}_"):
         raise InvalidInput(f"{prefix[:80]!r} is no {noun}'s id, which starts with {start}.", code=f"{noun}_not_found")
     if not rows:

@@ -12,6 +12,7 @@ from blake3 import blake3
 from verdict_client.files import holding
 from verdict_client.records import Conditions, JudgedCase, Run, SentQuestion, new_id
 from verdict_client.store.database import Store
+from verdict_client.store.folder import FolderStore
 from verdict_client.store.rows import decode, only_row
 from verdict_shared.errors import InvalidInput
 
@@ -32,8 +33,7 @@ def summary_of(store: Store, run_id: str) -> Run:
 
 
 def cases_of(store: Store, run_id: str) -> Iterator[JudgedCase]:
-    # Shared, because a reader that stops early is closed by whichever thread collects it.
-    with store.connect(shared=True) as connection:
+    with _in_folder(store).connect() as connection:
         yield from StoredRun(connection, run_id).cases()
 
 
@@ -100,6 +100,7 @@ class StoredRun:
         with self._connection:
             update = "UPDATE runs SET summary = ? WHERE number = ?"
             self._connection.execute(update, [msgspec.json.encode(summary), self._number])
+            self._connection.execute("UPDATE clock SET ticks = ticks + 1")
 
     def close(self) -> None:
         self.save()
@@ -107,8 +108,14 @@ class StoredRun:
             self._connection.execute("UPDATE runs SET seconds = ? WHERE number = ?", [self.seconds, self._number])
 
 
+def _in_folder(store: Store) -> FolderStore:
+    if not isinstance(store, FolderStore):
+        raise InvalidInput("Runs are kept in a folder, and this store is in PostgreSQL.", code="no_runs_here")
+    return store
+
+
 def has_interrupted_rerun(store: Store, conditions: Conditions) -> bool:
-    with store.connect() as connection:
+    with _in_folder(store).connect() as connection:
         query = "SELECT rerun AND summary IS NULL FROM runs WHERE asking = ? AND cases_hash = ? ORDER BY number DESC"
         latest = connection.execute(query, [_asking(conditions), conditions.cases_hash]).fetchone()
     return bool(latest and latest[0])
@@ -128,8 +135,9 @@ def open_run(
     A rerun takes up only an interrupted rerun, and has no seed. With a `seed`, only a run from that seed will do.
     """
     asking = _asking(conditions)
+    store = _in_folder(store)
     # One process at a time, since a second would pay for the same answers.
-    with store.connect(shared=True) as connection, holding(store.path.parent / "runs" / f"{asking}.lock", _BUSY):
+    with store.connect() as connection, holding(store.folder / "runs" / f"{asking}.lock", _BUSY):
         # With a write-ahead log this survives a killed process, and spares each answer a wait for the disk.
         connection.execute("PRAGMA synchronous = NORMAL")
         earlier = connection.execute(

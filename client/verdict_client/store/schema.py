@@ -1,10 +1,18 @@
-"""The store's tables. The format version is the number of steps applied, so a released step never changes."""
+"""The store's tables. The format version is the number of steps applied, so a released step never changes.
+
+They are written for SQLite, and `postgres.py` swaps the types that PostgreSQL spells differently.
+"""
 
 STEPS: tuple[tuple[str, ...], ...] = (
     (
+        # One row, which every change that a page could show updates first.
+        "CREATE TABLE clock (ticks INTEGER NOT NULL)",
+        "INSERT INTO clock (ticks) VALUES (0)",
         # origin is the server that a version came from, or NULL if it was written on this machine.
+        # title is the rubric's name, by which its versions are known to belong together.
         """CREATE TABLE versions (
             id TEXT PRIMARY KEY,
+            title TEXT NOT NULL,
             frozen BLOB NOT NULL,
             origin TEXT
         )""",
@@ -13,18 +21,28 @@ STEPS: tuple[tuple[str, ...], ...] = (
             version_id TEXT NOT NULL REFERENCES versions,
             PRIMARY KEY (name, version_id)
         )""",
-        # kept holds the answers too, so that they can be scored again. Only one in the inbox has its inputs.
+        # kept holds the answers too, so that they can be scored again.
         """CREATE TABLE evaluations (
             number INTEGER PRIMARY KEY,
             id TEXT NOT NULL UNIQUE,
             version_id TEXT NOT NULL,
+            title TEXT NOT NULL,
             run_id TEXT,
             in_inbox INTEGER NOT NULL,
             kept BLOB NOT NULL,
-            inputs BLOB
+            inputs BLOB NOT NULL
         )""",
-        "CREATE INDEX evaluations_in_inbox ON evaluations (number) WHERE in_inbox",
-        "CREATE INDEX evaluations_by_version ON evaluations (version_id, run_id)",
+        "CREATE INDEX evaluations_in_inbox ON evaluations (number) WHERE in_inbox = 1",
+        "CREATE INDEX evaluations_by_version ON evaluations (version_id, number) WHERE run_id IS NULL",
+        "CREATE INDEX evaluations_by_title ON evaluations (title, number) WHERE run_id IS NULL",
+        # contest is a hash of the rubric's title and the subjects' names. Its batches are its rounds.
+        """CREATE TABLE batches (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            contest TEXT NOT NULL,
+            batch BLOB NOT NULL
+        )""",
+        "CREATE INDEX batches_by_contest ON batches (contest, number)",
         # asking is a hash of the conditions, less the labels. summary is NULL until the run finishes.
         """CREATE TABLE runs (
             number INTEGER PRIMARY KEY,

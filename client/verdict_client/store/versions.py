@@ -1,31 +1,40 @@
 """The versions that this machine has frozen or fetched."""
 
 from verdict_client.store.database import Store
+from verdict_client.store.rows import starting
 from verdict_shared.errors import NotFound
 from verdict_shared.names import short_id
 from verdict_shared.rubric.frozen import Version, open_version
+from verdict_shared.terminal import one_line
 
 
 def save(store: Store, version: Version, origin: str | None, name: str | None = None) -> None:
     """Keep a version, and a name that it goes by. One that is already held keeps its first origin."""
     with store.connect() as connection:
         connection.execute(
-            "INSERT INTO versions (id, frozen, origin) VALUES (?, ?, ?)"
-            " ON CONFLICT (id) DO UPDATE SET frozen = excluded.frozen WHERE frozen IS NOT excluded.frozen",
-            (version.id, version.frozen, origin),
+            "INSERT INTO versions (id, title, frozen, origin) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET frozen = excluded.frozen WHERE versions.frozen <> excluded.frozen",
+            (version.id, title_of(version), version.frozen, origin),
         )
         if name:
-            connection.execute("INSERT OR IGNORE INTO names (name, version_id) VALUES (?, ?)", (name, version.id))
+            insert = "INSERT INTO names (name, version_id) VALUES (?, ?) ON CONFLICT DO NOTHING"
+            connection.execute(insert, (name, version.id))
+
+
+def title_of(version: Version) -> str:
+    """Short enough for an index, and with no character that PostgreSQL refuses."""
+    return one_line(version.rubric.name)[:200]
 
 
 def ids_starting(store: Store, prefix: str, name: str | None = None) -> list[str]:
     """With a `name`, only the versions that have gone by it."""
     if not store.exists():
         return []
-    query = """SELECT id FROM versions WHERE id GLOB :pattern
+    query = """SELECT id FROM versions WHERE id >= :low AND id < :high
         AND (:name IS NULL OR id IN (SELECT version_id FROM names WHERE name = :name))"""
     with store.connect() as connection:
-        return [row[0] for row in connection.execute(query, {"pattern": f"{prefix}*", "name": name})]
+        low, high = starting(prefix)
+        return [row[0] for row in connection.execute(query, {"low": low, "high": high, "name": name})]
 
 
 def load(store: Store, version_id: str) -> tuple[Version, str | None] | None:
@@ -33,9 +42,12 @@ def load(store: Store, version_id: str) -> tuple[Version, str | None] | None:
     if not store.exists():
         return None
     with store.connect() as connection:
-        query = "SELECT CAST(frozen AS BLOB), origin FROM versions WHERE id = ?"
+        query = "SELECT frozen, origin FROM versions WHERE id = ?"
         row = connection.execute(query, [version_id]).fetchone()
-    return (open_version(version_id, row[0]), row[1]) if row else None
+    if not row:
+        return None
+    frozen = row[0].encode() if isinstance(row[0], str) else row[0]  # as it is after an edit by hand
+    return open_version(version_id, frozen), row[1]
 
 
 def held(store: Store, version_id: str) -> Version:

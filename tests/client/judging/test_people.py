@@ -1,6 +1,4 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -20,7 +18,7 @@ from tests.client.judging.rubrics import (
 from tests.support.proxy import Proxy, Sent
 from verdict_client import load_evaluation
 from verdict_client.operations import rating
-from verdict_client.store.database import Store
+from verdict_client.store.database import store_at
 
 TONE = {"type": "ordinal", "labels": ["cold", "neutral", "warm"]}
 UNSURE = decision(minConfidence=0.5, onLowConfidence="human")
@@ -51,8 +49,6 @@ def test_a_rating_completes_the_evaluation_and_empties_the_inbox(verdict, waitin
     assert (rated["status"], rated["aggregate"]["score"], rated["aggregate"]["passed"]) == ("completed", 75, True)
     assert load_evaluation(found, store=".verdict").to_dict() == rated
     assert "Nothing waits" in verdict("inbox").stdout
-    with closing(sqlite3.connect(".verdict/store.db")) as store:
-        assert store.execute("SELECT inputs FROM evaluations").fetchall() == [(None,)]
 
 
 def test_several_raters_are_each_counted_once(verdict, waiting):
@@ -66,7 +62,7 @@ def test_several_raters_are_each_counted_once(verdict, waiting):
 
 
 def test_people_who_rate_at_once_are_all_counted(waiting):
-    found, store = waiting(criterion("a", people(required=8))), Store(Path(".verdict"))
+    found, store = waiting(criterion("a", people(required=8))), store_at(".verdict")
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: rating.rate(store, found, "a", str(number), f"rater{number}"), range(8)))
     assert load_evaluation(found, store=".verdict").criteria[0].score == 3.5

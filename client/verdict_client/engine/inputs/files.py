@@ -2,17 +2,17 @@
 
 import base64
 import stat
-from pathlib import Path
 from typing import BinaryIO
 
 from verdict_client.engine.inputs.content import MAX_INPUT_BYTES, Content, unreadable
+from verdict_client.engine.permissions import Reach
 from verdict_client.records import FileInput
 from verdict_shared.errors import InvalidInput
 
 
-def content_of_file(item: FileInput, folder: Path | None) -> Content:
+def content_of_file(item: FileInput, reach: Reach) -> Content:
     if item.path is not None and item.base64 is None:
-        body = _read(item.path, folder)
+        body = _read(item.path, reach)
     elif item.base64 is not None and item.path is None:
         body = _decode(item.base64)
     else:
@@ -24,21 +24,17 @@ def content_of_stream(stream: BinaryIO) -> Content:
     return Content(stream.read(MAX_INPUT_BYTES + 1))
 
 
-def _read(path: str, folder: Path | None) -> bytes:
-    if folder is None:
-        raise InvalidInput(
-            "an input from someone else may not read a file of this machine; give its content as `base64`",
-            code="input_not_allowed",
-        )
+def _read(path: str, reach: Reach) -> bytes:
     try:
+        file = reach.path_to(path)
         # A pipe or a device may never end, and gives other bytes each time.
-        if not stat.S_ISREG((folder / path).stat().st_mode):
+        if not stat.S_ISREG(file.stat().st_mode):
             raise unreadable("cannot be read: not a regular file")
-        with (folder / path).open("rb") as file:
-            return file.read(MAX_INPUT_BYTES + 1)
+        with file.open("rb") as opened:
+            return opened.read(MAX_INPUT_BYTES + 1)
     except OSError as error:
         raise unreadable(f"cannot be read: {error.strerror}") from None
-    except ValueError:
+    except (ValueError, RuntimeError):  # the second is a loop of links
         raise InvalidInput("not a usable path") from None
 
 

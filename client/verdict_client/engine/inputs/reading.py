@@ -123,7 +123,7 @@ def _placeholder(identity: object, caption: Caption) -> Exhibit:
 
 
 def _opened(item: FileInput, reach: Reach) -> tuple[Content, Kind]:
-    content = content_of_file(item, reach.folder)
+    content = content_of_file(item, reach)
     return content, "image" if isinstance(item, ImageInput) else content.kind
 
 

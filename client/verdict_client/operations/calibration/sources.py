@@ -3,7 +3,6 @@
 import functools
 import heapq
 import itertools
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -15,13 +14,13 @@ from verdict_client.operations.calibration.sampling import Sampler, Sighting
 from verdict_client.operations.references import Resolved
 from verdict_client.records import JudgedCase, Kept, Run
 from verdict_client.store import evaluations, history, versions
-from verdict_client.store.database import Store
+from verdict_client.store.database import Connection, Store
 
 
 class Sources:
     """`runs_by_model` and `unfinished_runs` count the runs that it passes over."""
 
-    def __init__(self, store: Store, connection: sqlite3.Connection, resolved: Resolved) -> None:
+    def __init__(self, store: Store, connection: Connection, resolved: Resolved) -> None:
         self.runs_by_model: Counter[str] = Counter()
         self.unfinished_runs = 0
         self._connection = connection
@@ -87,7 +86,7 @@ class Sources:
                 break
 
     def _lone_evaluations(self, reader: Reader) -> Iterator[tuple[Kept, Reader]]:
-        return ((kept, reader) for kept in history.lone_evaluations(self._connection, reader.version_id))
+        return ((kept, reader) for kept in evaluations.all_of_version(self._connection, reader.version_id))
 
     def _voices_on(self, case: JudgedCase) -> Iterator[Voice]:
         """People rate a case in the inbox, where each version that referred it has an evaluation of its own."""

@@ -23,7 +23,7 @@ def refer_to_people(store: Store, run: Run, cases: CheckedCases) -> int:
     """How many were added. A case is left out if its labels already answer all that it waits for."""
     added, waiting = 0, _waiting(store, run, cases) if run.asked_human else iter(())
     while batch := list(itertools.islice(waiting, _BATCH)):
-        with store.connect() as connection:
+        with store.writing() as connection:
             for kept, inputs in batch:
                 evaluations.replace(connection, kept, inputs)
         added += len(batch)

@@ -1,0 +1,38 @@
+"""One tenant's view of this machine."""
+
+from dataclasses import dataclass, replace
+
+from verdict_client.desk.rubrics import RubricGiven, Rubrics
+from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.inputs.reading import read_inputs
+from verdict_client.engine.permissions import STRANGERS_INPUTS, Reach
+from verdict_client.operations.context import Context
+from verdict_client.operations.evaluate import Judged, judge_evidence, keep
+from verdict_client.operations.references import Resolved
+from verdict_client.records import Evaluation, Inputs
+from verdict_client.store.database import Store
+
+
+@dataclass(frozen=True)
+class Desk:
+    """`reach` is what the operator lets a caller's inputs read. `context` is the operator's own."""
+
+    context: Context
+    rubrics: Rubrics
+    store: Store
+    reach: Reach = STRANGERS_INPUTS
+
+    def of_tenant(self, name: str) -> "Desk":
+        return replace(self, store=self.context.store.of_tenant(name))
+
+    def resolve(self, rubric: RubricGiven) -> Resolved:
+        return self.rubrics.resolve(rubric, self.store)
+
+    def judge(self, resolved: Resolved, inputs: Inputs, dispatcher: Dispatcher | None = None) -> Judged:
+        """Keeps nothing."""
+        return judge_evidence(resolved, read_inputs(inputs, self.reach), dispatcher or Dispatcher())
+
+    def evaluate(self, rubric: RubricGiven, inputs: Inputs) -> Evaluation:
+        judged = self.judge(self.resolve(rubric), inputs)
+        keep(self.store, judged)
+        return judged.evaluation

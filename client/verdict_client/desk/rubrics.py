@@ -1,0 +1,100 @@
+"""The rubrics that a caller may name, or bring.
+
+Invariants:
+- A reference is never taken for a path, a hub's card, or anything to fetch with this machine's key.
+- A rubric that a caller brings was not written on this machine, so it reaches only the endpoints allowed here.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal
+
+from verdict_client.operations.context import Context
+from verdict_client.operations.locked import locked_files
+from verdict_client.operations.references import Resolved, held_version, locked_rubric
+from verdict_client.records import Record
+from verdict_client.sdk.environment import Environment
+from verdict_client.store.database import Store
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import Conflict, InvalidInput, NotFound, NotPromoted, Unreachable, VerdictError
+from verdict_shared.rubric.frozen import freeze
+from verdict_shared.rubric.reading import read_rubric
+
+# Stands where a fetched version has its server.
+BROUGHT = "a request"
+
+RubricGiven = str | Mapping[str, Any]
+
+
+class Offered(Record, frozen=True, kw_only=True):
+    """A rubric that can be named."""
+
+    name: str
+    version_id: str
+    title: str
+    description: str | None
+    source: Literal["environment", "lock"]
+
+
+class Rubrics:
+    """With an `environment` to follow, a name that it runs comes before a locked rubric's."""
+
+    def __init__(self, context: Context, environment: Environment | None = None) -> None:
+        self._context = context
+        self._environment = environment
+
+    def resolve(self, given: RubricGiven, store: Store) -> Resolved:
+        """A name, a locked rubric's `id`, a version's id, or a whole rubric. `store` is the caller's own."""
+        if not isinstance(given, str):
+            return brought(given)
+        if given.startswith("rv_"):
+            followed = [each for each in self._followed().values() if each.version.id == given]
+            found = followed[0] if followed else held_version(self._context, store, given)
+        else:
+            found = self._named(given)
+        if found is None:
+            known = [each.name for each in self.offered()]
+            raise NotFound(f"There is no rubric {given[:80]!r} here; {suggest(given, known)}", code="rubric_not_found")
+        return found
+
+    def offered(self) -> list[Offered]:
+        found = {name: _offered(name, each, "environment") for name, each in self._followed().items()}
+        for name in (file.name for file in locked_files(self._context)):
+            if name and name not in found:
+                with suppress(VerdictError):  # one that cannot be read is not on offer
+                    found[name] = _offered(name, locked_rubric(self._context, name), "lock")
+        return [found[name] for name in sorted(found)]
+
+    def _named(self, name: str) -> Resolved | None:
+        # Any other error is raised: while it is not known what the environment runs, the lock is no answer.
+        with suppress(NotPromoted):
+            if self._environment:
+                return self._environment._to_judge_with(name)
+        try:
+            return locked_rubric(self._context, name)
+        except NotFound:
+            return None
+        except Conflict:  # whose message names this machine's files
+            raise Unreachable(
+                f"{name[:80]!r} is no longer the version in this server's lock.", code="drifted"
+            ) from None
+
+    def _followed(self) -> dict[str, Resolved]:
+        environment = self._environment
+        return {name: environment._to_judge_with(name) for name in environment._names()} if environment else {}
+
+
+def brought(rubric: Mapping[str, Any]) -> Resolved:
+    try:
+        text = json.dumps(rubric)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"A rubric holds only JSON values: {error}.", code="invalid_rubric") from None
+    return Resolved(freeze(read_rubric(text.encode())), origin=BROUGHT)
+
+
+def _offered(name: str, found: Resolved, source: Literal["environment", "lock"]) -> Offered:
+    rubric = found.version.rubric
+    return Offered(
+        name=name, version_id=found.version.id, title=rubric.name, description=rubric.description, source=source
+    )

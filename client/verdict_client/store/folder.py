@@ -1,0 +1,55 @@
+"""A store in a folder, on SQLite."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from verdict_client.files import ELSEWHERE, holding, make_ignored_folder, shown
+from verdict_client.store.database import Store
+from verdict_client.store.schema import STEPS
+from verdict_shared.errors import InvalidInput
+
+
+class FolderStore(Store):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._path = folder / "store.db"
+
+    def __str__(self) -> str:
+        return shown(self._path)
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    @contextmanager
+    def connect(self) -> Iterator[sqlite3.Connection]:
+        make_ignored_folder(self.folder)
+        try:
+            # A run's threads take turns on one, and a reader that stops early is closed by any thread.
+            with closing(sqlite3.connect(self._path, timeout=30, check_same_thread=False)) as connection:
+                if _format_of(connection) != len(STEPS):
+                    self._upgrade(connection)
+                with connection:
+                    yield connection
+        except sqlite3.DatabaseError as error:
+            is_damaged = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            remedy = "Move it aside: `verdict version freeze` restores versions." if is_damaged else ELSEWHERE
+            raise InvalidInput(f"Cannot use the local store {self}: {error}. {remedy}", code="unusable_store") from None
+
+    def _of_tenant(self, name: str) -> "FolderStore":
+        return FolderStore(self.folder / "tenants" / name)
+
+    def _upgrade(self, connection: sqlite3.Connection) -> None:
+        # A file lock, because SQLite does not wait for others when it changes the journal mode.
+        with holding(self._path.with_suffix(".lock")), connection:
+            statements = self._steps_from(_format_of(connection))
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("BEGIN IMMEDIATE")
+            for statement in statements:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {len(STEPS)}")
+
+
+def _format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
