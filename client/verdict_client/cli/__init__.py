@@ -31,6 +31,11 @@ _COMMANDS = {
         "report": ("report:command", "Send a run's numbers to the project."),
         "reports": ("reports:command", "List the numbers that the project holds."),
     },
+    "Serve on this machine": {
+        "watch": ("watch:command", "Show evaluations, comparisons and the inbox in a browser, live."),
+        "serve": ("serve:group", "Judge for other programs, over a REST API."),
+        "mcp": ("mcp:command", "Judge for an agent, over the Model Context Protocol."),
+    },
     "Ship": {
         "push": ("push:command", "Freeze rubric files and upload them."),
         "promote": ("promote:command", "Point an environment at new versions."),
