@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from verdict_client.analysis.calibration.records import Bucket, Calibration, Figures, JudgeFigures, PeopleFigures, Tally
-from verdict_client.analysis.calibration.reliability import MIN_PAIRS
-from verdict_client.cli.output import counted, one_line, say, say_table
+from verdict_client.analysis.calibration.records import Calibration, Figures, JudgeFigures, PeopleFigures
+from verdict_client.analysis.words.calibrations import advice, agreed, basis, highest_paired, subjects_read, topic_name
+from verdict_client.cli.output import one_line, say, say_table
 from verdict_client.cli.reliability_chart import STANDINGS, show_chart
 from verdict_shared.documents.sections import show_number
 from verdict_shared.names import short_id
@@ -16,8 +16,8 @@ def show_calibration(name: str, calibration: Calibration) -> None:
     if calibration.pairs:
         say()
         show_chart(calibration.buckets, calibration.target)
-        say(f"\nAgreed: {_agreed(calibration)}\n{_errors(calibration)}")
-        say("\n" + "\n".join(_advice(calibration)))
+        say(f"\nAgreed: {agreed(calibration)}\n{_errors(calibration)}")
+        say("\n" + "\n".join(advice(calibration)))
         if len(calibration.criteria) > 1:
             _show_judges(calibration.criteria)
     if people := [each for each in calibration.people if each.subjects]:
@@ -29,50 +29,13 @@ def show_calibration(name: str, calibration: Calibration) -> None:
 
 
 def _heading(name: str, calibration: Calibration) -> Iterator[str]:
-    subjects = counted(calibration.subjects, "subject")
-    if calibration.left_out.limit_for_all:
-        subjects = f"only the newest {subjects}"
-    yield f"{name} ({short_id(calibration.version_id)}), {subjects}"
-    yield f"{counted(calibration.ratings, 'decision rating')}, {counted(calibration.pairs, 'pair')}"
-    if models := dict.fromkeys(judge.model for judge in calibration.criteria if judge.model):
-        yield f"Answered by {', '.join(models)}"
-    if others := [version for version in calibration.versions if version != calibration.version_id]:
-        named = ", ".join(map(short_id, others[:3])) + ", ..." * (len(others) > 3)
-        yield f"With answers that still hold from {counted(len(others), 'other version')}: {named}"
-    if sources := calibration.label_sources:
-        escalations = f" ({calibration.from_escalations:,} from escalations)" if calibration.from_escalations else ""
-        yield f"Pairs by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}{escalations}"
-
-
-def _agreed(tally: Tally) -> str:
-    interval = " to ".join(f"{bound:.1%}" for bound in tally.interval or ())
-    return f"{tally.agreed:,} of {tally.pairs:,}, {tally.agreement:.1%} ({interval})"
+    yield f"{name} ({short_id(calibration.version_id)}), {subjects_read(calibration)}"
+    yield from basis(calibration)
 
 
 def _errors(figures: Figures) -> str:
     on_scale = "" if figures.error is None else f", normalised error {figures.error:.3f}, bias {figures.bias:+z.3f}"
     return f"Expected calibration error (ECE) {figures.ece:.3f}{on_scale}"
-
-
-def _advice(calibration: Calibration) -> Iterator[str]:
-    several = len(calibration.criteria) > 1
-    scope = " for all the judges together" if several else ""
-    if not (suggestion := calibration.suggestion):
-        top = _highest_paired(calibration)
-        why = f"has fewer than {MIN_PAIRS}" if top.standing == "too_few" else "is under the target"
-        yield f"No minConfidence can be suggested{scope}: the highest bucket with pairs {why}."
-        return
-    current = None if several else calibration.criteria[0].min_confidence
-    now = "" if current is None else f" (now {show_number(current)})"
-    yield f"Suggested minConfidence{scope}: {show_number(suggestion.min_confidence)}{now}"
-    subjects = f", in {suggestion.subject_share_to_people:.1%} of the subjects" if several else ""
-    yield f"  To a person: {suggestion.share_to_people:.1%} of {counted(calibration.ratings, 'rating')}{subjects}"
-    yield f"  Agreed in the rest: {_agreed(suggestion.accepted)}"
-
-
-def _highest_paired(figures: Figures) -> Bucket:
-    """With no suggestion, this is the one that stands in the way."""
-    return next(bucket for bucket in reversed(figures.buckets) if bucket.pairs)
 
 
 def _show_judges(judges: Sequence[JudgeFigures]) -> None:
@@ -87,9 +50,9 @@ def _judge_row(judge: JudgeFigures, *, has_company: bool) -> list[str | None]:
     if judge.suggestion:
         suggested, share = show_number(judge.suggestion.min_confidence), f"{judge.suggestion.share_to_people:.1%}"
     elif judge.pairs:
-        suggested = f"({STANDINGS[_highest_paired(judge).standing]})"
+        suggested = f"({STANDINGS[highest_paired(judge).standing]})"
     return [
-        f"{judge.seat} ({judge.judge})" if has_company else _name(judge),
+        f"{judge.seat} ({judge.judge})" if has_company else topic_name(judge),
         f"{judge.pairs:,}",
         _figure(judge.agreement, ".1%"),
         _figure(judge.error, ".3f"),
@@ -102,11 +65,13 @@ def _judge_row(judge: JudgeFigures, *, has_company: bool) -> list[str | None]:
 
 
 def _people_row(people: PeopleFigures) -> list[str | None]:
-    return [_name(people), f"{people.subjects:,}", f"{people.raters:,}", _figure(people.alpha, "z.3f"), people.metric]
-
-
-def _name(figures: JudgeFigures | PeopleFigures) -> str:
-    return f"{figures.id} (check)" if figures.kind == "check" else figures.id
+    return [
+        topic_name(people),
+        f"{people.subjects:,}",
+        f"{people.raters:,}",
+        _figure(people.alpha, "z.3f"),
+        people.metric,
+    ]
 
 
 def _figure(value: float | None, form: str) -> str | None:

@@ -1,0 +1,63 @@
+"""An evaluation in words."""
+
+from collections.abc import Iterator
+
+from verdict_client.analysis.words.numbers import counted
+from verdict_client.records import CheckResult, Evaluation, GateResult, Wait
+from verdict_shared.documents.sections import show_number
+from verdict_shared.rubric.schema import Rubric
+
+
+def standing(evaluation: Evaluation) -> list[str]:
+    """What is unfinished about it, and its verdict. It may have both, or neither."""
+    passed = evaluation.aggregate.passed
+    unfinished = ["incomplete"] if evaluation.error else ["waiting for people"] if evaluation.waiting else []
+    return unfinished + ([] if passed is None else ["passed" if passed else "not passed"])
+
+
+def obstacles(rubric: Rubric, evaluation: Evaluation) -> Iterator[str]:
+    """A sentence for each thing that is flagged, or that stands in the way of a pass."""
+    yield from (_of_check(check) for check in evaluation.checks if check.error or check.passed is False)
+    waited_for = {wait.criterion for wait in evaluation.waiting}
+    gates = evaluation.aggregate.gates
+    yield from (_unmet(gate) for gate in gates if not gate.passed and gate.criterion not in waited_for)
+    yield from (f"The score is {words}." for words in _under_threshold(rubric, evaluation))
+    yield from (f"{wait.criterion} waits for {describe_wait(wait)}." for wait in evaluation.waiting)
+
+
+def why_not_passed(rubric: Rubric, evaluation: Evaluation) -> str:
+    """In a few words, for a table."""
+    reasons = [f"check {each.id}" for each in evaluation.checks if each.passed is False and each.action != "flag"]
+    reasons += [f"gate on {gate.criterion}" for gate in evaluation.aggregate.gates if gate.passed is False]
+    return ", ".join([*reasons, *_under_threshold(rubric, evaluation)])
+
+
+def describe_wait(wait: Wait) -> str:
+    who = [rater for rater in wait.raters if wait.is_open_to(rater)]
+    why = ", as the model was unsure" * (wait.reason == "low_confidence")
+    raters = "any of " * (len(who) > wait.needed) + ", ".join(who)
+    return f"{counted(wait.needed, 'rating')} from {raters or 'anyone'}{why}"
+
+
+def describe_gate(gate: GateResult) -> str:
+    bounds = [("at least", gate.min), ("at most", gate.max)]
+    needs = " and ".join(f"{words} {show_number(bound)}" for words, bound in bounds if bound is not None)
+    has = "no score" if gate.score is None else show_number(gate.score)
+    return f"needs {needs or 'a score'}, and has {has}"
+
+
+def _under_threshold(rubric: Rubric, evaluation: Evaluation) -> Iterator[str]:
+    threshold, score = rubric.aggregation.pass_threshold, evaluation.aggregate.score
+    if threshold is not None and score is not None and score < threshold and not evaluation.error:
+        yield f"under the {show_number(threshold)} needed to pass"
+
+
+def _of_check(check: CheckResult) -> str:
+    if check.error:
+        return f"Check {check.id}: error: {check.error}"
+    effect = {"flag": "is flagged", "fail": "failed", "abort": "failed, so no criterion was judged"}[check.action]
+    return f"Check {check.id} {effect}. {check.message or ''}".rstrip()
+
+
+def _unmet(gate: GateResult) -> str:
+    return f"Gate not met: {gate.criterion} {describe_gate(gate)}. {gate.message or ''}".rstrip()
