@@ -7,12 +7,9 @@ from litestar.params import HeaderParameter, PathParameter, QueryParameter, Skip
 
 from verdict_server.db import Database
 from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
-from verdict_shared.wire.base import MAX_PAGE
+from verdict_shared.wire.base import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN, MAX_PAGE
 
 DEFAULT_LIMIT = 100
-
-CURSOR_PATTERN = r"^[0-9]{1,18}$(?!\n)"
-IDEMPOTENCY_KEY_PATTERN = r"^[ -~]{1,255}$(?!\n)"
 
 CurrentDatabase = NamedDependency[SkipValidation[Database]]
 

@@ -12,38 +12,13 @@ from litestar.openapi import ResponseSpec
 from litestar.types import Send
 
 from verdict_server.api.limits import LimitReached
-from verdict_server.api.messages import in_words
 from verdict_server.logs import without_keys
-from verdict_shared.errors import (
-    Conflict,
-    InvalidInput,
-    NotAllowed,
-    NotFound,
-    NotSignedIn,
-    Problem,
-    TooLarge,
-    Unreachable,
-    VerdictError,
-    Withdrawn,
-)
+from verdict_shared.errors import InvalidInput, NotFound, Problem, TooLarge, VerdictError
 from verdict_shared.wire.base import ProblemDetails
-
-MEDIA_TYPE = "application/problem+json"
+from verdict_shared.wire.messages import in_words
+from verdict_shared.wire.problems import HEADERS, MEDIA_TYPE, details_of, status_of
 
 logger = logging.getLogger(__name__)
-
-# Subclasses come before their parents.
-_STATUSES = {
-    TooLarge: 413,
-    InvalidInput: 400,
-    NotSignedIn: 401,
-    NotAllowed: 403,
-    Withdrawn: 410,
-    NotFound: 404,
-    Conflict: 409,
-    Unreachable: 503,
-}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 def documented(*statuses: int) -> dict[int, ResponseSpec]:
@@ -65,11 +40,11 @@ def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[Probl
     if isinstance(error, LimitReached):
         return _details(429, error), {"Retry-After": str(error.seconds)}
     if isinstance(error, VerdictError):
-        status = _status_of(error)
+        status = status_of(error)
         # One with no cause is a refusal during an outage, which the watcher has already logged.
         if status == 503 and (cause := error.__cause__ or "; ".join(getattr(error, "__notes__", ()))):
             logger.error("%s: %r", error.code, cause)
-        return _details(status, error), _HEADERS.get(status, {})
+        return _details(status, error), HEADERS.get(status, {})
     if isinstance(error, HTTPException) and error.status_code < 500:
         return _details(error.status_code, _translate(request, error)), error.headers or {}
     logger.error("Unexpected error in %s", request.scope.get("path_template"), exc_info=error)
@@ -80,16 +55,12 @@ def problem_of(request: Request[Any, Any, Any], error: Exception) -> tuple[Probl
 
 async def send_problem(send: Send, error: VerdictError, more_headers: Sequence[tuple[bytes, bytes]] = ()) -> int:
     """Answer from in front of Litestar, and return the status."""
-    status = _status_of(error)
-    usual = {"Content-Type": MEDIA_TYPE} | _HEADERS.get(status, {})
+    status = status_of(error)
+    usual = {"Content-Type": MEDIA_TYPE} | HEADERS.get(status, {})
     headers = [*((name.encode(), value.encode()) for name, value in usual.items()), *more_headers]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": msgspec.json.encode(_details(status, error)), "more_body": False})
     return status
-
-
-def _status_of(error: VerdictError) -> int:
-    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
 def _translate(request: Request[Any, Any, Any], error: HTTPException) -> VerdictError:
@@ -123,8 +94,6 @@ def _as_sent(request: Request[Any, Any, Any], place: str) -> str | None:
 
 
 def _details(status: int, error: VerdictError) -> ProblemDetails:
-    problem = ProblemDetails(
-        title=HTTPStatus(status).phrase, status=status, code=error.code, detail=error.message, problems=error.problems
-    )
+    problem = details_of(status, error)
     # Messages quote names and values, and a caller may have put a key in the place of one.
     return msgspec.json.decode(without_keys(msgspec.json.encode(problem).decode()), type=ProblemDetails)

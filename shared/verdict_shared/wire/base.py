@@ -11,6 +11,9 @@ from verdict_shared.names import NAME_PATTERN, VERSION_ID_PATTERN
 MAX_PAGE = 1000
 MAX_REASON = 2000
 
+CURSOR_PATTERN = r"^[0-9]{1,18}$(?!\n)"
+IDEMPOTENCY_KEY_PATTERN = r"^[ -~]{1,255}$(?!\n)"
+
 Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
 VersionId = Annotated[str, Meta(pattern=VERSION_ID_PATTERN)]
 Revision = Annotated[int, Meta(ge=0, le=2**53 - 1)]

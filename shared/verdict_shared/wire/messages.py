@@ -2,11 +2,10 @@
 
 from typing import get_args
 
-from verdict_server.api.parameters import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN
 from verdict_shared.names import KEY_ID_PATTERN, NAME_PATTERN, VERSION_ID_PATTERN, VERSION_PREFIX_PATTERN
 from verdict_shared.wire.access import LOGIN_PATTERN, MEMBER_ID_PATTERN
 from verdict_shared.wire.approvals import REQUEST_ID_PATTERN
-from verdict_shared.wire.base import GitCommit, Label, Reason, Uid
+from verdict_shared.wire.base import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN, GitCommit, Label, Reason, Uid
 from verdict_shared.wire.protection import CHANGE_PATTERN
 from verdict_shared.wire.reports import CASES_HASH_PATTERN, Term
 from verdict_shared.wire.sign_in import Ticket

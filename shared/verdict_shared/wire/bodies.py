@@ -1,0 +1,36 @@
+"""Reads a request's JSON body strictly."""
+
+import re
+from typing import TypeVar
+
+import msgspec
+
+from verdict_shared.errors import InvalidInput
+from verdict_shared.wire.messages import in_words
+
+T = TypeVar("T")
+
+# A surrogate pair, half of one, or any other escape.
+_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)|\\.", re.IGNORECASE)
+
+
+def decode_body(body: bytes, declared: type[T]) -> T:
+    try:
+        text = body.decode()
+        return msgspec.json.decode(text, type=declared)
+    except UnicodeDecodeError as error:
+        raise invalid_body(f"it is not UTF-8 (byte {error.start})") from None
+    except msgspec.ValidationError as error:
+        raise invalid_body(in_words(str(error))) from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise invalid_body(_lone_surrogate(text) or str(error)) from None
+
+
+def invalid_body(cause: str) -> InvalidInput:
+    return InvalidInput(f"The request's body is not valid: {cause}", code="invalid_request")
+
+
+def _lone_surrogate(text: str) -> str | None:
+    """msgspec would call this truncated or malformed."""
+    found = next((escape for escape in _ESCAPE.finditer(text) if escape["half"]), None)
+    return f"{found[0]} is a lone surrogate, which is half a character (character {found.start()})" if found else None

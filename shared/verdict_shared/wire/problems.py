@@ -1,0 +1,43 @@
+"""How an error is told over HTTP, as an RFC 9457 problem."""
+
+from http import HTTPStatus
+
+from verdict_shared.errors import (
+    Conflict,
+    InvalidInput,
+    NotAllowed,
+    NotFound,
+    NotSignedIn,
+    RateLimited,
+    TooLarge,
+    Unreachable,
+    VerdictError,
+    Withdrawn,
+)
+from verdict_shared.wire.base import ProblemDetails
+
+MEDIA_TYPE = "application/problem+json"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+# Subclasses come before their parents.
+_STATUSES = {
+    TooLarge: 413,
+    InvalidInput: 400,
+    NotSignedIn: 401,
+    NotAllowed: 403,
+    Withdrawn: 410,
+    NotFound: 404,
+    RateLimited: 429,
+    Conflict: 409,
+    Unreachable: 503,
+}
+
+
+def status_of(error: VerdictError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
+def details_of(status: int, error: VerdictError) -> ProblemDetails:
+    return ProblemDetails(
+        title=HTTPStatus(status).phrase, status=status, code=error.code, detail=error.message, problems=error.problems
+    )
