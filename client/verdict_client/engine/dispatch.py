@@ -17,11 +17,15 @@ MAX_OUTAGES = 5
 
 @dataclass
 class Dispatcher:
-    """`patience` is the seconds for which a request is tried again. Once `stop` is set, no further one is made."""
+    """`patience` is the seconds for which a request is tried again. Once `stop` is set, no further one is made.
+
+    A caller with a schedule of its own turns `retries` off.
+    """
 
     patience: float = 30.0
     calls_at_once: int = 8
     stop: threading.Event = field(default_factory=threading.Event)
+    retries: bool = True
     _given_up: dict[str, Fault] = field(default_factory=dict)
     _outages: Counter[str] = field(default_factory=Counter)
 
@@ -38,7 +42,7 @@ class Dispatcher:
                 raise
 
     def _make(self, request: Request) -> Answers:
-        errand = Errand(self.patience, self.stop)
+        errand = Errand(self.patience, self.stop, retries=self.retries)
         try:
             answers = dict(zip((ask.key for ask in request.asks), self._answers(request, errand), strict=True))
         except Stopped:

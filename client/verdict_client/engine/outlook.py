@@ -1,5 +1,7 @@
 """What a plan would do on this machine, found without a call: what it sends, to which models, and what it lacks."""
 
+from collections.abc import Iterator
+
 import msgspec
 from blake3 import blake3
 
@@ -16,13 +18,16 @@ from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, Judge, Ll
 
 def obstacles(plan: Plan, permissions: Permissions) -> list[str]:
     """What keeps this machine from asking a judge, whatever the inputs: a provider, an extra, an allowance or a key."""
-    found = []
+    return [f"{name}: {error}" for name, error in refusals(plan, permissions)]
+
+
+def refusals(plan: Plan, permissions: Permissions) -> Iterator[tuple[str, VerdictError]]:
+    """The same, as each question's id and its error."""
     for name, seat in plan.called:
         try:
             _authorize(seat.judge, permissions)
         except VerdictError as error:
-            found.append(f"{name}: {error}")
-    return found
+            yield name, error
 
 
 def models_asked(plan: Plan) -> list[str]:

@@ -7,25 +7,33 @@ Invariants:
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from verdict_shared.errors import InvalidInput, NotAllowed
 
 _ENTRY = re.compile(r"(?:(?P<variable>[A-Za-z_]\w*)@)?(?P<origin>(?i:https?)://[^/?#@*,\s]+)/?", re.ASCII)
+# Names that git is told to ignore, by convention, because they hold secrets.
+_SECRET = re.compile(
+    r"\..*|.*\.(env|pem|key|p12|pfx|jks|keystore|tfvars|tfstate)|id_(rsa|dsa|ecdsa|ed25519)"
+    r"|(secrets?|credentials)(\.(json|ya?ml|toml|ini|txt))?",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Reach:
     """What inputs may make this machine read. Relative paths start from `folder`, and with none no file is read.
 
-    If `confined`, no path leads out of the folder, through a link or otherwise.
+    If `confined`, no path leads out of `root`, through a link or otherwise, nor to a file that is hidden or named
+    like a secret. `root` defaults to the folder.
     """
 
     folder: Path | None
     private_addresses: bool
     confined: bool = False
+    root: Path | None = None
 
     def path_to(self, path: str) -> Path:
         if self.folder is None:
@@ -33,9 +41,22 @@ class Reach:
                 "an input from someone else may not read a file of this machine; give its content as `base64`",
                 code="input_not_allowed",
             )
-        if self.confined and not (self.folder / path).resolve().is_relative_to(self.folder.resolve()):
-            raise InvalidInput("it is outside the folder that may be read", code="input_not_allowed")
+        if self.confined:
+            real, root = (self.folder / path).resolve(), (self.root or self.folder).resolve()
+            if not real.is_relative_to(root):
+                raise InvalidInput("it is outside the folder that may be read", code="input_not_allowed")
+            # Its own name counts too, since `.env` is often a link.
+            if any(map(looks_secret, (*real.relative_to(root).parts, Path(path).name))):
+                raise InvalidInput("it is hidden, or named like a file of secrets", code="input_not_allowed")
         return self.folder / path
+
+    def starting_from(self, folder: Path) -> Self:
+        """The same limits, for paths that are written in a file in `folder`."""
+        return replace(self, folder=folder, root=self.root or self.folder) if self.folder else self
+
+
+def looks_secret(name: str) -> bool:
+    return _SECRET.fullmatch(name) is not None
 
 
 OWN_INPUTS = Reach(Path(), private_addresses=True)

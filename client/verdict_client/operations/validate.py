@@ -1,4 +1,4 @@
-"""Checks rubric files."""
+"""Checks rubrics."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,6 +7,9 @@ from verdict_client.files import shown
 from verdict_client.records import Record
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
 from verdict_shared.errors import InvalidInput, Problem, VerdictError
+from verdict_shared.rubric.frozen import freeze
+from verdict_shared.rubric.reading import read_rubric
+from verdict_shared.rubric.schema import Rubric
 from verdict_shared.rubric.warnings import ignored_keys, misquoted_patterns, unknown_providers
 
 
@@ -26,6 +29,15 @@ def validate_file(path: Path) -> Validation:
     return Validation(file=shown(path), valid=True, version_id=file.version.id, warnings=warnings_of(file))
 
 
+def validate_text(text: bytes, name: str) -> Validation:
+    """`name` stands where a file's would."""
+    try:
+        version = freeze(read_rubric(text, name), name)
+    except VerdictError as error:
+        return Validation(file=name, valid=False, problems=_problems_of(error))
+    return Validation(file=name, valid=True, version_id=version.id, warnings=_warnings(version.rubric, name))
+
+
 def read_all(paths: Iterable[Path]) -> list[RubricFile]:
     """Every file, once each, or one error with the problems of them all."""
     files, errors = [], []
@@ -43,9 +55,12 @@ def read_all(paths: Iterable[Path]) -> list[RubricFile]:
 
 
 def warnings_of(file: RubricFile) -> tuple[str, ...]:
-    rubric = file.version.rubric
+    return _warnings(file.version.rubric, shown(file.path))
+
+
+def _warnings(rubric: Rubric, name: str) -> tuple[str, ...]:
     warnings = unknown_providers(rubric) + ignored_keys(rubric) + misquoted_patterns(rubric)
-    return tuple(f"{shown(file.path)}: {warning}" for warning in warnings)
+    return tuple(f"{name}: {warning}" for warning in warnings)
 
 
 def _problems_of(error: VerdictError) -> tuple[Problem, ...]:

@@ -62,12 +62,16 @@ class Stopped(Exception):
 
 @dataclass
 class Errand:
-    """`patience` is the seconds for which it may keep trying. `calls` and `input_tokens` are what it has spent."""
+    """`patience` is the seconds for which it may keep trying. `calls` and `input_tokens` are what it has spent.
+
+    Unless it `retries`, it makes one attempt, and its patience is only for waiting its turn.
+    """
 
     patience: float = 30.0
     stop: threading.Event = field(default_factory=threading.Event)
     calls: int = 0
     input_tokens: int = 0
+    retries: bool = True
 
     def persist(self, origin: str, attempt: Callable[[], T]) -> T:
         """The result of the first attempt that does not raise `Transient`. All calls to one `origin` share a pace."""
@@ -110,7 +114,7 @@ class Errand:
         # A tenth of the patience at most, so that even a short patience holds enough attempts to outlast bad luck.
         backoff = min(FIRST_BACKOFF * 2 ** (attempts - 1), self.patience / 10, LONGEST_BACKOFF)
         jittered = backoff * random.uniform(0.5, 1)  # noqa: S311 (no secret depends on it)
-        return attempts < MAX_ATTEMPTS and self._sleep(max(asked, jittered), deadline)
+        return self.retries and attempts < MAX_ATTEMPTS and self._sleep(max(asked, jittered), deadline)
 
     def _sleep(self, seconds: float, deadline: float) -> bool:
         if time.monotonic() + seconds >= deadline:

@@ -39,6 +39,12 @@ class PublicTransport(httpx.AsyncHTTPTransport):
         return await super().handle_async_request(_pinned(request, last))
 
 
+async def require_public(url: httpx.URL) -> None:
+    """An early answer, and no guard: the name may mean something else by the time that a request is sent."""
+    with suppress(httpx.ConnectError):  # a name that is unknown now may be known then
+        await _public_addresses(url.raw_host)
+
+
 async def _public_addresses(host: bytes) -> list[str]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)

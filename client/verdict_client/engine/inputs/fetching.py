@@ -50,7 +50,7 @@ def fetch(
     """Raises `InvalidInput`, with the code `input_unavailable` where a later try may work."""
 
     async def exchange() -> Content:
-        async with _client(reach) as client:
+        async with client_for(reach) as client:
             return await _follow(client, client.build_request(method, checked_url(url), headers=headers, content=body))
 
     try:
@@ -79,7 +79,7 @@ def check_status(status: int) -> None:
     raise fault(f"the server answered {status} {httpx.codes.get_reason_phrase(status)}".strip())
 
 
-def _client(reach: Reach) -> httpx.AsyncClient:
+def client_for(reach: Reach) -> httpx.AsyncClient:
     if reach.private_addresses:
         return httpx.AsyncClient(verify=_ssl_context(), headers=_HEADERS, timeout=_TIMEOUT)
     # No proxy from the environment, since it would look the name up again.

@@ -14,7 +14,6 @@ from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import Plan
 from verdict_client.engine.send import send
 from verdict_client.engine.wanted import wanted
-from verdict_client.files import shown
 from verdict_client.operations.runs.cases import CheckedCase, CheckedCases
 from verdict_client.records import Answers, Fault, JudgedCase
 from verdict_client.store.runs import StoredRun
@@ -48,9 +47,10 @@ class Answering:
         self._done = 0
         self._runaways: list[Problem] = []
 
-    def fill(self, concurrency: int) -> None:
+    def fill(self, concurrency: int, stop: threading.Event) -> None:
+        """Raises `Stopped` once `stop` is set."""
         # Cases in flight times calls for each, so that a file of a few cases is not judged one call at a time.
-        dispatcher = Dispatcher(PATIENCE_SECONDS, max(1, concurrency // self._cases.count), threading.Event())
+        dispatcher = Dispatcher(PATIENCE_SECONDS, max(1, concurrency // self._cases.count), stop)
         if not (self._plan.called or self._cases.fetches):  # threads would only slow down work that never waits
             for checked, earlier in self._unanswered():
                 self._count(*self._judge(checked, earlier, dispatcher))
@@ -66,10 +66,11 @@ class Answering:
                             self._count(*future.result())
                 for future in as_completed(queued):
                     self._count(*future.result())
-            finally:
+            except BaseException:
                 # After an interrupt, the calls in flight still end and are stored, since they are paid for.
-                dispatcher.stop.set()
+                stop.set()
                 pool.shutdown(cancel_futures=True)
+                raise
 
     def _unanswered(self) -> Iterator[tuple[CheckedCase, Answers]]:
         for checked in self._cases:
@@ -119,7 +120,7 @@ class Answering:
         self._on_done(self._done)
         faults = answers.faults
         if seat := next((seat for seat, fault in faults.items() if fault.code == Runaway.code), None):
-            where = shown(self._cases.source.path), checked.case.line, seat.partition("/")[0]
+            where = self._cases.source.name, checked.case.line, seat.partition("/")[0]
             self._runaways.append(Problem(faults[seat].message, *where))
         if len(self._runaways) >= MAX_RUNAWAYS:
             message = "The run was stopped, because the rubric keeps running past its time limit:"

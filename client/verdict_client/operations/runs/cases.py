@@ -13,6 +13,7 @@ from blake3 import blake3
 from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.inputs.reading import check_inputs, is_fetched, read_inputs
 from verdict_client.engine.permissions import STRANGERS_INPUTS, Reach
+from verdict_client.files import shown
 from verdict_client.records import Case, FileInput, Labels, Split
 from verdict_client.workspace.cases.reading import CasesFile
 from verdict_client.workspace.cases.table_cases import Columns
@@ -22,21 +23,32 @@ from verdict_shared.rubric.schema import Rubric
 
 @dataclass(frozen=True)
 class CaseSource:
-    """A cases file, and how to read it. If `lenient`, a label that the rubric cannot read is left out."""
+    """A cases file, and how to read it. If `lenient`, a label that the rubric cannot read is left out.
+
+    For someone else's cases, `reach` is what their inputs may read, and `known_as` is what messages call the file.
+    """
 
     path: Path
     columns: Columns
     split: Split | None = None
     lenient: bool = False
+    reach: Reach | None = None
+    known_as: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.known_as or shown(self.path)
 
     def open(self, rubric: Rubric | None, *, inputs_needed: bool = True) -> CasesFile:
-        return CasesFile(self.path, rubric, self.columns, lenient=self.lenient, inputs_needed=inputs_needed)
+        file = CasesFile(self.path, rubric, self.columns, lenient=self.lenient, inputs_needed=inputs_needed)
+        file.report.file = self.name
+        return file
 
     def includes(self, case: Case) -> bool:
         return self.split in (None, case.labels.split)
 
     def reach_of(self, case: Case) -> Reach:
-        return STRANGERS_INPUTS if case.origin else Reach(self.path.parent, private_addresses=True)
+        return STRANGERS_INPUTS if case.origin else self.reach or Reach(self.path.parent, private_addresses=True)
 
 
 class CheckedCase(msgspec.Struct, frozen=True):

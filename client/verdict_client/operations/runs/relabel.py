@@ -8,7 +8,6 @@ import msgspec
 from verdict_client.analysis.summary import summarize
 from verdict_client.engine.inputs.reading import check_inputs
 from verdict_client.engine.outlook import questions_sent
-from verdict_client.files import shown
 from verdict_client.operations.runs.cases import CaseHashes, CaseSource, CheckedCases
 from verdict_client.operations.runs.results import plan_under, scored
 from verdict_client.records import Case, Conditions, JudgedCase, Labels, Run
@@ -32,7 +31,7 @@ class Relabelling:
 
     def __init__(self, source: CaseSource, cases: Iterable[tuple[Case, str | None]]) -> None:
         self.warnings: list[str] = []
-        self._file = shown(source.path)
+        self._file = source.name
         self._by_id = {case.id: _Entry(case.id, digest, case.labels, case.labels_as_written) for case, digest in cases}
         self._by_digest = {entry.digest: entry for entry in self._by_id.values()}
 

@@ -1,5 +1,6 @@
 """Finds, finishes or makes the run of some cases."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
@@ -31,12 +32,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Runner:
-    """With `rerun`, stored answers are not used."""
+    """With `rerun`, stored answers are not used. Once `stop` is set, no further call is made."""
 
     store: Store
     concurrency: int = DEFAULT_CONCURRENCY
     rerun: bool = False
     on_progress: OnProgress = lambda stage, done, total: None
+    stop: threading.Event | None = None
 
     def run(
         self, resolved: Resolved, cases: CheckedCases, *, choice: ModelChoice | None = None, seed: Run | None = None
@@ -56,7 +58,7 @@ class Runner:
             answering = Answering(
                 cases, plan, permissions, stored, seeds, lambda done: self.on_progress("Judging", done, cases.count)
             )
-            answering.fill(self.concurrency)
+            answering.fill(self.concurrency, self.stop or threading.Event())
             stored.save()
             results = scored(plan, self._reporting(stored.cases(), cases.count))
             summary = summarize(
