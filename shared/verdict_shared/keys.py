@@ -12,10 +12,8 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 
 
 def new_key(name: str, role: Role, project: str | None, environments: Sequence[str], expires: str | None) -> NewKey:
-    if not (0 < len(name.strip()) <= 100 and name.isprintable()):
-        raise InvalidInput("A key's name is one line of 1 to 100 characters.", code="invalid_name")
     return NewKey(
-        name=name.strip(),
+        name=check_key_name(name),
         role=role,
         project=_project(project),
         environments=_environments(environments),
@@ -27,6 +25,12 @@ def new_member(login: str, role: Role, project: str | None, environments: Sequen
     return NewMember(
         login=check_login(login), role=role, project=_project(project), environments=_environments(environments)
     )
+
+
+def check_key_name(text: str) -> str:
+    if not (0 < len(text.strip()) <= 100 and text.isprintable()):
+        raise InvalidInput("A key's name is one line of 1 to 100 characters.", code="invalid_name")
+    return text.strip()
 
 
 def check_login(text: str) -> str:

@@ -10,7 +10,7 @@ from verdict_client.operations.context import Context
 from verdict_client.operations.evaluate import Judged, judge_evidence, keep
 from verdict_client.operations.references import Resolved
 from verdict_client.records import Evaluation, Inputs
-from verdict_client.store.database import Store
+from verdict_client.store.database import DEFAULT_TENANT, Store
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,10 @@ class Desk:
     rubrics: Rubrics
     store: Store
     reach: Reach = STRANGERS_INPUTS
+    tenant: str = DEFAULT_TENANT
 
     def of_tenant(self, name: str) -> "Desk":
-        return replace(self, store=self.context.store.of_tenant(name))
+        return replace(self, store=self.context.store.of_tenant(name), tenant=name)
 
     def resolve(self, rubric: RubricGiven) -> Resolved:
         return self.rubrics.resolve(rubric, self.store)

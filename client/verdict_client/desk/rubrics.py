@@ -15,6 +15,8 @@ from verdict_client.operations.locked import locked_files
 from verdict_client.operations.references import Resolved, held_version, locked_rubric
 from verdict_client.records import Record
 from verdict_client.sdk.environment import Environment
+from verdict_client.sdk.options import CheckedOptions
+from verdict_client.sdk.pins import read_pins
 from verdict_client.store.database import Store
 from verdict_shared.documents.report import suggest
 from verdict_shared.errors import Conflict, InvalidInput, NotFound, NotPromoted, Unreachable, VerdictError
@@ -83,6 +85,12 @@ class Rubrics:
     def _followed(self) -> dict[str, Resolved]:
         environment = self._environment
         return {name: environment._to_judge_with(name) for name in environment._names()} if environment else {}
+
+
+def following(context: Context, environment: str) -> Environment:
+    """Live, as a service would hold it. A missing server, key or project is raised now, and not to a caller."""
+    within = context.for_project(context.project_name)
+    return Environment(within, environment, CheckedOptions(live=True), read_pins(within))
 
 
 def brought(rubric: Mapping[str, Any]) -> Resolved:

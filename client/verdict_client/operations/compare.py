@@ -32,12 +32,16 @@ class Ranking(Record, frozen=True, kw_only=True):
     ranking: tuple[Placing, ...]
 
 
-def judge_subjects(resolved: Resolved, subjects: Mapping[str, Inputs], reach: Reach = OWN_INPUTS) -> dict[str, Judged]:
-    """Every subject is read before any judge is asked."""
+def require_rankable(resolved: Resolved, subjects: Mapping[str, Inputs]) -> None:
     if not 2 <= len(subjects) <= MAX_SUBJECTS:
         raise InvalidInput(f"Give 2 to {MAX_SUBJECTS} different subjects. For more, use `verdict run`.")
     if not plan_of(resolved.version).counted:
         raise InvalidInput("This rubric has no total to rank by. Give a criterion a weight, or its choices `values`.")
+
+
+def judge_subjects(resolved: Resolved, subjects: Mapping[str, Inputs], reach: Reach = OWN_INPUTS) -> dict[str, Judged]:
+    """Every subject is read before any judge is asked."""
+    require_rankable(resolved, subjects)
     evidence = {name: read_inputs(inputs, reach) for name, inputs in subjects.items()}
     dispatcher = Dispatcher(calls_at_once=1)
     with ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:

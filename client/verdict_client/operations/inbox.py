@@ -46,11 +46,16 @@ class OpenedItem(InboxItem, frozen=True, kw_only=True):
 
 def list_inbox(store: Store, rater: str | None = None) -> Iterator[InboxItem]:
     """The oldest first. With a `rater`, only what that person may still rate."""
+    return (item for _, item in numbered_inbox(store, rater))
+
+
+def numbered_inbox(store: Store, rater: str | None = None, after: int = 0) -> Iterator[tuple[int, InboxItem]]:
+    """As `list_inbox`, each with the number to go on `after`."""
     name_of = functools.cache(lambda version_id: versions.held(store, version_id).rubric.name)
-    for _, kept in evaluations.inbox(store):
+    for number, kept in evaluations.inbox(store, after):
         waiting = tuple(wait for wait in kept.evaluation.waiting if rater is None or wait.is_open_to(rater))
         if waiting:
-            yield InboxItem(**_about(kept), rubric=name_of(kept.evaluation.version_id), waiting=waiting)
+            yield number, InboxItem(**_about(kept), rubric=name_of(kept.evaluation.version_id), waiting=waiting)
 
 
 def open_item(store: Store, evaluation_id: str) -> OpenedItem:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from verdict_client.records import Kept, KeptInput
+from verdict_client.store import webhooks
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import decode, only_row
 
@@ -34,6 +35,8 @@ def save(connection: Connection, kept: Kept, inputs: Sequence[KeptInput]) -> boo
         "kept": msgspec.json.encode(kept),
         "inputs": msgspec.msgpack.encode(inputs if in_inbox else _afterwards(kept, inputs)),
     }
+    if not in_inbox:
+        webhooks.settle(connection, evaluation.id)
     return bool(
         connection.execute(
             "INSERT INTO evaluations (id, version_id, title, run_id, in_inbox, kept, inputs) VALUES"
@@ -130,6 +133,7 @@ def _take_from_inbox(connection: Connection, evaluation_id: str) -> None:
     row = connection.execute("SELECT kept, inputs FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
     inputs = msgspec.msgpack.encode(_afterwards(decode(row[0], Kept), _inputs(row[1])))
     connection.execute("UPDATE evaluations SET in_inbox = 0, inputs = ? WHERE id = ?", [inputs, evaluation_id])
+    webhooks.settle(connection, evaluation_id)
 
 
 def _inputs(stored: bytes) -> list[KeptInput]:

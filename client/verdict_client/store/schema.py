@@ -64,5 +64,35 @@ STEPS: tuple[tuple[str, ...], ...] = (
             judged BLOB NOT NULL,
             PRIMARY KEY (run, position)
         )""",
+        # The rest is for `verdict serve`. id is the evaluation's, and the last three are NULL once the job has ended.
+        """CREATE TABLE jobs (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            version_id TEXT NOT NULL,
+            title TEXT NOT NULL,
+            stage TEXT NOT NULL,
+            job BLOB NOT NULL,
+            inputs BLOB,
+            evidence BLOB,
+            answers BLOB
+        )""",
+        "CREATE INDEX jobs_by_stage ON jobs (stage, number)",
+        # about is an evaluation's id or a batch's.
+        "CREATE TABLE webhooks (about TEXT PRIMARY KEY, webhook BLOB NOT NULL)",
+        "CREATE TABLE awaited (evaluation_id TEXT PRIMARY KEY, about TEXT NOT NULL)",
+        "CREATE INDEX awaited_by_webhook ON awaited (about)",
+        "CREATE TABLE outbox (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, turn BLOB NOT NULL)",
+        "CREATE TABLE receipts (key TEXT PRIMARY KEY, receipt BLOB NOT NULL)",
+        # replaced_at is in Unix seconds, and NULL for the current one.
+        "CREATE TABLE webhook_secrets (secret TEXT PRIMARY KEY, replaced_at INTEGER)",
+        # These two are used only in the default tenant's store, on behalf of all.
+        """CREATE TABLE keys (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            digest TEXT NOT NULL UNIQUE,
+            tenant TEXT NOT NULL,
+            key BLOB NOT NULL
+        )""",
+        "CREATE TABLE workers (id TEXT PRIMARY KEY, beats INTEGER NOT NULL)",
     ),
 )

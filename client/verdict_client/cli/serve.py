@@ -1,0 +1,79 @@
+"""`verdict serve`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from verdict_client.cli import serve_keys
+from verdict_client.cli.common import _with
+from verdict_client.cli.output import note, say, warn
+from verdict_client.extras import require_extra
+from verdict_client.operations.context import Context
+
+if TYPE_CHECKING:
+    from verdict_client.web.serve.door import Door
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.group("serve", invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=4700, show_default=True, help="0 picks a free one.")
+@click.option("--env", "environment", metavar="E", help="Follow E live, and judge with the versions that it runs.")
+@click.option("--allow-files", "files", type=_FOLDER, metavar="DIR", help="Let inputs read the files in this folder.")
+@click.option("--allow-private-addresses", "private", is_flag=True, help="Let inputs and webhooks reach them.")
+@click.option("--json", "as_json", is_flag=True, help='Print {"url": ...} once it is listening.')
+@_with("store", "server", "project")
+def group(context: Context, **options: Any) -> None:
+    """Judge for other programs, over a REST API.
+
+    It needs no key on loopback, until the first one is made. /openapi.json describes the routes.
+
+    \b
+    Example:
+      verdict serve --env prod
+      curl 127.0.0.1:4700/v1/evaluations -d '{"rubric": "reply", "inputs": "Sorry about that."}'
+    """
+    call = click.get_current_context()
+    if call.invoked_subcommand is None:
+        _serve(context, **options)
+    elif any(call.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE for name in call.params):
+        # Ignoring a --store here would make a key in the wrong place.
+        raise click.UsageError(f"Put the options after `{call.invoked_subcommand}` and its command.")
+
+
+group.add_command(serve_keys.key)
+group.add_command(serve_keys.secret)
+
+
+def _serve(
+    context: Context, host: str, port: int, environment: str | None, files: Path | None, private: bool, as_json: bool
+) -> None:
+    require_extra("web", "`verdict serve`", "dbos", "litestar", "standardwebhooks", "uvicorn")
+    from verdict_client.desk.desk import Desk
+    from verdict_client.desk.rubrics import Rubrics, following
+    from verdict_client.engine.permissions import Reach
+    from verdict_client.operations.evaluate import permissions_for
+    from verdict_client.web.hosting import Listener
+    from verdict_client.web.serve.running import serve
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    permissions_for(None)  # a faulty VERDICT_ALLOW is for the operator to hear of, and not each caller
+    rubrics = Rubrics(context, None if environment is None else following(context, environment))
+    reach = Reach(files.resolve() if files else None, private_addresses=private, confined=True)
+    listener = Listener(host, port)
+
+    def announce(door: "Door") -> None:
+        from verdict_client.store.keys import any_made
+
+        if not (listener.is_loopback or any_made(context.store)):
+            warn(["off loopback every request needs a key, and there is none. Run `verdict serve key create`."])
+        if as_json:
+            say(json.dumps({"url": listener.url}))
+        else:
+            note(f"Serving on {listener.url}, {'with' if door.needs_keys() else 'without'} keys. Ctrl-C stops it.")
+
+    serve(Desk(context, rubrics, context.store, reach), listener, announce)

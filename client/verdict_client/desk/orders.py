@@ -1,0 +1,162 @@
+"""Takes an order for an evaluation or a batch, and judges it or queues it.
+
+Invariant: all that an order leaves behind (evaluations or jobs, batch, webhook, receipt) is one transaction.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+
+from verdict_client.desk.desk import Desk
+from verdict_client.desk.rubrics import RubricGiven
+from verdict_client.desk.vetting import vet_inputs, vet_rubric, vet_webhook
+from verdict_client.engine.inputs.given import listed
+from verdict_client.operations.batches import new_batch, save_batch
+from verdict_client.operations.compare import judge_subjects, require_rankable
+from verdict_client.operations.evaluate import as_kept, kept_inputs
+from verdict_client.operations.references import Resolved
+from verdict_client.records import Inputs, new_id
+from verdict_client.store import batches, evaluations, jobs, receipts, versions, webhooks
+from verdict_client.store.database import Connection
+from verdict_client.store.jobs import StoredJob
+from verdict_client.store.receipts import Receipt
+from verdict_client.store.webhooks import OwedWebhook
+from verdict_shared.errors import Conflict, InvalidInput, RateLimited, TooLarge
+
+# Of one tenant.
+MAX_OPEN_JOBS = 10_000
+# Shared inputs count once for each subject, as that is how they are read and queued.
+MAX_BATCH_BYTES = 64_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """An order with the `idempotency_key` and `digest` of an earlier one gets that one's receipt."""
+
+    queued: bool = False
+    webhook: str | None = None
+    idempotency_key: str | None = None
+    digest: str | None = None
+
+
+class _Draft(NamedTuple):
+    """An evaluation or a batch that is ready to `save`."""
+
+    id: str
+    evaluation_ids: list[str]
+    save: Callable[[Connection], object]
+
+
+def order_evaluation(desk: Desk, rubric: RubricGiven, inputs: Inputs, terms: Terms) -> Receipt:
+    draft = _queue_one if terms.queued else _judge_one
+    return _place(desk, rubric, terms, lambda resolved: draft(desk, resolved, inputs))
+
+
+def order_batch(
+    desk: Desk, rubric: RubricGiven, subjects: Mapping[str, Inputs], shared: Inputs, terms: Terms
+) -> Receipt:
+    """`shared` is judged along with every subject."""
+    draft = _queue_batch if terms.queued else _judge_batch
+    return _place(
+        desk, rubric, terms, lambda resolved: draft(desk, resolved, _vetted(desk, resolved, subjects, shared))
+    )
+
+
+def _place(desk: Desk, rubric: RubricGiven, terms: Terms, draft_for: Callable[[Resolved], _Draft]) -> Receipt:
+    with desk.store.connect() as connection:
+        if earlier := _earlier(connection, terms):
+            return earlier
+    resolved = desk.resolve(rubric)
+    vet_rubric(resolved)
+    if terms.webhook is not None:
+        vet_webhook(terms.webhook, desk.reach)
+    draft = draft_for(resolved)
+    receipt = Receipt(id=draft.id, version_id=resolved.version.id, digest=terms.digest)
+    versions.save(desk.store, resolved.version, resolved.origin)
+    with desk.store.writing() as connection:
+        if earlier := _earlier(connection, terms):  # its twin got there first
+            return earlier
+        if terms.webhook:
+            webhooks.add(connection, OwedWebhook(about=draft.id, url=terms.webhook), draft.evaluation_ids)
+        draft.save(connection)
+        if terms.idempotency_key:
+            receipts.save(connection, terms.idempotency_key, receipt)
+    return receipt
+
+
+def _earlier(connection: Connection, terms: Terms) -> Receipt | None:
+    found = receipts.find(connection, terms.idempotency_key) if terms.idempotency_key else None
+    if found and found.digest != terms.digest:
+        raise Conflict(
+            "That Idempotency-Key was used for another request. Use a new one.", code="idempotency_key_reused"
+        )
+    return found
+
+
+def _vetted(desk: Desk, resolved: Resolved, subjects: Mapping[str, Inputs], shared: Inputs) -> dict[str, Inputs]:
+    """Each subject's inputs, followed by the shared ones."""
+    require_rankable(resolved, subjects)
+    if len(msgspec.json.encode(subjects)) + len(msgspec.json.encode(shared)) * len(subjects) > MAX_BATCH_BYTES:
+        raise TooLarge(f"With `inputs` counted for each subject, a batch is at most {MAX_BATCH_BYTES / 1e6:g} MB.")
+    whole: dict[str, Inputs] = {}
+    for name, own in subjects.items():
+        try:
+            if not listed(own):
+                raise InvalidInput("There is nothing to judge. Give at least one input.")
+            whole[name] = [*listed(own), *listed(shared)]
+            vet_inputs(whole[name], desk.reach)
+        except InvalidInput as error:
+            raise type(error)(f"Subject {name!r}: {error.message}", code=error.code) from None
+    return whole
+
+
+def _judge_one(desk: Desk, resolved: Resolved, inputs: Inputs) -> _Draft:
+    judged = desk.judge(resolved, inputs)
+    kept, texts = as_kept(judged), kept_inputs(judged.evidence)
+    return _Draft(
+        kept.evaluation.id, [kept.evaluation.id], lambda connection: evaluations.save(connection, kept, texts)
+    )
+
+
+def _judge_batch(desk: Desk, resolved: Resolved, subjects: Mapping[str, Inputs]) -> _Draft:
+    judged = judge_subjects(resolved, subjects, desk.reach)
+    batch = new_batch(resolved.version.id, {name: each.evaluation.id for name, each in judged.items()})
+    return _Draft(batch.id, list(batch.members.values()), lambda connection: save_batch(connection, batch, judged))
+
+
+def _queue_one(desk: Desk, resolved: Resolved, inputs: Inputs) -> _Draft:
+    vet_inputs(inputs, desk.reach)
+    job = _job(resolved, new_id("ev"))
+    return _Draft(job.id, [job.id], lambda connection: _add_jobs(connection, [(job, inputs)]))
+
+
+def _queue_batch(desk: Desk, resolved: Resolved, subjects: Mapping[str, Inputs]) -> _Draft:
+    batch = new_batch(resolved.version.id, {name: new_id("ev") for name in subjects})
+    queued = [(_job(resolved, batch.members[name], name, batch.id), inputs) for name, inputs in subjects.items()]
+
+    def save(connection: Connection) -> None:
+        _add_jobs(connection, queued)
+        batches.save(connection, batch)
+
+    return _Draft(batch.id, list(batch.members.values()), save)
+
+
+def _job(resolved: Resolved, evaluation_id: str, subject: str | None = None, batch_id: str | None = None) -> StoredJob:
+    return StoredJob(
+        id=evaluation_id,
+        version_id=resolved.version.id,
+        origin=resolved.origin,
+        subject=subject,
+        batch_id=batch_id,
+        next_attempt_at=datetime.now(UTC),
+    )
+
+
+def _add_jobs(connection: Connection, queued: list[tuple[StoredJob, Inputs]]) -> None:
+    if jobs.count_open(connection) + len(queued) > MAX_OPEN_JOBS:
+        raise RateLimited(f"The queue holds at most {MAX_OPEN_JOBS:,} of a tenant's evaluations.", code="queue_full")
+    for job, inputs in queued:
+        jobs.add(connection, job, msgspec.json.encode(inputs))

@@ -1,0 +1,92 @@
+"""Evaluations that were queued. A job has its evaluation's id, and holds the inputs only until it ends."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from verdict_client.records import Answers, Fault, Record
+from verdict_client.store import outbox
+from verdict_client.store.database import Connection
+from verdict_client.store.outbox import Turn
+from verdict_client.store.rows import decode
+
+Stage = Literal["open", "done", "dead_lettered"]
+
+
+class StoredJob(Record, frozen=True, kw_only=True):
+    """`origin` is where its version came from. It waits for `turn`, and has no `next_attempt_at` while that runs.
+
+    `attempts` counts those begun, so it runs ahead of `turn` when a worker dies in one.
+    """
+
+    id: str
+    version_id: str
+    origin: str | None
+    subject: str | None
+    batch_id: str | None
+    stage: Stage = "open"
+    turn: int = 1
+    attempts: int = 0
+    last_error: Fault | None = None
+    next_attempt_at: datetime | None
+
+
+class Work(NamedTuple):
+    """`inputs` and `evidence` are JSON. There is `evidence` once there are `answers` that rest on it."""
+
+    inputs: bytes
+    evidence: bytes | None
+    answers: Answers
+
+
+def add(connection: Connection, job: StoredJob, inputs: bytes) -> None:
+    """Its version must be saved first."""
+    connection.execute(
+        "INSERT INTO jobs (id, version_id, title, stage, job, inputs) VALUES"
+        " (:id, :version, (SELECT title FROM versions WHERE id = :version), :stage, :job, :inputs)",
+        {"version": job.version_id, "inputs": inputs, **_row(job)},
+    )
+    outbox.add(connection, Turn(kind="job", about=job.id))
+
+
+def find(connection: Connection, job_id: str) -> StoredJob | None:
+    row = connection.execute("SELECT job FROM jobs WHERE id = ?", [job_id]).fetchone()
+    return decode(row[0], StoredJob) if row else None
+
+
+def work_of(connection: Connection, job_id: str) -> Work:
+    """Of a job that is open."""
+    row = connection.execute("SELECT inputs, evidence, answers FROM jobs WHERE id = ?", [job_id]).fetchone()
+    return Work(row[0], row[1], decode(row[2], Answers) if row[2] else Answers())
+
+
+def save_progress(connection: Connection, job_id: str, answers: Answers, evidence: bytes | None) -> None:
+    """With no `evidence`, what was saved before stays."""
+    connection.execute("UPDATE jobs SET answers = ? WHERE id = ?", [msgspec.json.encode(answers), job_id])
+    if evidence:
+        connection.execute("UPDATE jobs SET evidence = ? WHERE id = ?", [evidence, job_id])
+
+
+def update(connection: Connection, job: StoredJob) -> None:
+    connection.execute("UPDATE jobs SET stage = :stage, job = :job WHERE id = :id", _row(job))
+    if job.stage != "open":
+        connection.execute("UPDATE jobs SET inputs = NULL, evidence = NULL, answers = NULL WHERE id = ?", [job.id])
+
+
+def count_open(connection: Connection) -> int:
+    return int(connection.execute("SELECT count(*) FROM jobs WHERE stage = 'open'").fetchone()[0])
+
+
+def newest(
+    connection: Connection, stage: Stage, limit: int, *, before: int | None, title: str | None, version_id: str | None
+) -> list[tuple[int, StoredJob]]:
+    """Each with its number, which grows in the order that jobs were accepted."""
+    given = {"stage = ?": stage, "number < ?": before, "title = ?": title, "version_id = ?": version_id}
+    wanted = {condition: value for condition, value in given.items() if value is not None}
+    query = f"SELECT number, job FROM jobs WHERE {' AND '.join(wanted)} ORDER BY number DESC LIMIT ?"  # noqa: S608 - ours
+    return [(row[0], decode(row[1], StoredJob)) for row in connection.execute(query, [*wanted.values(), limit])]
+
+
+def _row(job: StoredJob) -> dict[str, object]:
+    return {"id": job.id, "stage": job.stage, "job": msgspec.json.encode(job)}

@@ -1,0 +1,1 @@
+"""`verdict serve`: judging for other programs, over HTTP."""

@@ -1,0 +1,40 @@
+"""Puts the application together."""
+
+from litestar import Litestar, Router, get
+from litestar.datastructures import State
+
+from verdict_client.web.serve import openapi
+from verdict_client.web.serve.agents import Agents
+from verdict_client.web.serve.calls import Call, Service, admit
+from verdict_client.web.serve.problems import problem_reply
+from verdict_client.web.serve.routes import batches, evaluations, inbox, rubrics
+from verdict_client.web.serve.wire import MAX_BODY_BYTES, Health
+from verdict_shared.errors import Unreachable
+
+
+def create_app(service: Service) -> Litestar:
+    api = Router(
+        "/v1",
+        route_handlers=[*evaluations.ROUTES, *batches.ROUTES, *inbox.ROUTES, *rubrics.ROUTES],
+        guards=[admit],
+        security=openapi.SECURITY,
+    )
+    agents = Agents(service.door)
+    return Litestar(
+        route_handlers=[api, get_health, agents.route()],
+        lifespan=[agents.running()],
+        state=State({"service": service}),
+        request_class=Call,
+        request_max_body_size=MAX_BODY_BYTES,
+        exception_handlers={Exception: problem_reply},
+        openapi_config=openapi.config(),
+        logging_config=None,
+    )
+
+
+@get("/healthz", responses=openapi.problems(503))
+async def get_health(request: Call) -> Health:
+    """Needs no key, and waits for nothing. It fails while the store is out of reach."""
+    if not request.service.queue.is_healthy():
+        raise Unreachable("The server cannot use its store. Its log has the cause.", code="store_unavailable")
+    return Health()

@@ -1,0 +1,125 @@
+"""A request, with what every route needs of it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Annotated, Any, Protocol, TypeVar
+
+from blake3 import blake3
+from litestar import Request, Response
+from litestar.connection import ASGIConnection
+from litestar.exceptions import InternalServerException
+from litestar.handlers import BaseRouteHandler
+from litestar.params import HeaderParameter, QueryParameter
+
+from verdict_client.desk.desk import Desk
+from verdict_client.desk.orders import Terms
+from verdict_client.store.receipts import Receipt
+from verdict_client.web.serve.door import Door
+from verdict_client.web.serve.lanes import Lanes
+from verdict_client.web.serve.wire import Accepted, Order
+from verdict_shared.errors import Conflict
+from verdict_shared.wire.base import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN, MAX_PAGE
+from verdict_shared.wire.bodies import decode_body, invalid_body
+
+T = TypeVar("T")
+
+DEFAULT_LIMIT = 100
+
+Limit = Annotated[int, QueryParameter(ge=1, le=MAX_PAGE, description="The most items on a page.")]
+Cursor = Annotated[str | None, QueryParameter(pattern=CURSOR_PATTERN, description="The `next` of the page before.")]
+IdempotencyKey = Annotated[
+    str | None,
+    HeaderParameter(
+        name="Idempotency-Key",
+        pattern=IDEMPOTENCY_KEY_PATTERN,
+        description="A retry with the same key and body gets the first one's evaluation or batch, and makes no other.",
+    ),
+]
+
+
+class Queue(Protocol):
+    """What the routes know of the queue. Neither of these blocks."""
+
+    def nudge(self, tenant: str) -> None: ...
+
+    def is_healthy(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Service:
+    """What all requests share. `in_hand` are the tenants and idempotency keys of the orders being placed."""
+
+    door: Door
+    queue: Queue
+    lanes: Lanes = field(default_factory=Lanes)
+    in_hand: set[tuple[str, str]] = field(default_factory=set)
+
+
+class Call(Request[Any, Any, Any]):
+    @property
+    def service(self) -> Service:
+        service: Service = self.app.state.service
+        return service
+
+    @property
+    def lanes(self) -> Lanes:
+        return self.service.lanes
+
+    @property
+    def desk(self) -> Desk:
+        """The caller's, which `admit` found."""
+        desk: Desk = self.state.desk
+        return desk
+
+    async def json(self) -> Any:
+        """Litestar's own conversion would take "1" for 1 and "true" for true."""
+        try:
+            body = await self.body()
+        except InternalServerException:  # which is how Litestar reports a client that hung up
+            raise invalid_body("it ended early") from None
+        declared = self.route_handler.parsed_fn_signature.parameters["data"].annotation
+        return await self.lanes.quick.run(decode_body, body, declared)
+
+    async def place(self, order: Order, key: str | None, take: Callable[[Terms], Receipt]) -> Receipt:
+        body, lane = await self.body(), self.lanes.heavy if order.queued else self.lanes.judging
+
+        def work() -> Receipt:
+            digest = blake3(body).hexdigest() if key else None
+            return take(Terms(queued=order.queued, webhook=order.webhook, idempotency_key=key, digest=digest))
+
+        with self._holding(None if order.queued else key):
+            receipt = await lane.run(work)
+        if order.queued or order.webhook:
+            self.service.queue.nudge(self.desk.tenant)
+        return receipt
+
+    @contextmanager
+    def _holding(self, key: str | None) -> Iterator[None]:
+        """A caller that gave up on a slow judge and sent its request again should not pay that judge twice."""
+        held = {(self.desk.tenant, key)} if key else set()
+        if held & self.service.in_hand:
+            raise Conflict("A request with that Idempotency-Key is still being judged.", code="request_in_progress")
+        self.service.in_hand.update(held)
+        try:
+            yield
+        finally:
+            self.service.in_hand.difference_update(held)
+
+
+async def admit(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+    """A guard, so that a stranger's body is never read."""
+    call = Call(connection.scope)
+    call.state.desk = await call.lanes.quick.run(call.service.door.desk_for, call.method, dict(call.headers))
+
+
+def accepted(receipt: Receipt, url: str) -> Response[Any]:
+    reply = Accepted(id=receipt.id, version_id=receipt.version_id, url=url)
+    return Response(reply, status_code=202, headers={"Location": url})
+
+
+def page_of(numbered: Iterable[tuple[int, T]], limit: int) -> tuple[list[T], str | None]:
+    """The items, and the cursor for the rest. It reads one more than `limit`, to know whether there are any."""
+    found = list(islice(numbered, limit + 1))
+    return [item for _, item in found[:limit]], str(found[limit - 1][0]) if len(found) > limit else None

@@ -1,0 +1,43 @@
+"""Threads for blocking work, in lanes, so that slow judges cannot hold up anything else."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import ParamSpec, TypeVar
+
+import anyio.to_thread
+
+from verdict_shared.errors import Unreachable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_JUDGING = 64
+MAX_WAITING = 1000
+
+
+class Lane:
+    """Up to `waiting` callers wait for one of its `threads`, and any more are refused."""
+
+    def __init__(self, threads: int, waiting: int) -> None:
+        self._limiter = anyio.CapacityLimiter(threads)
+        self._room = threads + waiting
+
+    async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        if not self._room:
+            raise Unreachable("The server has all the work that it can take. Try again shortly.", code="busy")
+        self._room -= 1
+        try:
+            call = functools.partial(work, *args, **kwargs)
+            return await anyio.to_thread.run_sync(call, limiter=self._limiter, abandon_on_cancel=True)
+        finally:
+            self._room += 1
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """`quick` is for keys and rows, `heavy` for what reads rubrics or inputs, and `judging` for what asks judges."""
+
+    quick: Lane = field(default_factory=lambda: Lane(16, MAX_WAITING))
+    heavy: Lane = field(default_factory=lambda: Lane(8, MAX_WAITING))
+    judging: Lane = field(default_factory=lambda: Lane(MAX_JUDGING, 0))

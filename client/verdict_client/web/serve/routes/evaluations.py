@@ -1,0 +1,95 @@
+"""Evaluations: making, reading, rating and scoring again."""
+
+import functools
+from typing import Annotated, Literal
+
+from litestar import Response, get, post
+from litestar.params import PathParameter, QueryParameter
+
+from verdict_client.desk.orders import order_evaluation
+from verdict_client.desk.standing import ServedEvaluation, evaluation_in, newest_in, require_judged, served
+from verdict_client.operations.rating import rate
+from verdict_client.operations.reaggregate import reaggregate
+from verdict_client.store.versions import title_of
+from verdict_client.web.serve.calls import DEFAULT_LIMIT, Call, Cursor, IdempotencyKey, Limit, accepted, page_of
+from verdict_client.web.serve.openapi import QUEUED, problems
+from verdict_client.web.serve.wire import EvaluationPage, EvaluationRequest, RatingRequest, ReaggregationRequest
+
+EvaluationId = Annotated[str, PathParameter(description="The evaluation's `id`.")]
+_OfRubric = Annotated[
+    str | None, QueryParameter(description="Only this rubric's. A name means all of its versions, and an id one.")
+]
+_OfJob = Annotated[
+    Literal["open", "dead_lettered"] | None,
+    QueryParameter(description="List instead those that are still in the queue, or that used up their attempts."),
+]
+
+
+@post("/evaluations", responses=QUEUED | problems(404, 409, 413, 429))
+async def create_evaluation(
+    request: Call, data: EvaluationRequest, idempotency_key: IdempotencyKey = None
+) -> Response[ServedEvaluation]:
+    """Judge one subject. A judge's error is no error here: it gives an evaluation whose status is `failed`."""
+    desk = request.desk
+    receipt = await request.place(
+        data, idempotency_key, functools.partial(order_evaluation, desk, data.rubric, data.inputs)
+    )
+    url = f"/v1/evaluations/{receipt.id}"
+    if data.queued:
+        return accepted(receipt, url)
+    return Response(await request.lanes.quick.run(evaluation_in, desk.store, receipt.id), headers={"Location": url})
+
+
+@get("/evaluations", responses=problems(404))
+async def list_evaluations(
+    request: Call, rubric: _OfRubric = None, job: _OfJob = None, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> EvaluationPage:
+    """The evaluations that have been judged, newest first."""
+    desk, title, version_id = request.desk, None, None
+    if rubric is not None:
+        version = (await request.lanes.heavy.run(desk.resolve, rubric)).version
+        title, version_id = (None, version.id) if rubric.startswith("rv_") else (title_of(version), None)
+    before = int(cursor) if cursor else None
+    found = await request.lanes.quick.run(
+        newest_in, desk.store, limit + 1, before=before, title=title, version_id=version_id, stage=job
+    )
+    items, rest = page_of(found, limit)
+    return EvaluationPage(items=items, next=rest)
+
+
+@get("/evaluations/{evaluation_id:str}", responses=problems(404))
+async def get_evaluation(request: Call, evaluation_id: EvaluationId) -> ServedEvaluation:
+    """An evaluation as it stands now."""
+    return await request.lanes.quick.run(evaluation_in, request.desk.store, evaluation_id)
+
+
+@post("/evaluations/{evaluation_id:str}/ratings", status_code=200, responses=problems(404, 409, 413))
+async def rate_evaluation(request: Call, evaluation_id: EvaluationId, data: RatingRequest) -> ServedEvaluation:
+    """Give a person's rating. The last one that is needed completes the evaluation."""
+    store = request.desk.store
+
+    def work() -> ServedEvaluation:
+        require_judged(store, evaluation_id)
+        rate(store, evaluation_id, data.criterion, data.label_as_text, data.rater, data.comment)
+        return evaluation_in(store, evaluation_id)
+
+    rated = await request.lanes.quick.run(work)
+    request.service.queue.nudge(request.desk.tenant)  # its webhook may now be due
+    return rated
+
+
+@post("/evaluations/{evaluation_id:str}/reaggregations", status_code=200, responses=problems(404, 409, 413))
+async def reaggregate_evaluation(
+    request: Call, evaluation_id: EvaluationId, data: ReaggregationRequest
+) -> ServedEvaluation:
+    """What an evaluation would have been under another policy. No judge is asked, and nothing is stored."""
+    desk = request.desk
+
+    def work() -> ServedEvaluation:
+        require_judged(desk.store, evaluation_id)
+        return served(reaggregate(desk.store, evaluation_id, desk.resolve(data.rubric).version))
+
+    return await request.lanes.heavy.run(work)
+
+
+ROUTES = [create_evaluation, list_evaluations, get_evaluation, rate_evaluation, reaggregate_evaluation]

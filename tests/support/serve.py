@@ -1,0 +1,101 @@
+"""A real `verdict serve` process on loopback."""
+
+import json
+import os
+import subprocess
+import uuid
+
+import httpx
+
+from tests.support.programs import SCRIPTS
+from tests.support.waiting import eventually
+from verdict_client.desk.keys import make_key
+from verdict_client.store.database import store_at
+
+
+class Serve:
+    """`with Serve(folder, "--env", "prod", VERDICT_KEY=...) as serve:` runs it in `folder`, at `serve.url`.
+
+    It inherits the test's variables. `store` is a folder or a URL, and by default `.verdict` in `folder`.
+    """
+
+    def __init__(self, folder, *options, store=None, **variables):
+        self.folder, self.place = folder, str(store or folder / ".verdict")
+        self.store = store_at(self.place)
+        self.log = folder / f"serve-{uuid.uuid4().hex[:8]}.log"
+        self._options, self._variables = options, variables
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        """Each start has a new port."""
+        command = [SCRIPTS / "verdict", "serve", "--port", "0", "--json", "--store", self.place, *self._options]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=os.environ | self._variables, stdout=subprocess.PIPE, stderr=log
+            )
+        with self.process.stdout as stdout:
+            line = stdout.readline()
+        assert line, f"It did not start:\n{self.log.read_text()}"
+        self.url = json.loads(line)["url"].replace("0.0.0.0", "127.0.0.1")
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def new_key(self, tenant=None):
+        """Its `key`, `id`, `tenant` and `webhook_secret`. From now on every request to this store needs one."""
+        return make_key(self.store, tenant or f"tenant-{uuid.uuid4().hex[:12]}", "tests")
+
+    def caller(self, key=None):
+        """`key` is what `new_key` gave."""
+        return Caller(self.url, key)
+
+
+class Caller(httpx.Client):
+    def __init__(self, url, key=None):
+        headers = {"Authorization": f"Bearer {key.key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=60, verify=False)  # loading certificates is slow
+        self.key = key
+
+    def read(self, path, **parameters):
+        reply = self.get(path, params=parameters)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def evaluate(self, rubric, inputs, **more):
+        return self._made("/v1/evaluations", {"rubric": rubric, "inputs": inputs, **more}, 201)
+
+    def queue(self, rubric, inputs, **more):
+        return self._made("/v1/evaluations", {"rubric": rubric, "inputs": inputs, "async": True, **more}, 202)
+
+    def batch(self, rubric, subjects, *, queued=False, **more):
+        body = {"rubric": rubric, "subjects": subjects, "async": queued, **more}
+        return self._made("/v1/batches", body, 202 if queued else 201)
+
+    def rate(self, evaluation_id, criterion, label, rater="ada"):
+        body = {"criterion": criterion, "label": label, "rater": rater}
+        return self._made(f"/v1/evaluations/{evaluation_id}/ratings", body, 200)
+
+    def outcome(self, accepted):
+        """Polls what `queue` or `batch` gave, until it is out of the queue."""
+        return eventually(
+            lambda: (now := self.read(accepted["url"]))["status"] not in ("queued", "running") and now, 90
+        )
+
+    def _made(self, path, body, status):
+        reply = self.post(path, json=body)
+        assert reply.status_code == status, reply.text
+        return reply.json()
