@@ -29,6 +29,9 @@ POOR_RUNS = {
     "just too low": (run(answers=tally(79_999, 20_001)), "is 79.9%"),
     "handed to people": (run(answers=tally(7, 0, 3), askedHuman=3), "is 70%"),
     "wrong verdicts": (run(verdicts=tally(1, 1)), "is 50%"),
+    "a model that may do better": (run(agreed=7), "--report --rerun`"),
+    "rules that would not": (run(agreed=7, models=[]), "--report` lists the cases"),
+    "no verdict to hold to its label": (run(verdicts=tally(0, 0, 10)), "Give it a `passThreshold`"),
 }
 POOR_DIFFS = {
     "only a run": (run(), None, "no diff"),
@@ -43,6 +46,8 @@ POOR_DIFFS = {
     "errors in the base": (run(), diff(run(A, errors=1)), f"{A[:15]} had errors"),
     "no labels": (run(**NO_LABELS), diff(), "no label"),
     "regressions": (run(), diff(regressions=2), "2 of 10 cases regressed"),
+    "a base that cannot judge": (run(), diff(run(A, errors=10)), "--override"),
+    "an added criterion": (run(), diff(regressions=10, counts={"incomparable": 10}), "--override"),
 }
 
 

@@ -11,7 +11,7 @@ from verdict_shared.terminal import one_line
 from verdict_shared.wire.reports import MAX_MODELS, DiffNumbers, ModelNames, RunNumbers, Tally
 
 
-def run_numbers(run: Run, rubric: Rubric, results: Results) -> RunNumbers:
+def run_numbers(run: Run, rubric: Rubric, results: Results, *, own_judges: bool) -> RunNumbers:
     levels, errors = Levels(rubric), 0
     answers: Counter[bool | None] = Counter()
     verdicts: Counter[bool | None] = Counter()
@@ -22,7 +22,7 @@ def run_numbers(run: Run, rubric: Rubric, results: Results) -> RunNumbers:
     return RunNumbers(
         version_id=run.version_id,
         cases_hash=run.evidence_hash,
-        own_judges=run.repointed_to is None,
+        own_judges=own_judges,
         cases=run.cases,
         errors=errors,
         asked_human=run.asked_human,

@@ -17,18 +17,27 @@ Results = Iterable[tuple[JudgedCase, Evaluation]]
 
 
 def summarize(
-    run_id: str, conditions: Conditions, evidence_hash: str, rubric: Rubric, results: Results, seconds: float
+    run_id: str,
+    conditions: Conditions,
+    evidence_hash: str,
+    rubric: Rubric,
+    results: Results,
+    seconds: float,
+    answered_at: datetime | None,
 ) -> Run:
-    """Takes the results one at a time, and holds only counts and the first few notes."""
+    """Takes the results one at a time, and holds only counts and the first few notes. `answered_at` defaults to now."""
     tally = _Tally(rubric)
     for case, evaluation in results:
         tally.add(case, evaluation)
     criteria = {criterion.id: tally.agreement(criterion.id) for criterion in rubric.criteria}
+    now = datetime.now(UTC)
     return Run(
         **msgspec.structs.asdict(conditions),
         run_id=run_id,
         evidence_hash=evidence_hash,
-        finished_at=datetime.now(UTC),
+        finished_at=now,
+        answered_at=answered_at or now,
+        labelled_at=now,
         complete=not tally.faulty,
         cases=tally.cases,
         labelled=sum(each.labelled for each in criteria.values()),

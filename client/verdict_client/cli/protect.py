@@ -7,8 +7,8 @@ import click
 
 from verdict_client.cli.common import SHARE, confirm, json_option, reason_option, with_context, yes_option
 from verdict_client.cli.listing import columns_of, columns_options
-from verdict_client.cli.output import counted, note, say, say_json, warn
-from verdict_client.cli.policies import policy_line, rules_of
+from verdict_client.cli.output import counted, note, one_line, say, say_json, warn
+from verdict_client.cli.policies import policy_line, rules_of, short_hash
 from verdict_client.operations.context import Context
 from verdict_client.operations.references import is_file
 from verdict_client.records import Split
@@ -71,18 +71,20 @@ def protect(
       verdict env protect prod --after staging --max-regressions 0 --cases cases/reply.jsonl --approvals 1
     """
     # Here, so that the other `env` commands start without the engine that reads cases.
-    from verdict_client.operations.protection import pinned_hash, plan_protection
+    from verdict_client.operations.protection import pin_of, plan_protection
 
     if not cases and (split or input_column or expect):
         raise click.UsageError("--split, --input-column and --expect say how to read --cases, so give that too.")
     columns = columns_of(input_column, expect)
+    files = _files_by_name(cases)
+    pins = {name: pin_of(file, columns, split) for name, file in files.items()}
     plan = plan_protection(
         context,
         environment,
         after=after,
         min_agreement=min_agreement,
         max_regressions=max_regressions,
-        cases={name: pinned_hash(file, columns, split) for name, file in _files_by_name(cases).items()},
+        cases={name: pin.hash for name, pin in pins.items()},
         approvals=approvals,
         reason=reason,
     )
@@ -90,6 +92,9 @@ def protect(
     if plan.old:
         _agree_to_replace(context, environment, plan.old, plan.new, yes=yes)
     policy = context.project.protect(environment, plan.new)
+    for name, pin in pins.items():
+        if pin.cases:
+            note(f"Pinned {counted(pin.cases, 'case')} of {one_line(files[name])}, as {short_hash(pin.hash)}.")
     if as_json:
         say_json({"name": environment, "policy": policy})
     else:

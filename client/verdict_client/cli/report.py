@@ -45,7 +45,8 @@ def _sent(context: Context, planned: NewReport) -> Report:
     report = send_report(context, planned)
     runs = [planned.run, *([planned.diff.base] if planned.diff else [])]
     if not all(run.own_judges for run in runs):
-        warn(["a run made with --models is not on the version's own judges, so it opens no protected environment."])
+        chosen = "a model that --models or a …_DEFAULT_MODEL variable chose is not the version's own judge"
+        warn([f"{chosen}, so this opens no protected environment. Name the model in the rubric."])
     elif any(run.errors for run in runs):
         warn(["a run with errors opens no protected environment."])
     return report

@@ -25,12 +25,16 @@ def lack_lines(evidence: Evidence) -> list[str]:
 
 
 def run_line(run: RunNumbers, pinned: str | None = None) -> str:
-    parts = ["no labels" if run.agreement is None else f"agreement {percent(run.agreement)}"]
+    labels = counted(run.answers.labelled + run.verdicts.labelled, "label")
+    parts = ["no labels" if run.agreement is None else f"agreement {percent(run.agreement)} over {labels}"]
     if run.errors:
         parts.append(f"errors in {counted(run.errors, 'case')}")
     if run.asked_human:
         parts.append(f"{run.asked_human:,} handed to a person")
-    return ", ".join([*parts, _conditions([run], pinned)])
+    parts.append(_conditions([run], pinned))
+    if models := dict.fromkeys(model.answered for model in run.models):
+        parts.append(f"answered by {', '.join(models)}")
+    return ", ".join(parts)
 
 
 def diff_line(report: Report, diff: DiffNumbers, pinned: str | None = None) -> str:

@@ -19,7 +19,8 @@ from verdict_client.operations.runs.cases import CaseSource
 def command(context: Context, run_id: str, source: CaseSource, as_json: bool) -> None:
     """Score a run's stored answers against corrected labels, with no calls. The result is a new run.
 
-    A case is found by its id, else by its inputs, and takes all of its labels from the file. Others keep their own.
+    A case is found by its id, else by its inputs. A file that has every case, with its inputs, replaces the labels.
+    Any other changes only those that it gives.
 
     \b
     Example:

@@ -30,11 +30,11 @@ def refusals(plan: Plan, permissions: Permissions) -> Iterator[tuple[str, Verdic
             yield name, error
 
 
-def models_asked(plan: Plan) -> list[str]:
-    """Each as `PROVIDER:MODEL`, with this machine's defaults filled in."""
+def models_asked(plan: Plan, *, here: bool = True) -> list[str]:
+    """Each as `PROVIDER:MODEL`, with defaults filled in: this machine's if `here`, else the providers' own."""
     judges = (seat.judge for _, seat in plan.called)
     return sorted(
-        {f"{judge.provider}:{_model(judge)}" for judge in judges if isinstance(judge, DecisionJudge | LlmJudge)}
+        {f"{judge.provider}:{_model(judge, here)}" for judge in judges if isinstance(judge, DecisionJudge | LlmJudge)}
     )
 
 
@@ -75,8 +75,8 @@ def _authorize(judge: Judge, permissions: Permissions) -> None:
         authorize(judge, permissions)
 
 
-def _model(judge: DecisionJudge | LlmJudge) -> str:
+def _model(judge: DecisionJudge | LlmJudge, here: bool) -> str:
     try:
-        return model_of(judge) if isinstance(judge, DecisionJudge) else llm_model_of(judge)
+        return model_of(judge, here=here) if isinstance(judge, DecisionJudge) else llm_model_of(judge)
     except VerdictError:  # a provider that this machine lacks, which asking it will report
         return judge.model or ""

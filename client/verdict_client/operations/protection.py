@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from verdict_client.operations.context import Context
 from verdict_client.operations.guards import check_reason
 from verdict_client.operations.references import is_file
-from verdict_client.operations.runs.cases import CaseSource, evidence_hash_of
+from verdict_client.operations.runs.cases import CaseSource, check_cases
 from verdict_client.records import Split
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.errors import InvalidInput
@@ -25,11 +26,19 @@ class ProtectionPlan:
     warnings: list[str]
 
 
-def pinned_hash(file: str, columns: Columns, split: Split | None) -> str:
+class Pin(NamedTuple):
+    """The hash is what a report on these cases has as its `casesHash`, whichever rubric judged them."""
+
+    hash: str
+    cases: int | None
+
+
+def pin_of(file: str, columns: Columns, split: Split | None) -> Pin:
     """A hash stands for itself, for cases that are not on this machine or that are read with other options."""
     if re.match(CASES_HASH_PATTERN, file) and not is_file(file):
-        return file
-    return evidence_hash_of(CaseSource(Path(file), columns, split))
+        return Pin(file, None)
+    with check_cases(None, CaseSource(Path(file), columns, split)) as cases:
+        return Pin(cases.evidence_hash, cases.count)
 
 
 def plan_protection(

@@ -2,9 +2,9 @@
 
 from verdict_client.analysis.diff.records import Diff
 from verdict_client.analysis.numbers import diff_numbers, run_numbers
+from verdict_client.engine.outlook import models_asked
 from verdict_client.operations.context import Context
-from verdict_client.operations.runs.results import results_of
-from verdict_client.store import versions
+from verdict_client.operations.runs.results import plan_under, results_of
 from verdict_client.store.database import Store
 from verdict_client.store.runs import summary_of
 from verdict_client.workspace.git import current_commit
@@ -34,4 +34,6 @@ def send_report(context: Context, report: NewReport) -> Report:
 
 def _numbers(store: Store, run_id: str) -> RunNumbers:
     run = summary_of(store, run_id)
-    return run_numbers(run, versions.held(store, run.version_id).rubric, results_of(store, run))
+    plan = plan_under(store, run)
+    own_judges = run.repointed_to is None and list(run.models_asked) == models_asked(plan, here=False)
+    return run_numbers(run, plan.version.rubric, results_of(store, run), own_judges=own_judges)

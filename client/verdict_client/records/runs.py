@@ -114,11 +114,15 @@ class Run(Conditions, frozen=True, kw_only=True):
     `optional_errors` counts the cases that did not fail, although an optional criterion did.
     It is `complete` when there is no fault to try again. Of its `calls`, `new_calls` were made by this command.
     `evidence_hash` is its cases' hash with the labels as they were written, so that it is the same under any rubric.
+    `answered_at` is before `finished_at` if it started from another run's answers, and `labelled_at` is when a command
+    last held it to its labels.
     """
 
     run_id: str
     evidence_hash: str
     finished_at: datetime
+    answered_at: datetime
+    labelled_at: datetime
     reused: bool = False
     new_calls: int = 0
     complete: bool

@@ -34,6 +34,11 @@ def runs_of(connection: Connection, version_id: str) -> list[Run | None]:
     return [decode(row[0], Run) if row[0] else None for row in rows]
 
 
+def finished_runs(connection: Connection) -> Iterator[Run]:
+    rows = connection.execute("SELECT summary FROM runs WHERE summary IS NOT NULL ORDER BY number DESC")
+    return (decode(row[0], Run) for row in rows)
+
+
 def cases_from_last(connection: Connection, run_id: str) -> Iterator[JudgedCase]:
     query = "SELECT judged FROM run_cases WHERE run = (SELECT number FROM runs WHERE id = ?) ORDER BY position DESC"
     return (decode(row[0], JudgedCase) for row in connection.execute(query, [run_id]))

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import msgspec
 from blake3 import blake3
@@ -35,6 +36,15 @@ def summary_of(store: Store, run_id: str) -> Run:
 def cases_of(store: Store, run_id: str) -> Iterator[JudgedCase]:
     with _in_folder(store).connect() as connection:
         yield from StoredRun(connection, run_id).cases()
+
+
+def take_up(store: Store, run_id: str, evidence_hash: str) -> Run:
+    """Makes a finished run's labels the current ones. The hash is of how they are now written."""
+    now = datetime.now(UTC)
+    summary = msgspec.structs.replace(summary_of(store, run_id), evidence_hash=evidence_hash, labelled_at=now)
+    with _in_folder(store).connect() as connection:
+        StoredRun(connection, run_id).finish(summary)
+    return summary
 
 
 class StoredRun:
@@ -68,9 +78,17 @@ class StoredRun:
         """Spent on it, over every sitting."""
         return float(self._earlier_seconds + self._saved_at - self._opened_at)
 
+    @property
+    def seed_answered_at(self) -> datetime | None:
+        """When the answers that it starts from were given."""
+        return next((summary.answered_at for seed in self.seeds() if (summary := seed._summary())), None)
+
     def summary_if_complete(self) -> Run | None:
+        return summary if (summary := self._summary()) and summary.complete else None
+
+    def _summary(self) -> Run | None:
         row = self._connection.execute("SELECT summary FROM runs WHERE number = ?", [self._number]).fetchone()
-        return summary if row[0] and (summary := decode(row[0], Run)).complete else None
+        return decode(row[0], Run) if row[0] else None
 
     def case_at(self, position: int) -> JudgedCase | None:
         query = "SELECT judged FROM run_cases WHERE run = ? AND position = ?"

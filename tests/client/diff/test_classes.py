@@ -75,6 +75,31 @@ def test_an_answer_handed_to_a_person_is_not_a_match(diff, jev):
     assert (found(result["counts"]), result["regressedCases"], result["regressions"]) == ({"asked_human": 1}, 0, 1)
 
 
+@pytest.mark.parametrize("condition", ["regressed", "worse"])
+@pytest.mark.parametrize(
+    "head", [yes_no("renamed"), yes_no("polite", decision(minConfidence=0.9, onLowConfidence="human"))]
+)
+def test_a_change_that_leaves_no_labelled_answer_to_compare_fails(diff, jev, head, condition):
+    write_cases(labelled("a", polite="yes"))
+    by_wording(jev, yes(0.6), yes(0.6))
+    result = diff(yes_no("polite"), head, f"--json --fail-on {condition}", exit_code=1)
+    assert result["failures"] == ["no labelled answer could be compared, so a regression would not show"]
+
+
+def test_labels_that_escape_the_comparison_are_pointed_out(diff):
+    write_cases(labelled("a", polite="no", prompt="no"))
+    result = diff([says("x"), says("y", "prompt"), {}], says("x"), "--fail-on regressed")
+    assert "cannot be compared, or now go to a person: 1." in result.stderr
+    assert "A protected environment would count 1 regression." in result.stdout
+
+
+def test_the_case_of_a_scales_labels_makes_no_difference(diff, jev):
+    write_cases(labelled("a", tone="warm"))
+    by_wording(jev, [0, 1], [0, 1])
+    scales = ({"type": "ordinal", "labels": labels} for labels in (["cold", "warm"], ["Cold", "Warm"]))
+    assert found(diff(*(criterion("tone", decision(), scale=scale) for scale in scales))["counts"]) == {"kept_match": 1}
+
+
 def test_answers_on_a_scale_are_compared_by_their_nearest_level(diff):
     write_cases("a")
     scale = {"type": "numeric", "min": 0, "max": 4}

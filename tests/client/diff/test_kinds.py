@@ -128,6 +128,28 @@ def test_an_alias_that_moved_is_never_called_a_rubric_change(diff, jev, head):
     assert diff(POLITE, head, "--json --rerun")["kind"] == "rubric_change"
 
 
+def test_the_bases_old_answers_do_not_hide_what_the_head_does_with_a_newer_model(diff, verdict, jev):
+    jev.answer = yes_as_written
+    diff(POLITE, POLITE)
+    jev.model, jev.answer = "jev-2.0.0", lambda *_: yes(0.1)
+    write_rubric(POLITE | {"weight": 2})
+    verdict("run -r rubric.json -d cases.jsonl")
+    result = diff(POLITE, POLITE | {"weight": 2})
+    assert (result["causes"], result["calls"], found(result["counts"])) == (["policy", "model"], 0, {"regressed": 2})
+
+
+def test_answers_keep_their_age_when_another_policy_scores_them(diff, verdict, jev):
+    jev.answer = yes_as_written
+    assert diff(POLITE, POLITE)["warnings"] == []
+    jev.model = "jev-2.0.0"
+    write_rubric(POLITE | {"weight": 3})
+    verdict("run -r rubric.json -d cases.jsonl")
+    result = diff(POLITE, POLITE | {"weight": 2})
+    assert (result["kind"], result["calls"]) == ("policy_change", 0)
+    assert "from jev-1.14.0, and typesafe:jev-latest has since been answered by jev-2.0.0" in result["warnings"][0]
+    assert verdict.json("calibrate head.json")["criteria"][0]["model"] == "jev-2.0.0"
+
+
 def test_two_models_runs_need_no_cases_and_no_calls(verdict, jev):
     write_rubric(POLITE)
     rows = verdict.json("run -r rubric.json -d cases.jsonl --models jev,jev-preview")["models"]

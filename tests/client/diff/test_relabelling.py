@@ -106,3 +106,47 @@ def test_the_columns_named_for_the_cases_hold_for_their_labels(verdict):
     Path("fix.csv").write_text("id,gold\n1,yes\n")
     options = "-d cases.csv --labels fix.csv --input-column message --expect polite=gold"
     assert found(verdict.json(f"diff --base rubric.json --head rubric.json {options}")["counts"]) == {"kept_match": 1}
+
+
+@pytest.mark.parametrize(
+    ("corrections", "labelled_and_agreed", "verdicts", "sources"),
+    [
+        ("id,polite\nsorry,no\n", (4, 3), 2, {"unknown": 1, "ai_unreviewed": 1}),
+        ("text,polite,labelSource\nsorry,no,ai_unreviewed\n", (4, 3), 2, {"ai_unreviewed": 2}),
+        ("id,polite,prompt\nsorry,no,\nsoon,,\n", (4, 3), 2, {"unknown": 1, "ai_unreviewed": 1}),
+        ("id,text,polite\nsorry,sorry,no\nsoon,soon,\n", (1, 0), 0, {"unknown": 1}),
+    ],
+)
+def test_only_a_whole_cases_file_takes_labels_away(verdict, corrections, labelled_and_agreed, verdicts, sources):
+    write_rubric(says("sorry"), says("soon", "prompt"), aggregation={"passThreshold": 50})
+    rows = "sorry,sorry,yes,no,yes,ai_unreviewed\nsoon,soon,no,yes,yes,ai_unreviewed\n"
+    Path("cases.csv").write_text(f"id,text,polite,prompt,passed,labelSource\n{rows}")
+    Path("fix.csv").write_text(corrections)
+    run = verdict.json("run -r rubric.json -d cases.csv")["runId"]
+    rescored = verdict.json(f"rescore {run} -d fix.csv")
+    assert (rescored["labelled"], rescored["agreed"]) == labelled_and_agreed
+    assert (rescored["verdicts"]["labelled"], rescored["labelSources"]) == (verdicts, sources)
+
+
+def test_corrections_with_no_label_that_the_rubric_reads_are_refused(verdict, run):
+    Path("fix.csv").write_text("id,polit\nb 0.2,no\n")
+    refusal = verdict(f"rescore {run} -d fix.csv", exit_code=2).stderr
+    assert "fix.csv has no label that this rubric reads" in refusal
+    assert "polit" in refusal
+
+
+def test_two_runs_refuse_cases_that_they_did_not_judge(verdict, run):
+    write_cases(labelled("a 0.9", polite="no"))
+    assert "are not those that" in verdict(f"diff --base {run} --head {run} -d cases.jsonl", exit_code=2).stderr
+
+
+def test_calibration_goes_by_the_labels_that_were_used_last(verdict, run):
+    Path("fix.csv").write_text(CORRECTIONS["by-id.csv"])
+    for command, agreed in [
+        (f"rescore {run} -d fix.csv", 2),
+        ("run -r rubric.json -d cases.jsonl", 1),
+        (f"rescore {run} -d fix.csv", 2),
+        (f"rescore {run} -d cases.jsonl", 1),
+    ]:
+        verdict(command)
+        assert verdict.json("calibrate rubric.json")["agreed"] == agreed

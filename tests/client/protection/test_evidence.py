@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.client.judging.rubrics import write_rubric, yes_no
 from verdict_client import Conflict, InvalidInput, Verdict
 
 PROTECT = "env protect prod --after staging --min-agreement 1 --max-regressions 0 --cases cases.csv"
@@ -38,6 +39,18 @@ def test_a_regressing_version_is_refused(team, verdict):
     assert "2 of 2 cases regressed" in said
 
 
+def test_a_model_that_a_variable_chose_is_not_the_versions_own(team, verdict, jev, monkeypatch):
+    verdict("env protect prod --min-agreement 0.1 --cases cases.csv")
+    write_rubric(yes_no("polite"))
+    verdict("version freeze rubric.json --name asked")
+    monkeypatch.setenv("TYPESAFE_DEFAULT_MODEL", "jev-preview")
+    assert "not the version's own judge" in verdict("run -r asked -d cases.csv --report").stderr
+    assert "no run of its own judges" in verdict("promote asked --env prod --yes", exit_code=3).stderr
+    monkeypatch.delenv("TYPESAFE_DEFAULT_MODEL")
+    verdict("run -r asked -d cases.csv --report")
+    assert "answered by jev-1.14.0" in verdict("promote asked --env prod", answers="y\n").stderr
+
+
 def test_the_prompt_shows_the_evidence_or_that_there_is_none(team, verdict, old):
     def prompt():
         return verdict("promote reply --env prod", answers="n\n", exit_code=1).stderr
@@ -45,7 +58,7 @@ def test_the_prompt_shows_the_evidence_or_that_there_is_none(team, verdict, old)
     team.freeze("thanks")
     assert re.search("evidence +none has been reported", prompt())
     verdict("run -r reply -d cases.csv --report")
-    assert re.search(r"run +agreement 100%, on 2 cases .*\n +reported by alice, .*\n +diff +none has been", prompt())
+    assert re.search(r"run +agreement 100% over 2 labels, on 2 cases .*\n +reported by alice.*\n +diff +none", prompt())
     verdict(f"{DIFF} cases.csv")
     assert f"0 regressions from {old[:15]}" in prompt()
 

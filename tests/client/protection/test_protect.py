@@ -35,6 +35,12 @@ def test_pinned_cases_have_the_hash_that_a_report_on_them_has_and_nothing_else_i
     assert "zqx" not in repr(team.proxy.requests)
 
 
+def test_pinning_says_how_many_cases_and_refuses_a_file_with_no_labels(verdict):
+    assert "Pinned 2 cases of cases.csv" in verdict("env protect prod --min-agreement 1 --cases cases.csv").stderr
+    Path("bare.csv").write_text("id,text,polite\n1,hello,\n")
+    assert "has no labels" in verdict("env protect prod --min-agreement 1 --cases bare.csv", exit_code=2).stderr
+
+
 def test_replacing_a_policy_says_what_changes_and_asks_before_dropping_a_rule(verdict):
     verdict("env protect prod --after staging --approvals 1")
     assert "1 approval → 2 approvals" in verdict("env protect prod --after staging --approvals 2").stderr

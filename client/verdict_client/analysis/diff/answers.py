@@ -136,7 +136,8 @@ class Classifier:
 def _on_offer(rubric: Rubric, criterion: Criterion) -> set[object]:
     if criterion.choices:
         return {choice.id for choice in criterion.choices}
-    return {(level.value, level.label) for level in levels_of(criterion, rubric.scale_of(criterion))}
+    levels = levels_of(criterion, rubric.scale_of(criterion))
+    return {(level.value, level.label and level.label.casefold()) for level in levels}
 
 
 def _change(old: _Answer, new: _Answer, label: _Label | None) -> Change:

@@ -8,6 +8,8 @@ from verdict_shared.errors import InvalidInput
 
 CONDITIONS = (*CHANGES, NEAR_FLIP, WORSE)
 
+_HELD_TO_A_LABEL = ("regressed", "fixed", "kept_miss", "kept_match")
+
 
 def read_conditions(lists: Sequence[str]) -> list[str]:
     """Each is a comma list. An empty one is refused, since an unset variable would otherwise switch a gate off."""
@@ -29,4 +31,7 @@ def failures(diff: Diff, conditions: Sequence[str]) -> list[str]:
             found.append(f"{condition}: {' and '.join(parts)}")
     if conditions and diff.head.errors:
         found.append(f"the head has errors in {diff.head.errors:,} of {diff.head.cases:,} cases")
+    is_blind = diff.unchecked and not any(diff.counts[name] or diff.verdicts[name] for name in _HELD_TO_A_LABEL)
+    if is_blind and {"regressed", WORSE} & set(conditions):
+        found.append("no labelled answer could be compared, so a regression would not show")
     return found

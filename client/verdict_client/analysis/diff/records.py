@@ -52,6 +52,11 @@ class AnswerDiff(Record, frozen=True, kw_only=True):
         return _ORDER.index(self.heading)
 
     @property
+    def is_unchecked(self) -> bool:
+        statuses = [said.status if said else None for said in (self.base, self.head)]
+        return self.label is not None and (self.change == "incomparable" or statuses == ["scored", "pending"])
+
+    @property
     def is_news(self) -> bool:
         return self.near_flip or self.change not in ("kept_miss", "kept_match", "same")
 
@@ -86,7 +91,8 @@ class Diff(Record, frozen=True, kw_only=True):
     """`counts` are over criteria, `verdicts` over the overall verdicts, and `cases` are those with news, worst first.
 
     A case is fixed or regressed by whichever it has more of. `regressions` is the stricter count of cases that a
-    protected environment goes by, and `calls` are those that this comparison made.
+    protected environment goes by. `unchecked` counts the labelled answers that cannot be compared or now go to a
+    person, and `calls` are those that this comparison made.
     """
 
     kind: Kind
@@ -102,6 +108,7 @@ class Diff(Record, frozen=True, kw_only=True):
     conclusion: Conclusion
     regressions: int
     labelled: int
+    unchecked: int
     calls: int
     warnings: tuple[str, ...]
     cases: tuple[CaseDiff, ...]

@@ -31,7 +31,8 @@ class Tally:
         self.counts = dict.fromkeys((*CHANGES, NEAR_FLIP), 0)
         self.verdicts = dict.fromkeys((*CHANGES, NEAR_FLIP), 0)
         self.base_errors, self.head_errors = Errors(), Errors()
-        self.fixed = self.regressed = self.regressions = self.labelled = self.unpaired = self.relabelled = 0
+        self.fixed = self.regressed = self.regressions = self.labelled = self.unchecked = 0
+        self.unpaired = self.relabelled = 0
         self.other_model_answered = False
         self.news: list[CaseDiff] = []
 
@@ -54,6 +55,7 @@ class Tally:
             self.fixed += changes["fixed"] > changes["regressed"]
             self.regressed += changes["fixed"] < changes["regressed"]
             self.regressions += any(answer.loses_label for answer in news)
+            self.unchecked += sum(answer.is_unchecked for answer in news)
             self.news.append(msgspec.structs.replace(case, answers=news))
 
 

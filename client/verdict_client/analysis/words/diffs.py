@@ -28,7 +28,10 @@ def why(diff: Diff) -> str:
 
 def finding(diff: Diff) -> str:
     moved = f"{counted(diff.fixed_cases, 'case')} fixed and {diff.regressed_cases:,} regressed"
-    return f"{diff.conclusion.capitalize()}: {moved}, of {diff.labelled:,} with labels (p = {diff.p_value:.2g})."
+    found = f"{diff.conclusion.capitalize()}: {moved}, of {diff.labelled:,} with labels (p = {diff.p_value:.2g})."
+    if diff.regressions == diff.regressed_cases:
+        return found
+    return f"{found} A protected environment would count {counted(diff.regressions, 'regression')}."
 
 
 def side_cells(side: Side) -> list[str | None]:

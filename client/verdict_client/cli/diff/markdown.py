@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from verdict_client.analysis.diff.records import Diff
-from verdict_client.cli.diff.words import count_rows, finding, rows, side_cells, why
+from verdict_client.analysis.words.diffs import finding, side_cells, why
+from verdict_client.cli.diff.rows import count_rows, rows
 from verdict_client.cli.output import counted, one_line
 from verdict_shared.names import short_id
 

@@ -25,11 +25,15 @@ _SHORT_NAMES: dict[str, tuple[str, str | None]] = {
 }
 
 
-def model_of(judge: DecisionJudge) -> str:
-    """The model that this judge asks for on this machine. It needs no key, but raises for an unknown provider."""
+def model_of(judge: DecisionJudge, *, here: bool = True) -> str:
+    """The model that this judge asks for: on this machine if `here`, else where no setting chooses one.
+
+    It needs no key, but raises for an unknown provider.
+    """
     if judge.provider == "local":
         return judge.model or local.DEFAULT_MODEL
-    return _provider(judge.provider).model_for(judge)
+    provider = _provider(judge.provider)
+    return provider.model_for(judge) if here else judge.model or provider.default_model
 
 
 def decider_for(judge: DecisionJudge, permissions: Permissions) -> Decider:

@@ -95,6 +95,7 @@ class Sources:
                 yield from reader.voices(kept.answers)
 
 
-def _time_of(entry: tuple[Run | Kept, Reader]) -> datetime:
+def _time_of(entry: tuple[Run | Kept, Reader]) -> tuple[datetime, ...]:
+    """Of the runs that share their answers, the one whose labels were used last is the newest."""
     source, _ = entry
-    return source.finished_at if isinstance(source, Run) else source.created_at
+    return (source.answered_at, source.labelled_at) if isinstance(source, Run) else (source.created_at,)

@@ -11,6 +11,7 @@ from verdict_client.analysis.diff.paired import conclusion, p_value
 from verdict_client.analysis.diff.pairing import Pair, paired
 from verdict_client.analysis.diff.records import CaseDiff, Cause, Diff, Side
 from verdict_client.analysis.diff.tally import Errors, Tally
+from verdict_client.operations.diff.aliases import moves_between, moves_since
 from verdict_client.operations.diff.causes import kind_of, rubric_causes
 from verdict_client.operations.runs.cases import CheckedCases
 from verdict_client.operations.runs.results import plan_under, results_of
@@ -42,8 +43,9 @@ def compare_runs(store: Store, base: Run, head: Run, cases: CheckedCases | None 
         conclusion=conclusion(tally.fixed, tally.regressed),
         regressions=tally.regressions,
         labelled=tally.labelled,
+        unchecked=tally.unchecked,
         calls=base.new_calls + head.new_calls,
-        warnings=tuple(_warnings(base, head, tally)),
+        warnings=(*_alias_warnings(store, base, head), *_warnings(base, head, tally)),
         cases=tuple(_with_excerpts(news, cases) if cases and news else news),
     )
 
@@ -53,7 +55,7 @@ def pairs_of(store: Store, base: Run, head: Run) -> Iterator[Pair]:
 
 
 def _run_causes(base: Run, head: Run, tally: Tally) -> Iterator[Cause]:
-    if tally.other_model_answered or _moved_aliases(base, head):
+    if tally.other_model_answered or moves_between(base, head):
         yield "model"
     if tally.unpaired:
         yield "cases"
@@ -62,25 +64,27 @@ def _run_causes(base: Run, head: Run, tally: Tally) -> Iterator[Cause]:
         yield "questions"
 
 
-def _moved_aliases(base: Run, head: Run) -> list[str]:
-    def answering(run: Run, asked: str) -> str:
-        return " and ".join(model.answered for model in run.models if model.asked == asked)
-
-    return [
-        f"{asked} was answered by {before} in the base and by {after} in the head"
-        for asked in head.models_asked
-        if (before := answering(base, asked)) and (after := answering(head, asked)) and before != after
-    ]
+def _alias_warnings(store: Store, base: Run, head: Run) -> Iterator[str]:
+    remedy = "To judge both sides with today's model, name their versions and pass --rerun."
+    if moves := moves_between(base, head):
+        for alias, before, after in moves:
+            yield f"{alias} was answered by {before} in the base and by {after} in the head. {remedy}"
+    else:
+        for alias, before, after in moves_since(store, head):
+            yield f"These answers are from {before}, and {alias} has since been answered by {after}. {remedy}"
 
 
 def _warnings(base: Run, head: Run, tally: Tally) -> Iterator[str]:
-    for moved in _moved_aliases(base, head):
-        yield f"{moved}. To judge both sides with today's model, name their versions and pass --rerun."
     for name, run, errors in (("base", base, tally.base_errors), ("head", head, tally.head_errors)):
         if errors.count:
             yield f"The {name} has errors in {errors.count:,} of {run.cases:,} cases. The first: {errors.first}"
     if tally.unpaired:
         yield f"Cases that only one side judged, and so cannot be compared: {tally.unpaired:,}."
+    if tally.unchecked:
+        yield (
+            f"Labelled answers that cannot be compared, or now go to a person: {tally.unchecked:,}. "
+            "They count as neither fixed nor regressed."
+        )
     if tally.relabelled:
         yield f"Cases whose labels differ between the runs: {tally.relabelled:,}. Both are held to the head's."
     if not tally.labelled:

@@ -9,6 +9,7 @@ import msgspec
 from verdict_client.engine.outlook import models_asked, questions_hash, server_hash
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.operations.context import Context
+from verdict_client.operations.diff.aliases import is_superseded
 from verdict_client.operations.diff.causes import rubric_causes
 from verdict_client.operations.references import Resolved, is_file, resolve
 from verdict_client.operations.runs.cases import CaseSource, CheckedCases, check_cases
@@ -64,6 +65,12 @@ def run_sides(
     if source:
         old_cases = new_cases = stack.enter_context(check_cases(head.plan.version.rubric, source))
         warn(new_cases.warnings)
+        if base.run and head.run and new_cases.inputs_hash != head.run.inputs_hash:
+            raise InvalidInput(
+                f"The cases given with -d are not those that {head.run.run_id} judged, and two runs are compared "
+                "whole. Leave -d out, or give corrections with --labels.",
+                code="other_cases",
+            )
         if "questions" in causes:
             # The labels follow the head, so they may name an option or a criterion that the base lacks.
             old_cases = stack.enter_context(check_cases(base.plan.version.rubric, replace(source, lenient=True)))
@@ -77,7 +84,9 @@ def run_sides(
     base_is_made = other_version and new_cases and runner.is_rerunning(head.resolved, new_cases)
     old = _run(runner.reusing() if base_is_made else runner, base, old_cases, None)
     rescores = causes <= {"policy"} and other_version and _still_holds(old, base, new_cases)
-    new = _run(runner, head, new_cases, old if rescores else None)
+    # The base's answers must not hide what the head is known to do with today's model.
+    seed = old if rescores and not is_superseded(runner.store, old, head.plan.version.id) else None
+    new = _run(runner, head, new_cases, seed)
     if old_labels and new_labels:
         old, new = _relabelled(runner, old, old_labels), _relabelled(runner, new, new_labels)
     return Sides(old, new, new_cases)

@@ -120,7 +120,10 @@ class CheckedCases:
 
 @contextmanager
 def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCases]:
-    """Reads every case and its inputs, and refuses the file with all of its problems."""
+    """Reads every case and its inputs, and refuses the file with all of its problems.
+
+    With no `rubric` the cases are wanted as evidence for any, so they must have labels.
+    """
     file = source.open(rubric)
     count, labelled, fetches, hashes = 0, 0, False, CaseHashes()
     with tempfile.TemporaryFile() as spool:
@@ -137,12 +140,8 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
         if not count:
             split = f" in the {source.split} split" if source.split else ""
             raise InvalidInput(f"{file.report.file} has no cases{split}.")
+        if not (rubric or file.may_be_labelled):
+            raise InvalidInput(f"{file.report.file} has no labels, so it is evidence of nothing.", code="no_labels")
         yield CheckedCases(
             source, count, labelled, fetches, hashes.inputs, hashes.cases, hashes.evidence, file.warnings, spool
         )
-
-
-def evidence_hash_of(source: CaseSource) -> str:
-    """What a report on these cases has as its `casesHash`, whichever rubric judged them."""
-    with check_cases(None, source) as cases:
-        return cases.evidence_hash

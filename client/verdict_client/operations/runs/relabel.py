@@ -1,19 +1,18 @@
 """Scores a run's stored answers against other labels. It asks no judge, and leaves the run as it was."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
-from verdict_client.analysis.summary import summarize
 from verdict_client.engine.inputs.reading import check_inputs
 from verdict_client.engine.outlook import questions_sent
 from verdict_client.operations.runs.cases import CaseHashes, CaseSource, CheckedCases
-from verdict_client.operations.runs.results import plan_under, scored
-from verdict_client.records import Case, Conditions, JudgedCase, Labels, Run
+from verdict_client.operations.runs.results import finish, plan_under, scored
+from verdict_client.records import Case, Conditions, JudgedCase, Labels, LabelSource, Run
 from verdict_client.store.database import Store
-from verdict_client.store.runs import cases_of, open_run
-from verdict_shared.errors import InvalidInput
+from verdict_client.store.runs import cases_of, open_run, take_up
+from verdict_shared.errors import InvalidInput, Problem
 from verdict_shared.rubric.schema import Rubric
 
 
@@ -27,7 +26,10 @@ class _Entry(NamedTuple):
 
 
 class Relabelling:
-    """The labels in a file, for the cases with the same id, else the same inputs. Other cases keep their own."""
+    """The labels in a file, for the cases with the same id, else the same inputs.
+
+    A file that has every case, with its inputs, replaces the labels. Any other changes only those that it gives.
+    """
 
     def __init__(self, source: CaseSource, cases: Iterable[tuple[Case, str | None]]) -> None:
         self.warnings: list[str] = []
@@ -70,6 +72,9 @@ def read_labels(rubric: Rubric, source: CaseSource) -> Relabelling:
         except InvalidInput as error:
             file.report.add((), error.message, line=case.line)
     file.report.raise_if_any()
+    if not (source.lenient or any(case.labels.given for case, _ in found)):
+        problems = [Problem(warning) for warning in file.warnings]
+        raise InvalidInput(f"{source.name} has no label that this rubric reads.", code="no_labels", problems=problems)
     labels = Relabelling(source, found)
     labels.warnings += file.warnings
     return labels
@@ -77,32 +82,41 @@ def read_labels(rubric: Rubric, source: CaseSource) -> Relabelling:
 
 def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
     """A new run with the same answers, unless no label changes."""
-    hashes, covered = CaseHashes(), True
-    for case in cases_of(store, run.run_id):
-        entry = labels.find(case.id, case.digest)
-        covered &= entry is not None
-        # Labels from two files are the labels of neither, and so are evidence for neither.
-        entry = entry or _Entry(case.id, case.digest, case.labels, as_written=run.evidence_hash)
-        hashes.add(entry.id, case.digest, entry.labels, entry.as_written)
-    if hashes.cases == run.cases_hash and (hashes.evidence == run.evidence_hash or not covered):
-        return run
+    entries = (labels.find(case.id, case.digest) for case in cases_of(store, run.run_id))
+    is_whole = all(entry and entry.digest for entry in entries)
+
+    def relabelled() -> Iterator[tuple[JudgedCase, str]]:
+        for case in cases_of(store, run.run_id):
+            entry = labels.find(case.id, case.digest)
+            new = entry if entry and is_whole else _amended(case, entry, run)
+            paid_for = msgspec.structs.replace(case.answers, calls=0, input_tokens=0)
+            yield JudgedCase(id=new.id, digest=case.digest, labels=new.labels, answers=paid_for), new.as_written
+
+    hashes = CaseHashes()
+    for case, as_written in relabelled():
+        hashes.add(case.id, case.digest, case.labels, as_written)
+    if hashes.cases == run.cases_hash and (hashes.evidence == run.evidence_hash or not is_whole):
+        return take_up(store, run.run_id, run.evidence_hash)
 
     plan = plan_under(store, run)
     conditions = msgspec.structs.replace(
         msgspec.convert(run, Conditions, from_attributes=True), cases_hash=hashes.cases
     )
     with open_run(store, conditions, questions_sent(plan), rerun=False, seed=run.run_id) as stored:
-        for position, case in enumerate(cases_of(store, run.run_id)):
+        for position, (case, _) in enumerate(relabelled()):
             if not stored.case_at(position):
-                stored.keep(position, _relabelled(case, labels.find(case.id, case.digest)))
+                stored.keep(position, case)
         stored.save()
-        results = scored(plan, stored.cases())
-        summary = summarize(stored.id, conditions, hashes.evidence, plan.version.rubric, results, stored.seconds)
-        stored.finish(summary)
-        return summary
+        return finish(stored, plan, hashes.evidence, scored(plan, stored.cases()))
 
 
-def _relabelled(case: JudgedCase, entry: _Entry | None) -> JudgedCase:
-    paid_for = msgspec.structs.replace(case.answers, calls=0, input_tokens=0)
-    own = entry or case
-    return JudgedCase(id=own.id, digest=case.digest, labels=own.labels, answers=paid_for)
+def _amended(case: JudgedCase, entry: _Entry | None, run: Run) -> _Entry:
+    """Labels from two files are the labels of neither, and so are evidence for neither."""
+    if entry is None or not entry.labels.given:
+        return _Entry(case.id, case.digest, case.labels, run.evidence_hash)
+    old, new = case.labels, entry.labels
+    expected, passed = old.expected | new.expected, old.passed if new.passed is None else new.passed
+    has_two_sources = (expected, passed) != (new.expected, new.passed) and old.source != new.source
+    source: LabelSource = "unknown" if has_two_sources else new.source
+    labels = Labels(expected=expected, passed=passed, source=source, split=new.split or old.split)
+    return _Entry(entry.id, case.digest, labels, run.evidence_hash + entry.as_written)

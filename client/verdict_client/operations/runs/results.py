@@ -6,13 +6,14 @@ import msgspec
 
 from verdict_client.analysis.agreement import AgreementReport, report_agreement
 from verdict_client.analysis.answers import AnswerRow, answer_rows
+from verdict_client.analysis.summary import Results, summarize
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.engine.scoring.verdict import score
 from verdict_client.engine.seats import ModelChoice
 from verdict_client.records import Conditions, Evaluation, JudgedCase, Run
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
-from verdict_client.store.runs import cases_of, summary_of
+from verdict_client.store.runs import StoredRun, cases_of, summary_of
 
 
 def plan_under(store: Store, conditions: Conditions) -> Plan:
@@ -22,6 +23,13 @@ def plan_under(store: Store, conditions: Conditions) -> Plan:
 
 def scored(plan: Plan, cases: Iterable[JudgedCase]) -> Iterator[tuple[JudgedCase, Evaluation]]:
     return ((case, score(plan, case.answers, case.evaluation_id(plan.version.id))) for case in cases)
+
+
+def finish(stored: StoredRun, plan: Plan, evidence_hash: str, results: Results) -> Run:
+    rubric, answered_at = plan.version.rubric, stored.seed_answered_at
+    summary = summarize(stored.id, stored.conditions, evidence_hash, rubric, results, stored.seconds, answered_at)
+    stored.finish(summary)
+    return summary
 
 
 def results_of(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evaluation]]:

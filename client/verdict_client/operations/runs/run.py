@@ -7,7 +7,6 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from verdict_client.analysis.summary import summarize
 from verdict_client.engine.carrying import Carrier
 from verdict_client.engine.outlook import models_asked, questions_hash, questions_sent, server_hash
 from verdict_client.engine.plan import plan_of
@@ -16,11 +15,11 @@ from verdict_client.operations.evaluate import permissions_for
 from verdict_client.operations.references import Resolved
 from verdict_client.operations.runs.answering import Answering
 from verdict_client.operations.runs.cases import CheckedCases
-from verdict_client.operations.runs.results import plan_under, scored
+from verdict_client.operations.runs.results import finish, plan_under, scored
 from verdict_client.records import Conditions, Run
 from verdict_client.store import versions
 from verdict_client.store.database import Store
-from verdict_client.store.runs import has_interrupted_rerun, open_run
+from verdict_client.store.runs import has_interrupted_rerun, open_run, take_up
 
 DEFAULT_CONCURRENCY = 8
 
@@ -49,10 +48,8 @@ class Runner:
         versions.save(self.store, resolved.version, resolved.origin)
         rerun, seed_id = (False, seed.run_id) if seed else (self.rerun, None)
         with open_run(self.store, conditions, questions_sent(plan), rerun=rerun, seed=seed_id) as stored:
-            if summary := stored.summary_if_complete():
-                if summary.evidence_hash != cases.evidence_hash:  # the same labels, written another way
-                    stored.finish(summary := msgspec.structs.replace(summary, evidence_hash=cases.evidence_hash))
-                return msgspec.structs.replace(summary, reused=True)
+            if stored.summary_if_complete():
+                return msgspec.structs.replace(take_up(self.store, stored.id, cases.evidence_hash), reused=True)
             seeds = [(each, Carrier(plan_under(self.store, each.conditions), plan)) for each in stored.seeds()]
             self.on_progress("Judging", 0, cases.count)
             answering = Answering(
@@ -61,10 +58,7 @@ class Runner:
             answering.fill(self.concurrency, self.stop or threading.Event())
             stored.save()
             results = scored(plan, self._reporting(stored.cases(), cases.count))
-            summary = summarize(
-                stored.id, conditions, cases.evidence_hash, plan.version.rubric, results, stored.seconds
-            )
-            stored.finish(summary)
+            summary = finish(stored, plan, cases.evidence_hash, results)
             return msgspec.structs.replace(summary, new_calls=answering.calls)
 
     def is_rerunning(self, resolved: Resolved, cases: CheckedCases, choice: ModelChoice | None = None) -> bool:

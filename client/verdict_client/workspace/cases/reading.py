@@ -31,7 +31,7 @@ class CasesFile:
     """Once `cases` is exhausted, `report` holds every problem in the file, and the caller raises them.
 
     With no `rubric`, no criterion's label is read, and if `lenient`, none that the rubric cannot read. Unless
-    `inputs_needed`, a case with an id may have no inputs.
+    `inputs_needed`, a case with an id may have no inputs. `may_be_labelled` is whether some rubric could read a label.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class CasesFile:
                 raise InvalidInput(f"--expect names {name!r}, which is no criterion's id; {suggest(name, known)}")
         self.report = Report("cases file", shown(path))
         self.warnings: list[str] = []
+        self.may_be_labelled = False
         self._path = path
         self._rubric = rubric
         self._columns = columns
@@ -63,6 +64,7 @@ class CasesFile:
                 except RecursionError:
                     self.report.add(("inputs",), TOO_DEEP, line=line)
                 else:
+                    self.may_be_labelled = self.may_be_labelled or written.may_be_labelled
                     yield Case(
                         id=case_id,
                         line=line,

@@ -44,6 +44,10 @@ class WrittenCase(Record, frozen=True, kw_only=True):
         """All that some rubric could take for a criterion's label."""
         return self.expected or (self.human and self.human.criteria) or {}
 
+    @property
+    def may_be_labelled(self) -> bool:
+        return any(map(as_text, (*self.possible_labels.values(), self.human.passed if self.human else None)))
+
     def labels_as_written(self) -> str:
         """The same whichever rubric reads the case, and however its file is laid out."""
         labels = {name: text for name, label in self.possible_labels.items() if (text := as_text(label))}

@@ -16,6 +16,8 @@ from verdict_shared.wire.protection import Evidence, Lack, Policy
 from verdict_shared.wire.reports import Report, RunNumbers, percent
 
 _NO_LABELS = "the pinned cases have no label for this version. Once an admin has pinned some that do, run"
+_AS_PINNED = "with any --split, --input-column and --expect that they were pinned with"
+_OVERRIDE = "an admin promotes with `--override --reason ...`"
 
 
 @dataclass(frozen=True)
@@ -53,42 +55,57 @@ class Rules:
             command = f"verdict env protect {self.environment} ... --cases {move.name}=CASES"
             yield Lack(rule="cases", message=f"no cases are pinned for this name. An admin runs `{command}`.")
             return
-        if least is not None and (fault := _run_fault(run, least)):
+        if least is not None:
             command = f"verdict run -r {version} -d CASES --report"
-            yield Lack(rule="minAgreement", message=f"{fault} `{command}`.")
-        if most is not None and (fault := _diff_fault(diff, most, short_id(move.from_version_id))):
+            if fault := _run_fault(run, least, command):
+                yield Lack(rule="minAgreement", message=fault)
+        if most is not None:
             command = f"verdict diff --base {move.name} --env {self.environment} --head {version} -d CASES --report"
-            yield Lack(rule="maxRegressions", message=f"{fault} `{command}`.")
+            if fault := _diff_fault(diff, most, short_id(move.from_version_id), command):
+                yield Lack(rule="maxRegressions", message=fault)
 
 
 def _counts(run: RunNumbers, pinned: str | None) -> bool:
     return run.own_judges and run.cases_hash == pinned
 
 
-def _run_fault(report: Report | None, least: float) -> str | None:
-    """What is wrong, in words that lead up to a command."""
+def _run_fault(report: Report | None, least: float, command: str) -> str | None:
     if report is None:
-        return "no run of its own judges on the pinned cases is reported. Run"
+        return f"no run of its own judges on the pinned cases is reported. Run `{command}`, {_AS_PINNED}."
     run = report.run
     if run.errors:
-        return f"its latest run had errors, in {run.errors:,} of {run.cases:,} cases. Mend their cause, then run"
+        errors = f"{run.errors:,} of {run.cases:,} cases"
+        return f"its latest run had errors, in {errors}. Mend their cause, then run `{command}`."
     if run.agreement is None:
-        return _NO_LABELS
-    if run.agreement < least:
-        shortfall = f"its agreement is {percent(run.agreement)}, and must be at least {least * 100:g}%"
-        return f"{shortfall}. Improve the rubric, or measure again with"
-    return None
+        return f"{_NO_LABELS} `{command}`."
+    if run.agreement >= least:
+        return None
+    if run.verdicts.undecided == run.verdicts.labelled > run.asked_human:
+        return "the pinned cases label a verdict, and this version gives none. Give it a `passThreshold` or a gate."
+    shortfall = f"its agreement is {percent(run.agreement)}, and must be at least {least * 100:g}%"
+    return f"{shortfall}. {_improve(report, command)}"
 
 
-def _diff_fault(report: Report | None, most: int, base: str) -> str | None:
+def _diff_fault(report: Report | None, most: int, base: str, command: str) -> str | None:
     if report is None or report.diff is None:
-        return f"no diff against {base} on the pinned cases is reported. Run"
+        return f"no diff against {base} on the pinned cases is reported. Run `{command}`, {_AS_PINNED}."
     if failing := [short_id(side.version_id) for side in report.sides if side.errors]:
-        return f"in its latest diff, {' and '.join(failing)} had errors. Mend their cause, then run"
+        errors = f"in its latest diff, {' and '.join(failing)} had errors. Mend their cause, then run `{command}`."
+        return errors if report.run.errors else f"{errors} If {base} can no longer judge, {_OVERRIDE}."
     if report.run.agreement is None:
-        return _NO_LABELS
-    if report.diff.regressions > most:
-        allowed = f"at most {most:,}" if most else "none"
-        excess = f"{report.diff.regressions:,} of {report.run.cases:,} cases regressed from {base}, and {allowed} may"
-        return f"{excess}. Improve the rubric, or measure again with"
-    return None
+        return f"{_NO_LABELS} `{command}`."
+    if report.diff.regressions <= most:
+        return None
+    allowed = f"at most {most:,}" if most else "none"
+    excess = f"{report.diff.regressions:,} of {report.run.cases:,} cases regressed from {base}, and {allowed} may."
+    if report.diff.counts.get("incomparable") or report.diff.verdicts.get("incomparable"):
+        why = "A labelled answer counts if it cannot be compared, as when its criterion is added, removed or rescaled."
+        return f"{excess} {why} If that is meant, {_OVERRIDE}."
+    return f"{excess} {_improve(report, command)}"
+
+
+def _improve(report: Report, command: str) -> str:
+    """Only a model may answer otherwise the next time, and only with `--rerun` is it asked again."""
+    if report.run.models:
+        return f"Improve the rubric, or measure again with `{command} --rerun`."
+    return f"Improve the rubric. `{command}` lists the cases."

@@ -1,13 +1,11 @@
-"""A diff in words, for the terminal and for Markdown alike."""
+"""A diff's rows, for the terminal and for Markdown alike."""
 
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from verdict_client.analysis.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, Diff
-from verdict_client.analysis.words.diffs import describe_said, finding, side_cells, why
-
-__all__ = ["VERDICT", "Row", "count_rows", "finding", "rows", "side_cells", "why"]
+from verdict_client.analysis.words.diffs import describe_said
 
 VERDICT = "(verdict)"
 
