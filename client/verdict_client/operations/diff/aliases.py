@@ -1,0 +1,51 @@
+"""Finds that an alias, such as `jev-latest`, stood for one model in one run and for another in the next."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from verdict_client.records import Run
+from verdict_client.store import history
+from verdict_client.store.database import Store
+
+
+class Move(NamedTuple):
+    alias: str
+    before: str
+    after: str
+
+
+def moves_between(first: Run, second: Run) -> list[Move]:
+    return [
+        Move(asked, before, after)
+        for asked in second.models_asked
+        if (before := _answering(first, asked)) and (after := _answering(second, asked)) and before != after
+    ]
+
+
+def moves_since(store: Store, run: Run) -> Iterator[Move]:
+    """By the last answers that each of its aliases gave, under any rubric."""
+    later = _answered_after(store, run) if run.models else []
+    for asked in run.models_asked:
+        if last := next((each for each in later if _answering(each, asked)), None):
+            yield from (move for move in moves_between(run, last) if move.alias == asked)
+
+
+def is_superseded(store: Store, run: Run, version_id: str) -> bool:
+    """Whether that version has since judged the same inputs, after an alias had moved."""
+    return any(
+        (each.version_id, each.inputs_hash) == (version_id, run.inputs_hash) and moves_between(run, each)
+        for each in _answered_after(store, run)
+    )
+
+
+def _answered_after(store: Store, run: Run) -> list[Run]:
+    """Newest first."""
+    with store.connect() as connection:
+        later = [each for each in history.finished_runs(connection) if each.answered_at > run.answered_at]
+    # Two self-hosted servers may give different models the same name.
+    alike = (each for each in later if each.server_hash == run.server_hash)
+    return sorted(alike, key=lambda each: each.answered_at, reverse=True)
+
+
+def _answering(run: Run, asked: str) -> str:
+    return " and ".join(model.answered for model in run.models if model.asked == asked)
