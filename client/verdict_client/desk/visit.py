@@ -1,0 +1,36 @@
+"""One call at a desk."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from verdict_client.desk.desk import Desk
+from verdict_client.store.database import DEFAULT_TENANT
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Visit:
+    """`by_owner` says that the caller acts for the user of this machine, and so may be told of its files.
+
+    Once `stop` is set, no judge is asked again. `warnings` gathers what the caller should know beside the result.
+    """
+
+    desk: Desk
+    by_owner: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
+    on_progress: Callable[[Progress], None] = lambda progress: None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_default_tenant(self) -> bool:
+        return self.desk.tenant == DEFAULT_TENANT
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.warnings.extend(warning for warning in warnings if warning not in self.warnings)

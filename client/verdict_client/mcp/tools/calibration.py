@@ -1,0 +1,51 @@
+"""The tool that says whether a model's confidence can be trusted."""
+
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from verdict_client.analysis.calibration import options
+from verdict_client.analysis.calibration.records import Calibration
+from verdict_client.desk.judging import warn_of_drift
+from verdict_client.desk.references import resolve_given
+from verdict_client.desk.visit import Visit
+from verdict_client.mcp.tools.paging import More, Paged, page_of
+from verdict_client.mcp.tools.parameters import Environment, RubricGiven
+from verdict_client.operations.calibration.calibrate import calibration_of
+
+MAX_SUBJECTS = 100_000
+
+
+class Calibrate(Paged, frozen=True, kw_only=True):
+    rubric: RubricGiven
+    environment: Environment = None
+    target: Annotated[
+        float, Meta(ge=0, le=1, description="The agreement that answers must reach to be accepted without a person.")
+    ] = options.DEFAULT_TARGET
+    buckets: Annotated[
+        int, Meta(ge=1, le=options.MAX_BUCKETS, description="How many equal ranges to split confidence into.")
+    ] = options.DEFAULT_BUCKETS
+    limit: Annotated[int, Meta(ge=1, le=MAX_SUBJECTS, description="How many of the newest subjects to read.")] = (
+        options.DEFAULT_LIMIT
+    )
+
+
+class Calibrated(Calibration, frozen=True, kw_only=True):
+    warnings: tuple[str, ...]
+    more: More | None
+
+
+def calibration_report(visit: Visit, arguments: Calibrate) -> Calibrated:
+    """Hold a rubric's stored decision-model answers against people's ratings and cases' labels, by confidence, and
+    suggest the `minConfidence` under which a person should be asked. It asks no judge, so on an empty store, call
+    check_against_humans first.
+
+    The figures at the top are for all judges together, and `criteria` has each one's. Read `notes` before acting on a
+    `suggestion`. What cannot be computed is null.
+    """
+    resolved = resolve_given(visit, arguments.rubric, arguments.environment)
+    warn_of_drift(visit, resolved)
+    chosen = options.Options(target=arguments.target, buckets=arguments.buckets, limit=arguments.limit)
+    fields = asdict(calibration_of(visit.desk.store, resolved, chosen)) | {"warnings": visit.warnings}
+    return page_of(Calibrated, fields, ("criteria", "people", "versions"), arguments)

@@ -1,0 +1,129 @@
+"""Tools that ask judges."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+from msgspec.structs import asdict
+
+from verdict_client.analysis.agreement import AgreementReport
+from verdict_client.analysis.diff.records import Diff
+from verdict_client.desk import judging
+from verdict_client.desk.cases import CasesGiven
+from verdict_client.desk.references import resolve_given
+from verdict_client.desk.visit import Visit
+from verdict_client.mcp.tool import Arguments
+from verdict_client.mcp.tools.paging import More, Paged, page_of
+from verdict_client.mcp.tools.parameters import INPUT_FORMS, Environment, RubricGiven
+from verdict_client.records import Evaluation, Split
+from verdict_client.workspace.cases.table_cases import Columns
+
+Cases = list[dict[str, Any]] | str
+
+_CASES = (
+    "A list of cases, or a JSON Lines, JSON, CSV or TSV file of them, as its text or its path (where files may be "
+    "read). A table has a `text` column, and a column of labels named for each criterion. A case is "
+    '{"id": …, "inputs": [as for run_rubric], "expected": {CRITERION_ID: label}, "human": {"passed": true or false}, '
+    '"labelSource": …, "split": …}, and needs only "inputs". A label is an option, a scale\'s label, a number on the '
+    'scale, or yes or no. "labelSource" is human, external, ai_reviewed, or for labels that you wrote, ai_unreviewed.'
+)
+
+
+class Run(Arguments, frozen=True, kw_only=True):
+    rubric: RubricGiven
+    inputs: Annotated[
+        str | list[str | dict[str, Any]],
+        Meta(description=f"The text to judge, or a list of one subject's parts, to judge together. {INPUT_FORMS}"),
+    ]
+    environment: Environment = None
+
+
+def run_rubric(visit: Visit, arguments: Run) -> Evaluation:
+    """Judge one subject under a rubric, and keep the evaluation. This may pay for calls to models.
+
+    Read `status` first. `completed` has the score and the verdict in `aggregate`. `pending_human` waits for a person's
+    rating. `failed` means that a judge could not answer, and `error` says why. Neither of those is a pass.
+    """
+    return judging.evaluate(visit, resolve_given(visit, arguments.rubric, arguments.environment), arguments.inputs)
+
+
+class OnCases(Paged, frozen=True, kw_only=True):
+    split: Annotated[Split | None, Meta(description="Use only the cases in this split.")] = None
+    input_column: Annotated[
+        str | None, Meta(description="For CSV or TSV: the column to judge, unless it is called text or input.")
+    ] = None
+    label_columns: Annotated[
+        dict[str, str],
+        Meta(description="For CSV or TSV: the column with each criterion's labels, by its id, unless named like it."),
+    ] = field(default_factory=dict)
+
+    @property
+    def reads_on(self) -> bool:
+        """A later page is of the run that the first one made, and is not paid for again."""
+        return self.offset > 0
+
+    def given(self, cases: Cases) -> CasesGiven:
+        return CasesGiven(cases, Columns(self.input_column, self.label_columns), self.split)
+
+
+class Check(OnCases, frozen=True, kw_only=True):
+    rubric: RubricGiven
+    cases: Annotated[Cases, Meta(description=_CASES)]
+    environment: Environment = None
+    rerun: Annotated[
+        bool, Meta(description="Judge afresh, since a model may have changed. False uses any stored answers.")
+    ] = True
+
+
+class Checked(AgreementReport, frozen=True, kw_only=True):
+    warnings: tuple[str, ...]
+    more: More | None
+
+
+def check_against_humans(visit: Visit, arguments: Check) -> Checked:
+    """Judge labelled cases, and measure how far the judges agree with the labels. This may pay for calls to models,
+    for every case.
+
+    Gives the agreement of `verdicts`, of all `answers` and of each criterion, with 95% intervals, and then each
+    disagreement. Cases in `failures` or `handedToPeople` count neither way. `labelSources` says whether people wrote
+    the labels. The `runId` can be a side of a diff.
+    """
+    resolved = resolve_given(visit, arguments.rubric, arguments.environment)
+    rerun = arguments.rerun and not arguments.reads_on
+    report = judging.check(visit, resolved, arguments.given(arguments.cases), rerun=rerun)
+    lists = ("disagreements", "failures", "handed_to_people")
+    return page_of(Checked, asdict(report) | {"warnings": visit.warnings}, lists, arguments)
+
+
+class Compare(OnCases, frozen=True, kw_only=True):
+    base: Annotated[
+        str | dict[str, Any],
+        Meta(description="What to compare with: a rubric in any form that run_rubric takes, or a run's id (run_…)."),
+    ]
+    head: Annotated[str | dict[str, Any], Meta(description="The change, in any form that `base` takes.")]
+    cases: Annotated[Cases | None, Meta(description=f"{_CASES} Two runs need none.")] = None
+    base_environment: Annotated[
+        str | None, Meta(description="The base is the version that this environment runs under the name `base`.")
+    ] = None
+    head_environment: Annotated[
+        str | None, Meta(description="The head is the version that this environment runs under the name `head`.")
+    ] = None
+    rerun: Annotated[bool, Meta(description="Judge afresh, even where there are stored answers.")] = False
+
+
+class Compared(Diff, frozen=True, kw_only=True):
+    more: More | None
+
+
+def diff(visit: Visit, arguments: Compare) -> Compared:
+    """Judge the same cases under two rubrics, or take two runs, and show what was fixed and what regressed. This may
+    pay for calls to models, though stored answers are reused, and a change of scoring alone needs no new ones.
+
+    `conclusion` is better, worse or inconclusive, by a paired test. `differences` are the edits to the rubric, and
+    `cases` are those with news, regressions first. Without labels an answer can only be seen to change.
+    """
+    base = judging.contender(visit, arguments.base, arguments.base_environment)
+    head = judging.contender(visit, arguments.head, arguments.head_environment)
+    cases = None if arguments.cases is None else arguments.given(arguments.cases)
+    found = judging.diff(visit, base, head, cases, rerun=arguments.rerun and not arguments.reads_on)
+    fields = asdict(found) | {"warnings": (*found.warnings, *visit.warnings)}
+    return page_of(Compared, fields, ("cases", "differences"), arguments)

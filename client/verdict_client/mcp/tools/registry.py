@@ -1,0 +1,81 @@
+"""Tools that read the project's environments and their history."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from verdict_client.desk import registry
+from verdict_client.desk.visit import Visit
+from verdict_client.mcp.tools.paging import More, Paged, page_of
+from verdict_client.records import Record
+from verdict_shared.wire.promotions import Event
+from verdict_shared.wire.protection import Policy
+
+
+class Listed(Record, frozen=True, kw_only=True):
+    """`rubrics` counts those that it runs. It has a `policy` if it is protected."""
+
+    name: str
+    revision: int
+    rubrics: int
+    policy: Policy | None
+
+
+class Environments(Record, frozen=True, kw_only=True):
+    environments: tuple[Listed, ...]
+    more: More | None
+
+
+def list_environments(visit: Visit, arguments: Paged) -> Environments:
+    """List the project's environments, such as staging and prod, each with the policy that protects it, if any."""
+    listed = [
+        Listed(name=each.name, revision=each.revision, rubrics=len(each.running), policy=each.policy)
+        for each in registry.environments(visit)
+    ]
+    return page_of(Environments, {"environments": listed}, ("environments",), arguments)
+
+
+class ReadEnvironment(Paged, frozen=True, kw_only=True):
+    environment: Annotated[str, Meta(description="Its name, from list_environments.")]
+
+
+class Running(Record, frozen=True, kw_only=True):
+    name: str
+    version_id: str
+
+
+class Environment(Record, frozen=True, kw_only=True):
+    name: str
+    revision: int
+    policy: Policy | None
+    rubrics: tuple[Running, ...]
+    more: More | None
+
+
+def read_environment(visit: Visit, arguments: ReadEnvironment) -> Environment:
+    """Give the version of each rubric that an environment runs now, and what a promotion to it needs."""
+    state = registry.environment(visit, arguments.environment)
+    rubrics = [Running(name=name, version_id=version_id) for name, version_id in sorted(state.running.items())]
+    fields = {"name": state.name, "revision": state.revision, "policy": state.policy, "rubrics": rubrics}
+    return page_of(Environment, fields, ("rubrics",), arguments)
+
+
+class ReadHistory(Paged, frozen=True, kw_only=True):
+    environment: Annotated[str | None, Meta(description="Only this environment's events.")] = None
+    name: Annotated[str | None, Meta(description="Only the events of the rubric with this name.")] = None
+
+
+class Events(Record, frozen=True, kw_only=True):
+    events: tuple[Event, ...]
+    more: More | None
+
+
+def read_history(visit: Visit, arguments: ReadHistory) -> Events:
+    """List who promoted, rolled back or protected what, when and why, newest first. The version ids in an event can be
+    passed to read_rubric and diff.
+    """
+    end = arguments.offset + arguments.page_size
+    events = registry.history(visit, arguments.environment, arguments.name, end + 1).events
+    page = page_of(Events, {"events": events}, ("events",), arguments)
+    # The registry does not say how many are older.
+    return Events(events=page.events, more=More(offset=page.more.offset) if page.more else None)
