@@ -3,26 +3,31 @@
 import json
 import os
 import subprocess
+import sys
 import uuid
 
 import httpx
 
-from tests.support.programs import SCRIPTS
+from tests.support.programs import ROOT, SCRIPTS
 from tests.support.waiting import eventually
 from verdict_client.desk.keys import make_key
 from verdict_client.store.database import store_at
+
+ADJUSTED = ROOT / "tests/support/adjusted_serve.py"
 
 
 class Serve:
     """`with Serve(folder, "--env", "prod", VERDICT_KEY=...) as serve:` runs it in `folder`, at `serve.url`.
 
-    It inherits the test's variables. `store` is a folder or a URL, and by default `.verdict` in `folder`.
+    It inherits the test's variables. `store` is a folder or a URL, and by default `.verdict` in `folder`. If it is
+    `adjusted`, it is started through `adjusted_serve`, which says how.
     """
 
-    def __init__(self, folder, *options, store=None, **variables):
+    def __init__(self, folder, *options, store=None, adjusted=False, **variables):
         self.folder, self.place = folder, str(store or folder / ".verdict")
         self.store = store_at(self.place)
         self.log = folder / f"serve-{uuid.uuid4().hex[:8]}.log"
+        self._program = [sys.executable, "-P", ADJUSTED] if adjusted else [SCRIPTS / "verdict"]
         self._options, self._variables = options, variables
 
     def __enter__(self):
@@ -34,7 +39,7 @@ class Serve:
 
     def start(self):
         """Each start has a new port."""
-        command = [SCRIPTS / "verdict", "serve", "--port", "0", "--json", "--store", self.place, *self._options]
+        command = [*self._program, "serve", "--port", "0", "--json", "--store", self.place, *self._options]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 command, cwd=self.folder, env=os.environ | self._variables, stdout=subprocess.PIPE, stderr=log

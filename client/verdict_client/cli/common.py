@@ -73,6 +73,9 @@ with_context = _with("server", "project")
 # For a command that takes any reference, a hub's too.
 with_references = _with("server", "project", "hub")
 with_store = _with("store", "tenant")
+# For a command that acts on every tenant.
+with_whole_store = _with("store")
+with_context_and_whole_store = _with("server", "project", "store")
 with_references_and_store = _with("server", "project", "hub", "store", "tenant")
 
 

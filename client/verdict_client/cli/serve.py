@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from verdict_client.cli import serve_keys
-from verdict_client.cli.common import _with
+from verdict_client.cli.common import with_context_and_whole_store
 from verdict_client.cli.output import note, say, warn
 from verdict_client.extras import require_extra
 from verdict_client.operations.context import Context
+from verdict_client.store.keys import any_made
 
 if TYPE_CHECKING:
     from verdict_client.web.serve.door import Door
@@ -26,11 +27,12 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--allow-files", "files", type=_FOLDER, metavar="DIR", help="Let inputs read the files in this folder.")
 @click.option("--allow-private-addresses", "private", is_flag=True, help="Let inputs and webhooks reach them.")
 @click.option("--json", "as_json", is_flag=True, help='Print {"url": ...} once it is listening.')
-@_with("store", "server", "project")
+@with_context_and_whole_store
 def group(context: Context, **options: Any) -> None:
     """Judge for other programs, over a REST API.
 
-    It needs no key on loopback, until the first one is made. /openapi.json describes the routes.
+    It needs no key on loopback, until the first one is made. /openapi.json describes the routes, and agents
+    connect to /mcp.
 
     \b
     Example:
@@ -67,8 +69,6 @@ def _serve(
     listener = Listener(host, port)
 
     def announce(door: "Door") -> None:
-        from verdict_client.store.keys import any_made
-
         if not (listener.is_loopback or any_made(context.store)):
             warn(["off loopback every request needs a key, and there is none. Run `verdict serve key create`."])
         if as_json:

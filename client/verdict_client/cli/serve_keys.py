@@ -2,14 +2,12 @@
 
 import click
 
-from verdict_client.cli.common import _with, confirm, json_option, with_store, yes_option
+from verdict_client.cli.common import confirm, json_option, with_store, with_whole_store, yes_option
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, shown_time
 from verdict_client.desk.keys import key_by_id, make_key
 from verdict_client.operations.context import Context
 from verdict_client.store import keys, webhooks
 from verdict_client.store.database import DEFAULT_TENANT
-
-_with_root = _with("store")
 
 
 @click.group("key")
@@ -20,7 +18,7 @@ def key() -> None:
 @key.command()
 @click.option("--tenant", "owner", default=DEFAULT_TENANT, show_default=True, metavar="T", help="Whose data it sees.")
 @click.option("--name", required=True, metavar="N", help="Who or what holds the key.")
-@_with_root
+@with_whole_store
 @json_option
 def create(context: Context, owner: str, name: str, as_json: bool) -> None:
     """Make a key and print it, once. Nothing else goes to stdout.
@@ -39,7 +37,7 @@ def create(context: Context, owner: str, name: str, as_json: bool) -> None:
 
 
 @key.command("list")
-@_with_root
+@with_whole_store
 @json_option
 def list_keys(context: Context, as_json: bool) -> None:
     """List keys, without their secrets."""
@@ -53,7 +51,7 @@ def list_keys(context: Context, as_json: bool) -> None:
 
 @key.command()
 @click.argument("key_id")
-@_with_root
+@with_whole_store
 @yes_option
 @json_option
 def revoke(context: Context, key_id: str, yes: bool, as_json: bool) -> None:

@@ -69,10 +69,8 @@ class Rubrics:
         return [found[name] for name in sorted(found)]
 
     def _named(self, name: str) -> Resolved | None:
-        # Any other error is raised: while it is not known what the environment runs, the lock is no answer.
-        with suppress(NotPromoted):
-            if self._environment:
-                return self._environment._to_judge_with(name)
+        if followed := self._running(name):
+            return followed
         try:
             return locked_rubric(self._context, name)
         except NotFound:
@@ -81,6 +79,15 @@ class Rubrics:
             raise Unreachable(
                 f"{name[:80]!r} is no longer the version in this server's lock.", code="drifted"
             ) from None
+
+    def _running(self, name: str) -> Resolved | None:
+        try:
+            return self._environment._to_judge_with(name) if self._environment else None
+        except NotPromoted:
+            return None
+        except VerdictError as error:
+            # While it is not known what the environment runs, the lock is no answer. Nor is the caller at fault.
+            raise Unreachable(error.message, code="environment_unavailable", problems=error.problems) from None
 
     def _followed(self) -> dict[str, Resolved]:
         environment = self._environment

@@ -3,13 +3,13 @@
 from litestar import Litestar, Router, get
 from litestar.datastructures import State
 
+from verdict_client.desk.faults import server_fault
 from verdict_client.web.serve import openapi
 from verdict_client.web.serve.agents import Agents
 from verdict_client.web.serve.calls import Call, Service, admit
 from verdict_client.web.serve.problems import problem_reply
 from verdict_client.web.serve.routes import batches, evaluations, inbox, rubrics
 from verdict_client.web.serve.wire import MAX_BODY_BYTES, Health
-from verdict_shared.errors import Unreachable
 
 
 def create_app(service: Service) -> Litestar:
@@ -32,9 +32,9 @@ def create_app(service: Service) -> Litestar:
     )
 
 
-@get("/healthz", responses=openapi.problems(503))
+@get("/healthz", responses={503: openapi.problems()[503]})
 async def get_health(request: Call) -> Health:
     """Needs no key, and waits for nothing. It fails while the store is out of reach."""
     if not request.service.queue.is_healthy():
-        raise Unreachable("The server cannot use its store. Its log has the cause.", code="store_unavailable")
+        raise server_fault()
     return Health()

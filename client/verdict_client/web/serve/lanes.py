@@ -25,7 +25,7 @@ class Lane:
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         if not self._room:
-            raise Unreachable("The server has all the work that it can take. Try again shortly.", code="busy")
+            raise Unreachable("The server has all the work that it can take. Try again shortly.", code="overloaded")
         self._room -= 1
         try:
             call = functools.partial(work, *args, **kwargs)

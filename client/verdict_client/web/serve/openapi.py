@@ -48,17 +48,19 @@ def config() -> OpenAPIConfig:
 
 
 def problems(*statuses: int) -> dict[int, ResponseSpec]:
+    """These, and those that any route behind the door may give."""
     return {
         status: ResponseSpec(
             ProblemDetails, generate_examples=False, description=HTTPStatus(status).phrase, media_type=MEDIA_TYPE
         )
-        for status in statuses
+        for status in sorted({400, 401, 403, 503, *statuses})
     }
 
 
 class _Completed(JsonRenderPlugin):
     def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
         for operation in (operation for path in openapi_schema["paths"].values() for operation in path.values()):
+            del operation["summary"]  # which only repeats its id
             for status in {"201", "202"} & operation["responses"].keys():
                 operation["responses"][status]["headers"] = _LOCATION
         openapi_schema["components"]["schemas"] = _request_schemas() | _reply_schemas()

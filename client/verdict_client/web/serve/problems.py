@@ -8,15 +8,14 @@ import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
+from verdict_client.desk.faults import for_strangers
 from verdict_client.web.serve.wire import MAX_BODY_BYTES
-from verdict_shared.errors import InvalidInput, NotFound, Problem, TooLarge, Unreachable, VerdictError
+from verdict_shared.errors import InvalidInput, NotFound, Problem, TooLarge, VerdictError
 from verdict_shared.wire.messages import in_words
 from verdict_shared.wire.problems import HEADERS, MEDIA_TYPE, details_of, status_of
 
 logger = logging.getLogger(__name__)
 
-# These are the operator's to mend, and their messages name this machine's files or database.
-_STORE_FAULTS = ("unusable_store", "newer_format", "damaged_record", "unwritable_file", "locked")
 _HEADERS = HEADERS | {429: {"Retry-After": "10"}}
 
 
@@ -24,7 +23,7 @@ def problem_reply(request: Request[Any, Any, Any], error: Exception) -> Response
     if isinstance(error, HTTPException) and error.status_code < 500:
         status, told, headers = error.status_code, _translated(error), error.headers or {}
     elif isinstance(error, VerdictError):
-        told = fit_to_tell(error)
+        told = for_strangers(error)
         status = status_of(told)
         headers = _HEADERS.get(status, {})
     else:
@@ -33,13 +32,6 @@ def problem_reply(request: Request[Any, Any, Any], error: Exception) -> Response
         status, headers = 500, {}
     body = msgspec.json.encode(details_of(status, told))
     return Response(body, status_code=status, media_type=MEDIA_TYPE, headers=headers)
-
-
-def fit_to_tell(error: VerdictError) -> VerdictError:
-    if error.code not in _STORE_FAULTS:
-        return error
-    logger.error("%s", error)
-    return Unreachable("The server cannot use its store. Its log has the cause.", code="store_unavailable")
 
 
 def _translated(error: HTTPException) -> VerdictError:

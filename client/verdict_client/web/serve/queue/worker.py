@@ -20,8 +20,10 @@ from verdict_shared.errors import VerdictError
 
 logger = logging.getLogger(__name__)
 
-# Between two looks at every tenant's outbox, for what other processes wrote there.
+# Between two rounds of the tenants' outboxes, for what other processes wrote there.
 ROUND_SECONDS = 1.0
+# Between two tenants, so that many tenants make a round longer and not heavier.
+STEP_SECONDS = 0.05
 GRACE_SECONDS = 5
 
 _RELAYED_AT_ONCE = 100
@@ -35,7 +37,8 @@ class Worker:
         self._id = f"worker_{secrets.token_hex(8)}"
         self._liveness = liveness.Liveness(desk.store)
         self._nudges: SimpleQueue[str] = SimpleQueue()
-        self._running: list[Turn] = []
+        # One for each running turn, since the engine sets it when that turn goes wrong.
+        self._stops: set[threading.Event] = set()
         self._closing, self._closed = threading.Event(), threading.Event()
         self._beat()  # before it can hold a turn, or others would take it for dead
         self._turns = Turns(desk.store, self._id, self._take)
@@ -56,20 +59,22 @@ class Worker:
         if self._closing.is_set():
             return
         self._closing.set()
-        self._turns.close(GRACE_SECONDS if self._running else 0)
+        self._turns.close(GRACE_SECONDS if self._stops else 0)
+        for stop in list(self._stops):
+            stop.set()
         self._closed.set()
         with suppress(VerdictError):  # then its silence will tell
             workers.remove(self._desk.store, self._id)
 
     def _take(self, tenant: str, turn: Turn) -> None:
-        self._running.append(turn)
+        self._stops.add(stop := threading.Event())
         try:
             if turn.kind == "job":
-                attempt(self._desk.of_tenant(tenant), turn, self._closed)
+                attempt(self._desk.of_tenant(tenant), turn, stop)
             else:
                 deliver(self._desk.of_tenant(tenant), turn)
         finally:
-            self._running.remove(turn)
+            self._stops.remove(stop)
         self.nudge(tenant)
 
     def _beat(self) -> None:
@@ -80,7 +85,7 @@ class Worker:
         with suppress(Empty):
             first = self._nudges.get(timeout=ROUND_SECONDS)
             for tenant in {first, *(self._nudges.get_nowait() for _ in range(self._nudges.qsize()))}:
-                self._relay(tenant)
+                self._relay(tenant)  # if it raises, the next round finds what is left
 
     def _make_round(self) -> None:
         for tenant in keys.tenants(self._desk.store) | {DEFAULT_TENANT}:
@@ -89,6 +94,8 @@ class Worker:
                     self.nudge(tenant)
             except VerdictError as error:  # one tenant's broken store must not stop the others' work
                 logger.warning("%s", error)
+            if self._closing.wait(STEP_SECONDS):
+                return
 
     def _relay(self, tenant: str) -> None:
         store = self._desk.of_tenant(tenant).store

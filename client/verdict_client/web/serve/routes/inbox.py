@@ -16,7 +16,7 @@ from verdict_shared.errors import NotFound
 _Rater = Annotated[str | None, QueryParameter(description="Only what this person may still rate.")]
 
 
-@get("/inbox")
+@get("/inbox", responses=problems())
 async def list_inbox(
     request: Call, rater: _Rater = None, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> InboxPage:

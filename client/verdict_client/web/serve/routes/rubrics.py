@@ -26,7 +26,7 @@ _Target = Annotated[float, QueryParameter(ge=0, le=1, description="The agreement
 _Buckets = Annotated[int, QueryParameter(ge=1, le=MAX_BUCKETS, description="How many ranges confidence is split into.")]
 
 
-@get("/rubrics")
+@get("/rubrics", responses=problems())
 async def list_rubrics(request: Call) -> RubricList:
     """Those that the followed environment runs, and those in the lock."""
     return RubricList(items=await request.lanes.heavy.run(request.desk.rubrics.offered))

@@ -1,0 +1,15 @@
+"""The `verdict` command, with its long waits cut short, and one loopback address that counts as the internet."""
+
+OUTSIDE = "127.0.0.2"
+
+if __name__ == "__main__":
+    from verdict_client.cli import main
+    from verdict_client.desk import schedule
+    from verdict_client.engine.inputs import addresses
+    from verdict_client.web.serve.queue import liveness, turns, worker
+
+    schedule.FIRST_DELAY_SECONDS = schedule.LONGEST_DELAY_SECONDS = 0.001
+    liveness.BEAT_SECONDS, liveness.SILENCE_SECONDS = 0.25, 2.0
+    worker.ROUND_SECONDS, worker.STEP_SECONDS, turns.AGAIN_SECONDS = 0.25, 0.01, 0.001
+    addresses.is_public = lambda address: str(address) == OUTSIDE
+    main()
