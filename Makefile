@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SDK := client/typescript
 
-.PHONY: demo test lint format docs picture bench pins
+.PHONY: demo test lint format docs types picture bench pins
 
 demo: .venv/installed
 	@$(BIN)/python examples/control-plane/demo.py
@@ -22,6 +23,10 @@ format: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python -m tests.support.command_reference > docs/commands.md
 
+types: .venv/installed-dev $(SDK)/node_modules/.package-lock.json
+	$(BIN)/python -m tests.typescript.contracts
+	npm run --prefix $(SDK) build
+
 picture: .venv/installed-dev
 	$(BIN)/python -m tests.hub.screenshot
 
@@ -41,3 +46,6 @@ pins: .venv/installed
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[all,dev]"
 	@touch $@
+
+$(SDK)/node_modules/.package-lock.json: $(SDK)/package-lock.json
+	npm ci --prefix $(SDK) --include=dev

@@ -1,0 +1,62 @@
+/** One environment, as a service uses it. */
+
+import { VerificationFailed } from "./errors.js";
+import { choose } from "./holding/chooser.js";
+import type { Holder, Keeper } from "./holding/holder.js";
+import { shortId } from "./names.js";
+import { checkObject, demand, refuseUnknown } from "./options.js";
+import type { HeldRubric, Rubric } from "./rubric/types.js";
+import { ownRubric } from "./rubric/version.js";
+import type { Evaluations } from "./serve/resources.js";
+import type { Evaluation, Inputs, OrderOptions } from "./serve/types.js";
+
+export interface RubricOptions {
+  /** A rubric of your own, for when none is held under the name. */
+  readonly fallback?: Rubric | undefined;
+}
+
+export interface EvaluateOptions extends RubricOptions, OrderOptions {}
+
+/** Make it once with `Verdict.environment`, and share it. */
+export interface Environment {
+  /** What the environment runs under `name`, else the fallback. With a held copy, no outage makes it reject. */
+  rubric(name: string, options?: RubricOptions): Promise<HeldRubric>;
+
+  /** Has `verdict serve` judge `inputs` under the rubric that `rubric` gives. They never reach the registry. */
+  evaluate(name: string, inputs: Inputs, options?: EvaluateOptions): Promise<Evaluation>;
+
+  /** Stops following the server, if `live`. Using the environment again starts anew. */
+  close(): void;
+}
+
+/** @internal */
+export function environmentOf(
+  holder: Holder,
+  keeper: Keeper,
+  fallbacks: ReadonlyMap<string, Rubric>,
+  evaluations: Evaluations,
+): Environment {
+  async function rubric(name: string, options: RubricOptions = {}): Promise<HeldRubric> {
+    demand(typeof name === "string", "A rubric's name is a string.");
+    const { fallback, ...others } = checkObject(options, "the options");
+    refuseUnknown(others);
+    const own = fallback === undefined ? fallbacks.get(name) : ownRubric(name, fallback);
+    await keeper.keepFresh();
+    return choose(holder, name, own, keeper.maxAge);
+  }
+
+  async function evaluate(name: string, inputs: Inputs, options: EvaluateOptions = {}): Promise<Evaluation> {
+    const { fallback, ...order } = checkObject(options, "the options");
+    const held = await rubric(name, { fallback });
+    // The whole rubric and not its name, which that server may know as another version, or not at all.
+    const evaluation = await evaluations.create({ rubric: held.rubric, inputs }, order);
+    if (held.versionId !== null && evaluation.versionId !== held.versionId) {
+      throw new VerificationFailed(
+        `\`verdict serve\` was sent ${shortId(held.versionId)}, and judged with ${shortId(evaluation.versionId)}.`,
+      );
+    }
+    return evaluation;
+  }
+
+  return { rubric, evaluate, close: () => keeper.stop() };
+}

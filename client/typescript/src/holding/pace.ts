@@ -1,0 +1,47 @@
+/** How long a follower lets the server wait, and how long it pauses between requests. There is no I/O here. */
+
+import type { CheckedOptions } from "../options.js";
+
+// Under the 30 or 60 seconds after which proxies commonly drop a silent request.
+const LONGEST_WAIT = 25;
+const FIRST_PAUSE = 0.25;
+const LONGEST_PAUSE = 3;
+// Requests that take this long cannot make a hot loop.
+const UNHURRIED = 0.9;
+
+export interface Outcome {
+  /** How long the request took. */
+  readonly seconds: number;
+  /** Whether it left a confirmed copy with an ETag. */
+  readonly canWait: boolean;
+  readonly hasMoved: boolean;
+}
+
+/** The most seconds between two replies, while a follower and its server are both well. */
+export function longestSilence(options: CheckedOptions): number {
+  return LONGEST_PAUSE + fullWait(options) + options.timeout;
+}
+
+export class Pace {
+  /** For the next request. It is 0 until a copy is confirmed, so that one is confirmed at once. */
+  wait = 0;
+  #pause = FIRST_PAUSE;
+
+  constructor(private readonly options: CheckedOptions) {}
+
+  pauseAfter({ seconds, canWait, hasMoved }: Outcome): number {
+    const hasWaited = this.wait > 0;
+    this.wait = canWait ? fullWait(this.options) : 0;
+    const wasWorthwhile = hasMoved || seconds >= UNHURRIED;
+    if (canWait && wasWorthwhile) this.#pause = FIRST_PAUSE;
+    if (canWait && (wasWorthwhile || !hasWaited)) return 0;
+    const pause = this.#pause;
+    this.#pause = Math.min(2 * pause, LONGEST_PAUSE);
+    // Jittered, so that services do not all return to a restarted server together.
+    return (pause * (1 + Math.random())) / 2;
+  }
+}
+
+function fullWait({ refresh }: CheckedOptions): number {
+  return Math.floor(Math.min(Math.max(refresh, 1), LONGEST_WAIT));
+}

@@ -1,0 +1,102 @@
+/** How an environment is held. */
+
+import { resolve } from "node:path";
+
+import { InvalidInput, type VerdictError } from "./errors.js";
+import type { Rubric } from "./rubric/types.js";
+import { ownRubric } from "./rubric/version.js";
+import { isObject } from "./schema.js";
+
+/** A name that moved. Null means unset. */
+export interface Change {
+  readonly name: string;
+  readonly fromVersionId: string | null;
+  readonly toVersionId: string | null;
+}
+
+/** Given to `Verdict`, for all of its environments, or to `environment`, for one. */
+export interface HoldingOptions {
+  /** Follow the server in the background, so that a promotion arrives at once. False by default. */
+  readonly live?: boolean | undefined;
+  /** The least number of seconds between attempts to ask the server, failed ones included. 60 by default. */
+  readonly refresh?: number | undefined;
+  /** The seconds for which the caller who asks waits for the server. 2 by default. */
+  readonly timeout?: number | undefined;
+  /** Where each verified snapshot is saved. By default `VERDICT_CACHE_DIR`, else your cache folder. */
+  readonly cacheDir?: string | undefined;
+  /** Rubrics of your own, by name, for when none is held. */
+  readonly fallback?: Readonly<Record<string, Rubric>> | undefined;
+  /** Called with each fault that the SDK survives. By default it is emitted as a process warning. */
+  readonly onError?: ((error: VerdictError) => unknown) | undefined;
+  /** Called when a held name moves. */
+  readonly onChange?: ((change: Change) => unknown) | undefined;
+}
+
+/** @internal `HoldingOptions` with their defaults. */
+export interface CheckedOptions extends Pick<HoldingOptions, "cacheDir" | "onError" | "onChange"> {
+  readonly live: boolean;
+  readonly refresh: number;
+  readonly timeout: number;
+  readonly fallbacks: ReadonlyMap<string, Rubric>;
+}
+
+const DEFAULTS: CheckedOptions = { live: false, refresh: 60, timeout: 2, fallbacks: new Map() };
+
+/** @internal What is not given is `inherited`. */
+export function checkOptions(given: HoldingOptions, inherited: CheckedOptions = DEFAULTS): CheckedOptions {
+  const {
+    live = inherited.live,
+    refresh = inherited.refresh,
+    timeout = inherited.timeout,
+    onError = inherited.onError,
+    onChange = inherited.onChange,
+    cacheDir,
+    fallback,
+    ...others
+  } = given;
+  refuseUnknown(others);
+  demand(typeof live === "boolean", "`live` is true or false.");
+  demand(typeof refresh === "number" && refresh >= 0, "`refresh` is a number of seconds, 0 or more.");
+  demand(cacheDir === undefined || typeof cacheDir === "string", "`cacheDir` is the path of a folder.");
+  for (const callback of [onError, onChange]) {
+    demand(callback === undefined || typeof callback === "function", "`onError` and `onChange` are functions.");
+  }
+  return {
+    live,
+    refresh,
+    timeout: checkTimeout(timeout),
+    cacheDir: cacheDir ? resolve(cacheDir) : inherited.cacheDir,
+    fallbacks: fallback === undefined ? inherited.fallbacks : readFallbacks(fallback),
+    onError,
+    onChange,
+  };
+}
+
+/** @internal */
+export function checkTimeout(timeout: number): number {
+  demand(Number.isFinite(timeout) && timeout > 0, "`timeout` is a number of seconds, more than 0.");
+  return timeout;
+}
+
+/** @internal For callers whom no compiler checks. */
+export function checkObject<Options extends object>(given: Options, what: string): Options {
+  demand(isObject(given), `Give ${what} as an object.`);
+  return given;
+}
+
+/** @internal A misspelt option would otherwise be a missing one. */
+export function refuseUnknown(others: object): void {
+  const [unknown] = Object.keys(others);
+  demand(unknown === undefined, `There is no option \`${unknown}\`.`);
+}
+
+/** They are read now, so that a broken one is found before the outage that needs it. */
+function readFallbacks(fallback: unknown): Map<string, Rubric> {
+  demand(isObject(fallback), "Here `fallback` maps names to rubrics, as in `fallback: { intent: rubric }`.");
+  return new Map(Object.entries(fallback).map(([name, rubric]) => [name, ownRubric(name, rubric)]));
+}
+
+/** @internal */
+export function demand(condition: boolean, otherwise: string): asserts condition {
+  if (!condition) throw new InvalidInput(otherwise);
+}

@@ -1,0 +1,22 @@
+import type { components } from "../generated/rubric.js";
+
+/** A rubric, with no shorthands. In one that was fetched, a key that has its default value is absent. */
+export type Rubric = components["schemas"]["Rubric"];
+
+/** A rubric, and how fresh it is. */
+export type HeldRubric =
+  | {
+      readonly rubric: Rubric;
+      readonly versionId: string;
+      /** `server` if the last attempt confirmed this copy, and `stale` if it is held from before. */
+      readonly source: "server" | "stale";
+      /** The seconds since the server confirmed it. */
+      readonly age: number;
+    }
+  | {
+      readonly rubric: Rubric;
+      readonly versionId: null;
+      /** Your own rubric, because none is held under the name. */
+      readonly source: "fallback";
+      readonly age: null;
+    };

@@ -1,0 +1,110 @@
+/** The SDK's entry point. */
+
+import { environmentOf, type Environment } from "./environment.js";
+import { InvalidInput, NotSignedIn } from "./errors.js";
+import { Follower } from "./holding/follower.js";
+import { Holder, type Keeper } from "./holding/holder.js";
+import { warn } from "./holding/news.js";
+import { Refresher } from "./holding/refresher.js";
+import type { Place, Registry } from "./holding/route.js";
+import { Address } from "./http/address.js";
+import { checkName, orgOfKey } from "./names.js";
+import { checkObject, checkOptions, type CheckedOptions, type HoldingOptions } from "./options.js";
+import { Connection } from "./serve/connection.js";
+import { batchesOf, evaluationsOf, inboxOf, rubricsOf } from "./serve/resources.js";
+import type { Batches, Evaluations, Inbox, Rubrics } from "./serve/resources.js";
+import type { ServeOptions } from "./serve/types.js";
+import { hasPins, setting } from "./settings.js";
+
+export interface VerdictOptions extends HoldingOptions {
+  /** The registry's URL. By default `VERDICT_SERVER`. Only `environment` needs one. */
+  readonly server?: string | undefined;
+  /** A key for the registry, which is sent nowhere else. By default `VERDICT_KEY`. */
+  readonly key?: string | undefined;
+  /** The `verdict serve` that judges. */
+  readonly serve?: ServeOptions | undefined;
+}
+
+export interface EnvironmentOptions extends HoldingOptions {
+  /** By default `VERDICT_PROJECT`. */
+  readonly project?: string | undefined;
+  readonly environment: string;
+}
+
+/** A client of one registry and one `verdict serve`. Making one sends nothing. */
+export class Verdict {
+  readonly evaluations: Evaluations;
+  readonly batches: Batches;
+  readonly inbox: Inbox;
+  readonly rubrics: Rubrics;
+
+  readonly #server: string | undefined;
+  readonly #key: string | undefined;
+  readonly #options: CheckedOptions;
+  readonly #shared = new Map<string, Environment>();
+  readonly #following = new Set<Keeper>();
+
+  /** A bad setting throws here or in `environment`, and not on a service's first request. */
+  constructor(options: VerdictOptions = {}) {
+    const { server, key, serve, ...holding } = checkObject(options, "the options");
+    this.#server = setting("server", server);
+    this.#key = setting("key", key);
+    this.#options = checkOptions(holding);
+    const connection = new Connection(serve);
+    this.evaluations = evaluationsOf(connection);
+    this.batches = batchesOf(connection);
+    this.inbox = inboxOf(connection);
+    this.rubrics = rubricsOf(connection);
+    // Whoever sets it is in an emergency, and must not believe that it worked.
+    if (hasPins()) warn("VERDICT_PIN has no effect on the TypeScript SDK. Roll back instead.", "pin_ignored");
+  }
+
+  /** An environment to hold. With no options of its own, asking again gives the same one. */
+  environment(options: EnvironmentOptions): Environment {
+    const { project, environment, ...holding } = checkObject(options, "the project and the environment");
+    const place = {
+      ...registryAt(this.#server, this.#key),
+      project: projectName(project),
+      environment: checkName(environment, "environment"),
+    };
+    if (Object.keys(holding).length > 0) return this.#hold(place, checkOptions(holding, this.#options));
+    const key = `${place.project}/${place.environment}`;
+    const shared = this.#shared.get(key) ?? this.#hold(place, this.#options);
+    this.#shared.set(key, shared);
+    return shared;
+  }
+
+  /** Closes its environments. A service that runs until it exits need not call this. */
+  close(): void {
+    for (const follower of this.#following) follower.stop();
+  }
+
+  #hold(place: Place, options: CheckedOptions): Environment {
+    const holder = new Holder(place, options);
+    const keeper = options.live ? new Follower(holder, options, this.#following) : new Refresher(holder, options);
+    return environmentOf(holder, keeper, options.fallbacks, this.evaluations);
+  }
+}
+
+function registryAt(server: string | undefined, key: string | undefined): Registry {
+  if (!server) {
+    throw new NotSignedIn("No server is named. Pass `server` and `key`, or set VERDICT_SERVER and VERDICT_KEY.", {
+      code: "no_server",
+    });
+  }
+  const address = new Address(server, key);
+  if (!key) throw new NotSignedIn(`There is no key for ${address.url}. Pass \`key\`, or set VERDICT_KEY.`);
+  const org = orgOfKey(key);
+  if (!org) {
+    throw new NotSignedIn("That is not a Verdict key. One starts with 'vk_' and its org's name.", {
+      code: "invalid_key",
+    });
+  }
+  return { address, org };
+}
+
+function projectName(given: string | undefined): string {
+  const project = setting("project", given);
+  if (project) return checkName(project, "project");
+  throw new InvalidInput("No project is named. Pass `project`, or set VERDICT_PROJECT.", { code: "no_project" });
+}

@@ -1,0 +1,100 @@
+/** A proxy on loopback between the SDK and a real server. It records every request, and can spoil replies. */
+
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import type { TestContext } from "node:test";
+
+export interface Seen {
+  readonly method: string;
+  readonly path: string;
+  readonly query: Record<string, string>;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: string;
+  isOpen: boolean;
+}
+
+export interface Sent {
+  readonly status: number;
+  readonly headers?: Record<string, string>;
+  readonly body?: string | Iterable<Uint8Array> | AsyncIterable<string>;
+}
+
+export type Forwarded = Required<Sent> & { readonly body: string };
+
+/** Null drops the connection. */
+export type Intercept = (forward: () => Promise<Forwarded>, request: Seen) => Sent | null | Promise<Sent | null>;
+
+export const drop: Intercept = () => null;
+export const hang: Intercept = () => new Promise(() => {});
+
+export function problem(status: number, code: string, detail = "No."): Sent {
+  return { status, body: JSON.stringify({ title: "Refused", status, code, detail }) };
+}
+
+/** Forwards, and changes the body on its way back. */
+export function rewriting(change: (body: string) => string): Intercept {
+  return async (forward) => {
+    const reply = await forward();
+    return { ...reply, body: change(reply.body) };
+  };
+}
+
+export class Proxy {
+  readonly requests: Seen[] = [];
+  intercept: Intercept | undefined;
+  url = "";
+  readonly #server = createServer((incoming, outgoing) => {
+    this.#relay(incoming, outgoing).catch(() => outgoing.destroy());
+  });
+
+  private constructor(private readonly upstream: string) {}
+
+  static async before(upstream: string, t: TestContext): Promise<Proxy> {
+    const proxy = new Proxy(upstream);
+    await once(proxy.#server.listen(0, "127.0.0.1"), "listening");
+    proxy.url = `http://127.0.0.1:${(proxy.#server.address() as AddressInfo).port}`;
+    t.after(() => proxy.close());
+    return proxy;
+  }
+
+  close(): void {
+    this.#server.close();
+    this.#server.closeAllConnections();
+  }
+
+  async #relay(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+    const url = new URL(this.upstream + incoming.url);
+    const { method = "", headers } = incoming;
+    const query = Object.fromEntries(url.searchParams);
+    const request: Seen = { method, path: url.pathname, query, headers, body: await text(incoming), isOpen: true };
+    this.requests.push(request);
+    const hangUp = new AbortController();
+    outgoing.on("close", () => {
+      request.isOpen = false;
+      hangUp.abort();
+    });
+
+    const forward = async (): Promise<Forwarded> => {
+      const reply = await fetch(url, {
+        method,
+        headers: endToEnd(headers),
+        body: request.body || null,
+        signal: hangUp.signal,
+      });
+      return { status: reply.status, headers: endToEnd(Object.fromEntries(reply.headers)), body: await reply.text() };
+    };
+    const reply = await (this.intercept ? this.intercept(forward, request) : forward());
+    if (!reply) return void outgoing.destroy();
+    await pipeline(Readable.from(reply.body ?? ""), outgoing.writeHead(reply.status, reply.headers));
+  }
+}
+
+function endToEnd(headers: IncomingHttpHeaders): Record<string, string> {
+  const hopByHop = ["host", "connection", "content-length", "transfer-encoding"];
+  const kept = Object.entries(headers).filter(([name]) => !hopByHop.includes(name));
+  return Object.fromEntries(kept.map(([name, value]) => [name, String(value)]));
+}

@@ -1,0 +1,29 @@
+/** The real servers that tests/typescript started, and the versions that Python froze. */
+
+import { readFileSync } from "node:fs";
+
+export interface Frozen {
+  readonly id: string;
+  readonly frozen: string;
+}
+
+interface Stage {
+  readonly registry: { readonly url: string; readonly adminKey: string };
+  /** It follows no environment, and has `reply` in its lock. Its decision model is a stand-in. */
+  readonly serve: { readonly url: string; readonly keys: readonly string[]; readonly maxBodyBytes: number };
+  /** Each passes text with its word in it. */
+  readonly words: Readonly<Record<Word, Frozen>>;
+  readonly awkward: Readonly<Record<string, Frozen>>;
+  readonly drawn: Readonly<Record<string, Frozen>>;
+  /** These hash to their ids, and have what only a later release could read. */
+  readonly tooNew: readonly [Frozen, Frozen, ...Frozen[]];
+  /** What the Python SDK gives for "Hold, please" under the version for "please". */
+  readonly pythonsEvaluation: object;
+}
+
+export type Word = "old" | "new" | "please";
+
+const file = process.env["STAGE"];
+if (!file) throw new Error("These tests need real servers. Run `pytest tests/typescript` in the repository's root.");
+
+export const stage: Stage = JSON.parse(readFileSync(file, "utf8"));

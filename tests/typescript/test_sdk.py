@@ -1,0 +1,53 @@
+"""The installed package, against a real registry and a real `verdict serve`."""
+
+import json
+
+from tests.typescript import versions
+from tests.typescript.contracts import FOLDER, contracts
+from tests.typescript.package import blocks, run
+from verdict_client import evaluate
+from verdict_client.web.serve.wire import MAX_BODY_BYTES
+
+TENANTS = 25
+
+
+def test_the_types_are_generated_from_what_the_servers_say_now(sqlite_server, serve):
+    committed = {file.name: file.read_text() for file in FOLDER.iterdir()}
+    stale = [name for name, text in contracts(sqlite_server.url, serve.url).items() if committed.get(name) != text]
+    assert stale == [], "Run `make types`."
+
+
+def test_its_own_tests_pass(package, sqlite_server, serve, tmp_path):
+    words = versions.words()
+    stage = {
+        "registry": {"url": sqlite_server.url, "adminKey": sqlite_server.new_org().admin_key},
+        "serve": {
+            "url": serve.url,
+            "keys": [serve.new_key().key for _ in range(TENANTS)],
+            "maxBodyBytes": MAX_BODY_BYTES,
+        },
+        "words": words,
+        "awkward": versions.awkward(),
+        "drawn": versions.drawn(),
+        "tooNew": versions.too_new(),
+        "pythonsEvaluation": evaluate(json.loads(words["please"]["frozen"]), "Hold, please").to_dict(),
+    }
+    (file := tmp_path / "stage.json").write_text(json.dumps(stage))
+    report = run("node", "--test-reporter=spec", "index.js", cwd=package.service, STAGE=str(file), NO_COLOR="1")
+    print(report)
+    assert all(f" {file.name} (" in report for file in package.service.glob("*.test.js"))
+
+
+def test_the_samples_in_the_docs_print_what_they_say(package, team, serve):
+    team.ship("sorry")
+    variables = {
+        "VERDICT_SERVER": team.proxy.url,
+        "VERDICT_KEY": team.key("reader"),
+        "VERDICT_SERVE_URL": serve.url,
+        "VERDICT_SERVE_KEY": serve.new_key().key,
+    }
+    for number, sample in enumerate(blocks("ts")):
+        promised = [line.partition("); // ")[2] for line in sample.splitlines() if line.startswith("console.log(")]
+        assert (
+            run("node", f"sample-{number}.js", cwd=package.service, NO_COLOR="1", **variables).splitlines() == promised
+        )
