@@ -39,6 +39,7 @@ _NEXT = {
     "no_project": _NO_REGISTRY,
     "not_signed_in": _NO_REGISTRY,
     "unreachable": "Try again later.",
+    "environment_unavailable": "Try again later, or give the whole rubric.",
     "missing_extra": "Ask the user to install it.",
     "server_fault": "Other arguments will not help. Tell the user.",
 }
