@@ -88,6 +88,7 @@ def test_a_complete_run_is_reused_unless_rerun(verdict, endpoint):
     write_rubric(criterion("a", benchmark("http", url=endpoint.url)))
     write_texts("x", "y")
     first, again = verdict.json(RUN), verdict.json(RUN)
+    assert again.pop("labelledAt") > first.pop("labelledAt")
     assert (again, first["calls"], endpoint.texts) == (first | {"reused": True, "newCalls": 0}, 2, ["x", "y"])
 
     endpoint.answer = lambda request: request.reply({"score": 1})

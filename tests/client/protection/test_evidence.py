@@ -42,7 +42,8 @@ def test_a_regressing_version_is_refused(team, verdict):
 def test_a_model_that_a_variable_chose_is_not_the_versions_own(team, verdict, jev, monkeypatch):
     verdict("env protect prod --min-agreement 0.1 --cases cases.csv")
     write_rubric(yes_no("polite"))
-    verdict("version freeze rubric.json --name asked")
+    Path("rubric.json").rename("asked.json")
+    verdict("version freeze asked.json")
     monkeypatch.setenv("TYPESAFE_DEFAULT_MODEL", "jev-preview")
     assert "not the version's own judge" in verdict("run -r asked -d cases.csv --report").stderr
     assert "no run of its own judges" in verdict("promote asked --env prod --yes", exit_code=3).stderr
