@@ -1,0 +1,30 @@
+"""What these tests share: rubrics, a request, and how a refusal is read."""
+
+import pytest
+
+on_both_stores = pytest.mark.parametrize("serve", ["sqlite", "postgresql"], indirect=True)
+
+SORRY = {"type": "benchmark", "method": "keywords", "keywords": ["sorry"]}
+REFUND = {"type": "benchmark", "method": "keywords", "keywords": ["refund"]}
+
+
+def rubric_of(name, **judges):
+    criteria = [{"id": key, "name": f"Is {key}", "judge": judge} for key, judge in judges.items()]
+    return {"name": name, "scale": {"type": "binary"}, "criteria": criteria, "aggregation": {"passThreshold": 60}}
+
+
+RULES = rubric_of("Reply", polite=SORRY, helpful=REFUND)
+MODEL = rubric_of("Model", polite={"type": "decision"})
+PEOPLE = rubric_of("People", polite={"type": "human"})
+
+
+def refusal(reply):
+    """Its status and code."""
+    assert reply.headers["content-type"] == "application/problem+json", reply.text
+    assert reply.json()["status"] == reply.status_code
+    return reply.status_code, reply.json()["code"]
+
+
+def order(caller, rubric=RULES, inputs="Sorry", *, queued=False, headers=None, **more):
+    body = {"rubric": rubric, "inputs": inputs, "async": queued, **more}
+    return caller.post("/v1/evaluations", json=body, headers=headers)

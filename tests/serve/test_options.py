@@ -1,0 +1,106 @@
+"""The command as it is installed, with no key, and with all that an operator can allow."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from tests.serve.api import RULES, order, refusal, rubric_of
+from tests.serve.receiver import Receiver
+from tests.support.providers import TypeSafe
+from tests.support.serve import Serve
+from tests.support.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def allowed_model():
+    with TypeSafe(key=None) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="module")
+def serve(tmp_path_factory, allowed_model):
+    folder = tmp_path_factory.mktemp("open")
+    (folder / "shared").mkdir()
+    for name in ("shared/reply.txt", "shared/.env", "private.txt"):
+        (folder / name).write_text("Sorry")
+    (folder / "shared/link.txt").symlink_to(folder / "private.txt")
+    variables = allowed_model.variables | {"VERDICT_ALLOW": f"TYPESAFE_API_KEY@{allowed_model.origin}"}
+    options = ("--allow-files", "shared", "--allow-private-addresses")
+    with Serve(folder, *options, **variables | {"TYPESAFE_API_KEY": "sk-any"}) as serve:
+        yield serve
+
+
+@pytest.fixture
+def caller(serve):
+    with serve.caller() as caller:
+        yield caller
+
+
+def test_with_no_key_it_refuses_other_origins_and_host_names(serve, caller):
+    assert refusal(order(caller, headers={"Origin": "https://elsewhere.example"})) == (403, "foreign_origin")
+    assert refusal(order(caller, headers={"Sec-Fetch-Site": "cross-site"})) == (403, "foreign_origin")
+    assert refusal(caller.get("/v1/inbox", headers={"Host": "elsewhere.example"})) == (403, "foreign_host")
+    assert refusal(order(caller, headers={"Authorization": "Bearer vsk_0"})) == (401, "invalid_key")
+    assert order(caller, headers={"Origin": serve.url}).status_code == 201
+
+
+def test_files_are_read_from_the_allowed_folder_alone(serve, caller):
+    assert caller.evaluate(RULES, {"type": "file", "path": "reply.txt"})["aggregate"]["score"] == 50
+    for path in ("../private.txt", str(serve.folder / "private.txt"), "link.txt", ".env"):
+        assert refusal(order(caller, inputs={"type": "file", "path": path})) == (400, "input_not_allowed")
+
+
+def test_private_addresses_can_be_allowed(serve, caller, inside, verdict):
+    receiver = Receiver(inside, verdict("serve secret --store", serve.place).stdout.strip())
+    page = {"type": "url", "url": inside.serve("/page", "Sorry", Content_Type="text/plain")}
+    made = caller.evaluate(RULES, page, webhook=receiver.url)
+    assert (made["aggregate"]["score"], receiver.events(1)[0]["data"]) == (50, made)
+
+
+def test_an_endpoint_can_be_allowed(caller, allowed_model):
+    rubric = rubric_of("Own", own={"type": "decision", "baseUrl": allowed_model.url})
+    assert caller.evaluate(rubric, "Sorry")["status"] == "completed"
+
+
+def test_a_retry_waits_until_it_is_due(caller, inside):
+    asked_at = []
+
+    def page(request):
+        asked_at.append(datetime.now(UTC))
+        request.reply("Sorry", 503 if len(asked_at) == 1 else 200, Content_Type="text/plain")
+
+    inside.pages["/page"] = page
+    ended = caller.outcome(caller.queue(RULES, {"type": "url", "url": f"{inside.url}/page"}))
+
+    assert (ended["status"], ended["job"]["attempts"]) == ("completed", 2)
+    assert (asked_at[1] - asked_at[0]).total_seconds() >= 1.6  # a slow machine only makes it longer
+
+
+def test_a_broken_lock_is_told_to_the_log_and_not_to_the_caller(serve, caller):
+    (lock := serve.folder / "verdict.lock").write_text("<<<<<<< ours\n")
+    reply = order(caller, "reply")
+    lock.unlink()
+
+    assert refusal(reply) == (503, "server_fault")
+    assert "verdict.lock" not in reply.text
+    assert "verdict.lock" in serve.log.read_text()
+
+
+def test_a_port_that_is_taken_is_refused(caller, verdict):
+    assert "Choose another --port" in verdict("serve --port", caller.base_url.port, exit_code=2).stderr
+
+
+def test_it_follows_an_environment_and_outlives_the_registry(team):
+    first, locked = team.ship("sorry"), team.freeze("thanks", "draft")
+    with Serve(Path.cwd(), "--env", "prod") as serve, serve.caller() as caller:
+        offered = {each["name"]: (each["source"], each["versionId"]) for each in caller.read("/v1/rubrics")["items"]}
+        assert offered == {"reply": ("environment", first), "draft": ("lock", locked)}
+
+        second = team.freeze("refund")
+        assert caller.evaluate("reply", "Sorry")["versionId"] == first
+        team.verdict("promote reply.yaml --env prod --yes")
+        eventually(lambda: caller.evaluate("reply", "Sorry")["versionId"] == second)
+
+        team.proxy.__exit__()
+        assert caller.outcome(caller.queue("reply", "A refund"))["aggregate"]["passed"]

@@ -1,0 +1,74 @@
+import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from tests.serve.api import PEOPLE, RULES, on_both_stores
+from tests.support.waiting import eventually
+
+
+def owed(serve, caller):
+    """Once it is 0, no more can come."""
+    with serve.store.of_tenant(caller.key.tenant).connect() as connection:
+        return connection.execute("SELECT count(*) FROM webhooks").fetchone()[0]
+
+
+def test_it_carries_the_evaluation_and_only_the_tenants_secret_verifies_it(serve, caller, receiver):
+    ended = caller.outcome(caller.queue(RULES, "Désolé, sorry", webhook=receiver.url))
+
+    [event], [request] = receiver.events(1), receiver.requests
+    assert (event["type"], event["data"]) == ("evaluation.completed", ended)
+    with pytest.raises(WebhookVerificationError):
+        Webhook(serve.new_key().webhook_secret).verify(request.body, dict(request.headers))
+
+
+@on_both_stores
+def test_it_waits_for_a_persons_rating_and_comes_once(serve, caller, receiver):
+    waiting = caller.outcome(caller.queue(PEOPLE, "Sorry", webhook=receiver.url))
+    later = caller.evaluate(RULES, "Sorry", webhook=receiver.url)
+    assert [each["data"] for each in receiver.events(1)] == [later]
+
+    rated = caller.rate(waiting["id"], "polite", "yes")
+    assert receiver.events(2)[1]["data"] == rated
+
+    caller.rate(waiting["id"], "polite", "no")
+    eventually(lambda: not owed(serve, caller))
+    assert len(receiver.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [("rate {} polite yes --rater ada", "evaluation.completed"), ("inbox --dismiss {}", "evaluation.dismissed")],
+)
+def test_it_follows_what_is_done_from_the_command_line(serve, caller, receiver, verdict, command, kind):
+    waiting = caller.evaluate(PEOPLE, "Sorry", webhook=receiver.url)
+    verdict(command.format(waiting["id"]), "--store", serve.place, "--tenant", caller.key.tenant)
+    assert [each["type"] for each in receiver.events(1)] == [kind]
+
+
+def test_a_batch_has_one_when_its_last_subject_is_final(caller, receiver):
+    batch = caller.outcome(caller.batch(PEOPLE, {"a": "a", "b": "b"}, queued=True, webhook=receiver.url))
+    assert batch["status"] == "pending_human"
+    for placing, label in zip(batch["ranking"], ("no", "yes"), strict=True):
+        caller.rate(placing["evaluation"]["id"], "polite", label)
+
+    [event] = receiver.events(1)
+    assert (event["type"], event["data"]["status"]) == ("batch.completed", "completed")
+    assert [(each["rank"], each["subject"]) for each in event["data"]["ranking"]] == [(1, "b"), (2, "a")]
+
+
+@pytest.mark.parametrize(("statuses", "sent"), [([500, 307, 429], 4), ([500, 410], 2)])
+def test_it_is_sent_again_until_it_is_received_or_unwanted(serve, caller, receiver, outside, statuses, sent):
+    receiver.statuses = list(statuses)
+    caller.evaluate(RULES, "Sorry", webhook=receiver.url)
+    eventually(lambda: not owed(serve, caller))
+
+    assert len(receiver.events(sent)) == len(outside.requests) == sent  # so no redirect was followed
+    assert len({(each.headers["webhook-id"], each.body) for each in receiver.requests}) == 1
+
+
+def test_after_a_rotation_both_secrets_verify(serve, caller, receiver, verdict):
+    new = verdict("serve secret --rotate --store", serve.place, "--tenant", caller.key.tenant).stdout.strip()
+    caller.evaluate(RULES, "Sorry", webhook=receiver.url)
+
+    [event], [request] = receiver.events(1), receiver.requests
+    assert new != receiver.secret
+    assert Webhook(new).verify(request.body, dict(request.headers)) == event
