@@ -6,7 +6,6 @@ import pytest
 from filelock import FileLock
 
 from tests.support.cli import Cli
-from tests.support.providers import TypeSafe
 from tests.support.serve import Serve
 from tests.typescript.package import Package, require_node
 
@@ -27,11 +26,23 @@ def package(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def serve(tmp_path_factory):
-    """With the starter rubric in its lock as `reply`, and a stand-in for a decision model."""
+def locked(tmp_path_factory):
+    """A folder with the starter rubric in its lock, as `reply`."""
     folder = tmp_path_factory.mktemp("serve")
     with contextlib.chdir(folder):
         Cli()("init --project support")
         Cli()("version freeze rubrics/reply.yaml")
-    with TypeSafe() as jev, Serve(folder, **jev.variables) as serve:
+    return folder
+
+
+@pytest.fixture(scope="module")
+def keyless_serve(locked):
+    with Serve(locked) as serve:
+        yield serve
+
+
+@pytest.fixture
+def serve(locked, jev, tmp_path):
+    """With a stand-in for a decision model, and a store of its own in which to make keys."""
+    with Serve(locked, store=tmp_path / "store") as serve:
         yield serve

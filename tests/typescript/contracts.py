@@ -43,13 +43,28 @@ def document_of(paths, schemas):
 
 def only(is_used, document):
     """The routes that the SDK calls and the schemas that they reach, so that no other change makes it stale."""
-    paths = {path: item for path, item in sorted(document["paths"].items()) if is_used(path)}
-    schemas, waiting = {}, set(names_in(paths))
+    paths = {
+        path: {method: as_called(operation) for method, operation in operations.items()}
+        for path, operations in sorted(document["paths"].items())
+        if is_used(path)
+    }
+    schemas, waiting = {}, {"ProblemDetails", *names_in(paths)}
     while waiting:
         name = waiting.pop()
         schemas[name] = document["components"]["schemas"][name]
         waiting |= set(names_in(schemas[name])) - schemas.keys()
     return document_of(paths, schemas)
+
+
+def as_called(operation):
+    """Every refusal is a `ProblemDetails`, so only the successes are kept."""
+    successes = {
+        status: {"content": reply["content"]}
+        for status, reply in sorted(operation["responses"].items())
+        if status.startswith("2")
+    }
+    request = {key: operation[key] for key in ("operationId", "parameters", "requestBody") if key in operation}
+    return request | {"responses": successes}
 
 
 def names_in(node):

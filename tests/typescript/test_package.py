@@ -15,7 +15,7 @@ def test_a_service_gets_compiled_code_and_one_dependency(package):
 
 def test_the_declarations_are_whole_without_nodes_types(package):
     # A service skips this check, and would get `any` in silence for a type that is missing.
-    options = ["--noEmit", "--strict", "--skipDefaultLibCheck", "--module", "nodenext", "--lib", "es2023,dom"]
+    options = ["--noEmit", "--strict", "--skipDefaultLibCheck", "--module", "nodenext", "--lib", "es2023,webworker"]
     assert package.tool("tsc", *options, package.installed / "dist/index.d.ts", cwd=package.service) == ""
 
 

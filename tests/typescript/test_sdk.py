@@ -11,10 +11,10 @@ from verdict_client.web.serve.wire import MAX_BODY_BYTES
 TENANTS = 25
 
 
-def test_the_types_are_generated_from_what_the_servers_say_now(sqlite_server, serve):
+def test_the_types_are_generated_from_what_the_servers_say_now(sqlite_server, keyless_serve):
     committed = {file.name: file.read_text() for file in FOLDER.iterdir()}
-    stale = [name for name, text in contracts(sqlite_server.url, serve.url).items() if committed.get(name) != text]
-    assert stale == [], "Run `make types`."
+    current = contracts(sqlite_server.url, keyless_serve.url)
+    assert [name for name, text in current.items() if committed.get(name) != text] == [], "Run `make types`."
 
 
 def test_its_own_tests_pass(package, sqlite_server, serve, tmp_path):
@@ -34,19 +34,19 @@ def test_its_own_tests_pass(package, sqlite_server, serve, tmp_path):
     }
     (file := tmp_path / "stage.json").write_text(json.dumps(stage))
     report = run("node", "--test-reporter=spec", "index.js", cwd=package.service, STAGE=str(file), NO_COLOR="1")
-    print(report)
     assert all(f" {file.name} (" in report for file in package.service.glob("*.test.js"))
 
 
-def test_the_samples_in_the_docs_print_what_they_say(package, team, serve):
+def test_the_samples_in_the_docs_print_what_they_say(package, team, keyless_serve):
     team.ship("sorry")
     variables = {
-        "VERDICT_SERVER": team.proxy.url,
+        "VERDICT_SERVER": team.org.server.url,
         "VERDICT_KEY": team.key("reader"),
-        "VERDICT_SERVE_URL": serve.url,
-        "VERDICT_SERVE_KEY": serve.new_key().key,
+        "VERDICT_SERVE_URL": keyless_serve.url,
     }
-    for number, sample in enumerate(blocks("ts")):
+    samples = blocks("ts")
+    assert samples
+    for number, sample in enumerate(samples):
         promised = [line.partition("); // ")[2] for line in sample.splitlines() if line.startswith("console.log(")]
         assert (
             run("node", f"sample-{number}.js", cwd=package.service, NO_COLOR="1", **variables).splitlines() == promised

@@ -38,8 +38,7 @@ function routesOf(contract) {
   const routes = {};
   for (const [path, operations] of Object.entries(contract.paths)) {
     for (const [method, { operationId, parameters = [], responses }] of Object.entries(operations)) {
-      const successes = Object.fromEntries(Object.entries(responses).filter(([status]) => status.startsWith("2")));
-      const replies = mapValues(successes, ({ content }) => reduced(content["application/json"].schema, {}));
+      const replies = mapValues(responses, ({ content }) => reduced(content["application/json"].schema, {}));
       const filters = parameters.filter((parameter) => parameter.in === "query").map(({ name }) => name);
       routes[operationId] = { method: method.toUpperCase(), path, filters, replies };
     }
