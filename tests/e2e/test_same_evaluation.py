@@ -1,11 +1,10 @@
 """One rubric and input give the same evaluation through the CLI, Python, REST and MCP."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+import yaml
 
-from tests.mcp_server.agent import connected, http, stdio
-from tests.support.serve import Serve
 from verdict_client import evaluate
+
+pytest_plugins = ["tests.mcp_server.project"]
 
 RUBRIC = """\
 name: Support reply
@@ -27,25 +26,24 @@ aggregation:
 TEXT = "Sorry about that, Zoë.\nI will refund the 12 € today."
 
 
-def test_every_front_gives_the_same_evaluation(verdict, jev, tmp_path):
+def test_every_front_gives_the_same_evaluation(served_project, verdict, monkeypatch, tmp_path):
+    serve, model, rubric = served_project.serve, served_project.model, yaml.safe_load(RUBRIC)
     (file := tmp_path / "reply.yaml").write_text(RUBRIC)
-    verdict("version freeze reply.yaml")
+    for name, value in model.variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(model, "answer", model.default_answer)  # which depends on all that it is asked
+    model.requests.clear()
 
-    with ExitStack() as stack:
-        with ThreadPoolExecutor() as pool:  # both are slow to start
-            starting = pool.submit(stack.enter_context, connected(stdio(tmp_path)))
-            serve = stack.enter_context(Serve(tmp_path))
-            over_http = stack.enter_context(connected(http(serve)))
-        over_stdio, rest = starting.result(), stack.enter_context(serve.caller())
+    with serve.caller(serve.new_key()) as rest:
         evaluations = {
-            "cli": verdict.json("eval -r reply -i -", stdin=TEXT),
+            "cli": verdict.json("eval -r reply.yaml -i -", stdin=TEXT),
             "python": evaluate(file, TEXT).to_dict(),
-            "rest": rest.evaluate("reply", TEXT),
-            "mcp over stdio": over_stdio.call("run_rubric", rubric="reply", inputs=TEXT),
-            "mcp over http": over_http.call("run_rubric", rubric="reply", inputs=TEXT),
+            "rest": rest.evaluate(rubric, TEXT),
+            "mcp over stdio": served_project.owner.call("run_rubric", rubric=RUBRIC, inputs=TEXT),
+            "mcp over http": served_project.operator.call("run_rubric", rubric=rubric, inputs=TEXT),
         }
 
     assert len({each.pop("id") for each in evaluations.values()}) == len(evaluations)
     assert (evaluations["cli"]["status"], len(evaluations["cli"]["criteria"])) == ("completed", 3)
     assert evaluations == dict.fromkeys(evaluations, evaluations["cli"])
-    assert [request.body for request in jev.requests] == [jev.requests[0].body] * len(evaluations)
+    assert [request.body for request in model.requests] == [model.requests[0].body] * len(evaluations)

@@ -22,7 +22,7 @@ LABELLED = cases("kind", {"sorry": "yes"})
         ("read_rubric", {"rubric": "rv_" + "0" * 12}, ["version_not_found", "read_history"]),
         ("read_rubric", {"rubric": "tone", "environment": "prod"}, ["not_promoted", "read_environment"]),
         ("read_rubric", {"rubric": TONE, "environment": "prod"}, ["by its name"]),
-        ("validate_rubric", {"rubric": "tone"}, ["is a name", "find_rubrics"]),
+        ("validate_rubric", {"rubric": "tone"}, ["only names a rubric", "find_rubrics"]),
         ("find_rubrics", {"pageSize": 201}, ["<= 200", "pageSize"]),
         ("check_against_humans", {"rubric": "tone", "cases": []}, ["no_cases"]),
         ("check_against_humans", {"rubric": "tone", "cases": [{"inputs": ["hi"]}]}, ["no_labels", "`expected`"]),

@@ -49,7 +49,7 @@ def test_the_user_can_allow_another_folder_and_private_addresses(started_with, t
     with started_with("--allow-files", elsewhere, "--allow-private-addresses") as agent, Site() as site:
         page = site.serve("/", "Sorry.", Content_Type="text/plain")
         for given in ({"type": "file", "path": "reply.txt"}, {"type": "url", "url": page}):
-            assert agent.call("run_rubric", rubric=keywords("sorry"), inputs=[given])["aggregate"]["passed"]
+            assert agent.call("run_rubric", rubric=keywords("sorry"), inputs=given)["aggregate"]["passed"]
 
 
 def test_with_no_registry_only_its_own_tools_are_refused(started_with):

@@ -53,8 +53,8 @@ def validate_given(visit: Visit, given: RubricGiven) -> Validation:
     if isinstance(given, str):
         if _is_path(given):
             return validate_text(rubric_text(visit.desk.reach, given), given)
-        if is_name(given):
-            message = f"{given!r} is a name. Give the rubric itself, or the path of its file, which find_rubrics shows."
+        if is_name(given) or given.startswith("rv_"):
+            message = f"{given[:80]!r} only names a rubric. Give its text, or the `file` that find_rubrics shows."
             raise InvalidInput(message, code="invalid_arguments")
         return validate_text(given.encode(), _INLINE)
     found = validate_text(json.dumps(given).encode(), _INLINE)

@@ -29,7 +29,7 @@ _NEXT = {
     "run_not_found": "Use a runId from check_against_humans or diff, or give the rubric and its cases.",
     "unfinished_run": "Repeat the call that began it, which goes on from where it stopped.",
     "file_not_found": "A relative path starts from the folder that may be read, by default the project's.",
-    "file_not_allowed": "Give the content in the call. Only the user can allow another folder, with --allow-files.",
+    "file_not_allowed": "Give the content in the call. Only the user can choose what is read, with --allow-files.",
     "input_not_allowed": "Give the content in the call. Only the user can widen what may be read.",
     "endpoint_not_allowed": "Remove the judge's own `url`, `baseUrl` or `apiKeyEnv`. Only the user can allow them.",
     "not_promoted": "Call read_environment for what it runs.",
@@ -39,7 +39,7 @@ _NEXT = {
     "no_project": _NO_REGISTRY,
     "not_signed_in": _NO_REGISTRY,
     "unreachable": "Try again later.",
-    "environment_unavailable": "Try again later, or give the whole rubric.",
+    "environment_unavailable": "Give the whole rubric, or tell the user.",
     "missing_extra": "Ask the user to install it.",
     "server_fault": "Other arguments will not help. Tell the user.",
 }

@@ -31,8 +31,8 @@ _CASES = (
 class Run(Arguments, frozen=True, kw_only=True):
     rubric: RubricGiven
     inputs: Annotated[
-        str | list[str | dict[str, Any]],
-        Meta(description=f"The text to judge, or a list of one subject's parts, to judge together. {INPUT_FORMS}"),
+        str | dict[str, Any] | list[str | dict[str, Any]],
+        Meta(description=f"One input, or a list of one subject's inputs, which are judged together. {INPUT_FORMS}"),
     ]
     environment: Environment = None
 
@@ -107,7 +107,10 @@ class Compare(OnCases, frozen=True, kw_only=True):
     head_environment: Annotated[
         str | None, Meta(description="The head is the version that this environment runs under the name `head`.")
     ] = None
-    rerun: Annotated[bool, Meta(description="Judge afresh, even where there are stored answers.")] = False
+    rerun: Annotated[
+        bool,
+        Meta(description="Judge afresh, even with stored answers. To read on after that, give the `runId`s as sides."),
+    ] = False
 
 
 class Compared(Diff, frozen=True, kw_only=True):
