@@ -1,0 +1,104 @@
+"""Lists what a store holds, for people to look through. A store that does not exist is empty, and is not created."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from verdict_client.records import Batch, JudgedCase, Kept, Run
+from verdict_client.store.database import Store
+from verdict_client.store.rows import decode
+
+T = TypeVar("T")
+
+# Past every row's number.
+END = 2**63 - 1
+
+_PAGE = 500
+
+
+class Row(NamedTuple, Generic[T]):
+    """`number` grows in the order that rows were kept."""
+
+    number: int
+    record: T
+
+
+def evaluations(store: Store, limit: int, before: int = END) -> list[Row[Kept]]:
+    """The newest first, as below. A run's cases are left out."""
+    query = "SELECT number, kept FROM evaluations WHERE run_id IS NULL AND number < ? ORDER BY number DESC LIMIT ?"
+    return _records(store, Kept, query, before, limit)
+
+
+def batches(store: Store, limit: int, before: int = END) -> list[Row[Batch]]:
+    query = "SELECT number, batch FROM batches WHERE number < ? ORDER BY number DESC LIMIT ?"
+    return _records(store, Batch, query, before, limit)
+
+
+def runs(store: Store, limit: int, before: int = END) -> list[Row[Run]]:
+    """Only those that finished."""
+    query = "SELECT number, summary FROM runs WHERE summary IS NOT NULL AND number < ? ORDER BY number DESC LIMIT ?"
+    return _records(store, Run, query, before, limit)
+
+
+def batches_before(store: Store, batch_id: str) -> Iterator[Batch]:
+    """Read a page at a time."""
+    before = next((row[0] for row in _rows(store, "SELECT number FROM batches WHERE id = ?", batch_id)), 0)
+    while page := batches(store, _PAGE, before):
+        yield from (row.record for row in page)
+        before = page[-1].number
+
+
+def rounds_with(store: Store, batch_id: str) -> list[Batch]:
+    """The batches of its contest, the oldest first."""
+    query = "SELECT number, batch FROM batches WHERE contest = (SELECT contest FROM batches WHERE id = ?) ORDER BY 1"
+    return [row.record for row in _records(store, Batch, query, batch_id)]
+
+
+def run_before(store: Store, run_id: str) -> Run | None:
+    """The last that finished under a rubric of the same title."""
+    query = """WITH titled AS (
+            SELECT runs.id, number, summary, title FROM runs JOIN versions ON versions.id = version_id
+        )
+        SELECT earlier.number, earlier.summary FROM titled AS own JOIN titled AS earlier USING (title)
+        WHERE own.id = ? AND earlier.number < own.number AND earlier.summary IS NOT NULL ORDER BY 1 DESC LIMIT 1"""
+    return next((row.record for row in _records(store, Run, query, run_id)), None)
+
+
+def last_of_each_title(store: Store) -> list[tuple[str, Kept | Run]]:
+    """A title comes twice if it has both an evaluation and a run."""
+    of_evaluations = """SELECT title, kept FROM evaluations
+        WHERE number IN (SELECT max(number) FROM evaluations WHERE run_id IS NULL GROUP BY title)"""
+    of_runs = """SELECT title, summary FROM runs JOIN versions ON versions.id = version_id WHERE number IN (
+        SELECT max(number) FROM runs JOIN versions ON versions.id = version_id WHERE summary IS NOT NULL GROUP BY title
+    )"""
+    return [
+        *((title, decode(kept, Kept)) for title, kept in _rows(store, of_evaluations)),
+        *((title, decode(summary, Run)) for title, summary in _rows(store, of_runs)),
+    ]
+
+
+def number_of(store: Store, evaluation_id: str) -> int:
+    """0 for one that is not held."""
+    return next((row[0] for row in _rows(store, "SELECT number FROM evaluations WHERE id = ?", evaluation_id)), 0)
+
+
+def count_inbox(store: Store) -> int:
+    return next((row[0] for row in _rows(store, "SELECT count(*) FROM evaluations WHERE in_inbox = 1")), 0)
+
+
+def cases_at(store: Store, run_id: str, positions: Sequence[int]) -> dict[int, JudgedCase]:
+    if not positions:
+        return {}
+    query = f"""SELECT position, judged FROM run_cases WHERE run = (SELECT number FROM runs WHERE id = ?)
+        AND position IN ({", ".join("?" * len(positions))})"""  # noqa: S608 - only placeholders
+    return {row.number: row.record for row in _records(store, JudgedCase, query, run_id, *positions)}
+
+
+def _records(store: Store, record: type[T], query: str, *parameters: object) -> list[Row[T]]:
+    return [Row(number, decode(stored, record)) for number, stored in _rows(store, query, *parameters)]
+
+
+def _rows(store: Store, query: str, *parameters: object) -> list[tuple[Any, ...]]:
+    if not store.exists():
+        return []
+    with store.connect() as connection:
+        return list(connection.execute(query, parameters))

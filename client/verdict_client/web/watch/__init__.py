@@ -1,0 +1,1 @@
+"""`verdict watch`: live pages over a store."""

@@ -1,0 +1,119 @@
+"""The inbox, and rating a question at a time. A cookie remembers the rater's name, which is taken on trust."""
+
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import quote, unquote
+
+from litestar import Response, get, post
+from litestar.datastructures import Cookie
+from litestar.params import CookieParameter, FromPath, FromQuery, URLEncodedBody
+from litestar.response import Redirect
+
+from verdict_client.operations import rating
+from verdict_client.operations.browsing.ballots import Ballot, Place, ballot_of, image_of
+from verdict_client.operations.browsing.queue import next_place, queue_of
+from verdict_client.store.database import Store
+from verdict_client.web.watch.pages.results import PER_PAGE, RowNumber
+from verdict_client.web.watch.rendering import HEADERS, link
+from verdict_client.web.watch.visit import CurrentStore, CurrentVisit
+from verdict_shared.errors import VerdictError
+from verdict_shared.wire.problems import status_of
+
+_COOKIE = "verdict_rater"
+_YEAR = 365 * 24 * 60 * 60
+
+QuotedRater = Annotated[str, CookieParameter(name=_COOKIE)]
+# The question that was rated last, as EVALUATION/CRITERION, so that the next page can offer to correct it.
+Rated = FromQuery[str | None]
+
+
+@dataclass
+class Introduction:
+    rater: str = ""
+
+
+@dataclass
+class Answer:
+    """The place of an `offer`, else a `number` on the scale."""
+
+    offer: int | None = None
+    number: str = ""
+    comment: str = ""
+
+
+@get("/inbox", sync_to_thread=True)
+def inbox(
+    visit: CurrentVisit, store: CurrentStore, quoted: QuotedRater = "", after: RowNumber = 0, rated: Rated = None
+) -> Response[str]:
+    rater = unquote(quoted)
+    queue = queue_of(store, rater or None, PER_PAGE, after)
+    return visit.show("inbox.html", rater=rater, queue=queue, is_first=not after, last=_last(store, rated, rater))
+
+
+@post("/inbox")
+async def introduce(data: URLEncodedBody[Introduction]) -> Redirect:
+    name = quote(data.rater.strip()[: rating.MAX_RATER_CHARS], safe="")
+    cookie = Cookie(_COOKIE, value=name, path="/inbox", max_age=_YEAR, httponly=True, samesite="lax")
+    return Redirect("/inbox/next" if name else "/inbox", status_code=303, cookies=[cookie])
+
+
+@get("/inbox/next", sync_to_thread=True)
+def onward(store: CurrentStore, quoted: QuotedRater = "", after: FromQuery[str | None] = None) -> Redirect:
+    return _to(next_place(store, unquote(quoted), Place.parse(after) if after else None) if quoted else None)
+
+
+@get("/inbox/{evaluation_id:str}", sync_to_thread=True)
+def question(
+    visit: CurrentVisit,
+    store: CurrentStore,
+    evaluation_id: FromPath[str],
+    criterion: FromQuery[str],
+    quoted: QuotedRater = "",
+    rated: Rated = None,
+) -> Response[str]:
+    if not (rater := unquote(quoted)):
+        return _to(None)
+    ballot, last = ballot_of(store, evaluation_id, criterion, rater), _last(store, rated, rater)
+    comment = ballot.own.comment if ballot.own else None
+    return visit.show("ballot.html", ballot=ballot, rater=rater, last=last, comment=comment or "", refusal=None)
+
+
+@post("/inbox/{evaluation_id:str}", sync_to_thread=True)
+def rate(
+    visit: CurrentVisit,
+    store: CurrentStore,
+    evaluation_id: FromPath[str],
+    criterion: FromQuery[str],
+    data: URLEncodedBody[Answer],
+    quoted: QuotedRater = "",
+) -> Response[str]:
+    rater, comment = unquote(quoted), data.comment.replace("\r\n", "\n").strip()
+    ballot = ballot_of(store, evaluation_id, criterion, rater)
+    try:
+        label = data.number if data.offer is None else ballot.label_of(data.offer)
+        rating.rate(store, ballot.evaluation_id, criterion, label, rater, comment)
+    except VerdictError as refusal:  # shown on the ballot, so that the comment is not lost
+        status = status_of(refusal)
+        return visit.show(
+            "ballot.html", status, ballot=ballot, rater=rater, last=None, comment=comment, refusal=refusal
+        )
+    return _to(next_place(store, rater, ballot.place), rated=ballot.place)
+
+
+@get("/inbox/{evaluation_id:str}/images/{number:int}", sync_to_thread=True)
+def image(store: CurrentStore, evaluation_id: FromPath[str], number: FromPath[int]) -> Response[bytes]:
+    content, media_type = image_of(store, evaluation_id, number)
+    return Response(content, media_type=media_type, headers=HEADERS)
+
+
+def _to(place: Place | None, rated: Place | None = None) -> Redirect:
+    """To a question, or with none to the list."""
+    path, criterion = (f"/inbox/{place.evaluation_id}", place.criterion) if place else ("/inbox", None)
+    return Redirect(link(path, criterion=criterion, rated=rated), status_code=303)
+
+
+def _last(store: Store, rated: str | None, rater: str) -> Ballot | None:
+    return ballot_of(store, *Place.parse(rated), rater) if rated else None
+
+
+ROUTES = [inbox, introduce, onward, question, rate, image]

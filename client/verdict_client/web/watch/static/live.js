@@ -1,0 +1,59 @@
+// Keeps a page up to date. When the store's clock moves, it fetches the page again, and swaps each `data-live` region
+// that the server now writes differently. Everything else, such as a rating in progress, is left alone.
+
+const POLL_MILLISECONDS = 1000;
+const FOCUSABLE = "a, button, summary, [tabindex]";
+
+const light = document.getElementById("live");
+const written = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
+const edited = new Set();
+let shown = document.body.dataset.ticks;
+let paused = false;
+
+function tell(state) {
+  if (light.textContent !== state) light.textContent = light.dataset.state = state;
+}
+
+async function read(address) {
+  const reply = await fetch(address);
+  if (reply.status >= 500) throw new Error(reply.statusText);
+  return reply.text();
+}
+
+// The reader keeps their place: what they opened stays open, and the focus stays where it was.
+function swap(region, fresh) {
+  const focused = region.contains(document.activeElement) && document.activeElement.cloneNode(true);
+  const opened = [...region.querySelectorAll("details[id][open]")].map((details) => details.id);
+  written.set(region.id, fresh.innerHTML);
+  region.replaceChildren(...fresh.childNodes);
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  [...region.querySelectorAll(FOCUSABLE)].find((each) => focused && each.isEqualNode(focused))?.focus({ preventScroll: true });
+}
+
+async function catchUp() {
+  const ticks = await read("/ticks");
+  if (ticks === shown) return;
+  const page = new DOMParser().parseFromString(await read(location.href), "text/html");
+  if (paused) return;
+  for (const [id, before] of written) {
+    const fresh = page.querySelector(`#${id}[data-live]`);
+    if (fresh && fresh.innerHTML !== before && !edited.has(id)) swap(document.getElementById(id), fresh);
+  }
+  document.title = page.title;
+  shown = ticks;
+}
+
+document.addEventListener("input", (event) => edited.add(event.target.closest("[data-live]")?.id));
+
+light.hidden = false;
+light.addEventListener("click", () => {
+  paused = !paused;
+  tell(paused ? "Paused" : "Live");
+});
+
+for (;;) {
+  await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+  if (paused || document.hidden) continue;
+  const state = await catchUp().then(() => "Live", () => "Offline");
+  if (!paused) tell(state);
+}

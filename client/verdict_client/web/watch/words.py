@@ -1,0 +1,40 @@
+"""What only the pages say. A tone is the class that colours a badge: good, bad, open or plain."""
+
+from collections.abc import Sequence
+
+from verdict_client.operations.browsing.ballots import Offer
+
+STANDING_TONES = {"passed": "good", "not passed": "bad", "incomplete": "bad", "waiting for people": "open"}
+CONCLUSION_TONES = {"better": "good", "worse": "bad", "inconclusive": "plain"}
+
+# By a diff's class, its name and its tone.
+CLASSES = {
+    "regressed": ("Regressed", "bad"),
+    "error": ("Error", "bad"),
+    "asked_human": ("To a person", "open"),
+    "changed": ("Changed", "open"),
+    "near_flip": ("Near a flip", "open"),
+    "fixed": ("Fixed", "good"),
+    "incomparable": ("Incomparable", "plain"),
+    "kept_miss": ("Still wrong", "plain"),
+    "kept_match": ("Still right", "plain"),
+    "same": ("Same", "plain"),
+}
+BUCKETS = {
+    "too_few": ("Too few", "plain"),
+    "under_target": ("Under target", "bad"),
+    "meets_target": ("Meets target", "good"),
+}
+NO_ANSWER = {"pending": "Waits for a person", "error": "Error", "excluded": "Not judged"}
+
+_DIGITS = "1234567890"
+
+
+def keys_for(offers: Sequence[Offer]) -> list[str]:
+    """A digit for each, or none if there are too many. Where answers are numbers, a digit picks only its own."""
+    names = [offer.name for offer in offers]
+    if all(len(name) == 1 and name in _DIGITS for name in names):
+        return names
+    if len(names) > len(_DIGITS) or any(name.lstrip("-").replace(".", "", 1).isdecimal() for name in names):
+        return []
+    return list(_DIGITS[: len(names)])

@@ -1,0 +1,23 @@
+"""Writes the README's picture of `verdict watch`. `make picture` runs it."""
+
+import os
+import tempfile
+from contextlib import chdir
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.cli import Cli
+from tests.support.programs import ROOT, require
+from tests.support.providers import TypeSafe
+from tests.watch.showcase import fill
+from tests.watch.watching import watching
+
+with tempfile.TemporaryDirectory() as folder, chdir(folder), TypeSafe() as model:
+    os.environ |= model.variables | {"VERDICT_CONFIG_DIR": folder, "VERDICT_DATA_DIR": folder, "VERDICT_STORE": folder}
+    model.model = "stand-in"
+    fill(Cli(), model)
+    with watching() as url, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=require("chromium")).new_page()
+        page.set_viewport_size({"width": 1180, "height": 1100})
+        page.goto(url)
+        page.screenshot(path=ROOT / "docs/watch.png")

@@ -1,0 +1,22 @@
+"""Runs the real `verdict watch`."""
+
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+
+from tests.support.programs import SCRIPTS
+
+
+@contextmanager
+def watching(*options):
+    """Gives its address. Ctrl-C must then stop it cleanly, with nothing in its log."""
+    command = [SCRIPTS / "verdict", "watch", "--port", "0", "--json", *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield json.loads(process.stdout.readline() or process.stderr.read())["url"]
+        finally:
+            process.send_signal(signal.SIGINT)
+            _, log = process.communicate(timeout=30)
+            print(log, end="")
+    assert (process.returncode, log) == (0, "")
