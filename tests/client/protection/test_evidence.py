@@ -40,7 +40,7 @@ def test_a_regressing_version_is_refused(team, verdict):
 
 
 def test_a_model_that_a_variable_chose_is_not_the_versions_own(team, verdict, jev, monkeypatch):
-    verdict("env protect prod --min-agreement 0.1 --cases cases.csv")
+    verdict("env protect prod --min-agreement 0 --cases cases.csv")
     write_rubric(yes_no("polite"))
     Path("rubric.json").rename("asked.json")
     verdict("version freeze asked.json")
