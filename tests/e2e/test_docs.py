@@ -25,16 +25,22 @@ verdict push rubrics/reply.yaml
 verdict promote reply --env staging --yes && verdict promote reply --env prod --yes
 """
 
-SERVE = """
-serve() {
-  verdict-server serve "$@" --port %(port)d >> server.log 2>&1 &
+# Commands that run until they are stopped, and the port that the docs know each by. Each gets a free one instead.
+# `verdict mcp` needs no help, since it ends with its input.
+PORTS = {"verdict-server serve": 8787, "verdict serve": 4700, "verdict watch": 4600}
+LISTENER = re.compile(rf"^(?P<program>{'|'.join(PORTS)})(?P<options>( +-[^#&\n]*)?) *(?P<stays>&)? *(#.*)?$", re.M)
+
+LISTEN = """
+listen() {
+  "${@:2}" --port $1 >> server.log 2>&1 &
   python -c "
 import socket, time
 for _ in range(600):
-    if socket.socket().connect_ex(('127.0.0.1', %(port)d)) == 0: break
+    if socket.socket().connect_ex(('127.0.0.1', $1)) == 0: break
     time.sleep(0.1)
-else: raise SystemExit('The server did not start')"
+else: raise SystemExit(open('server.log').read())"
 }
+stop() { kill $!; wait $! || [ $? = 143 ]; }
 """
 
 
@@ -46,27 +52,36 @@ def script_of(page):
         elif block["language"] == "python":
             steps.append(f"python - <<'END_OF_BLOCK'\n{block['text']}END_OF_BLOCK\n")
         elif block["language"] == "sh":
-            text = SET_UP.sub("", block["text"])
-            text = re.sub(r"^verdict-server serve(.*?) &$", r"serve\1", text, flags=re.M)
-            steps.append(re.sub(r"^verdict-server serve([^#\n]*).*$", r"serve\1; kill $!; wait $!", text, flags=re.M))
+            steps.append(SET_UP.sub("", block["text"]))
     return "".join(steps)
+
+
+def on_free_ports(script):
+    """A command that listens is waited for and, unless the page puts it in the background, stopped."""
+    ports = {program: free_port() for program in PORTS}
+
+    def started(line):
+        return f"listen {ports[line['program']]} {line['program']}{line['options']}{'' if line['stays'] else '; stop'}"
+
+    for program, usual in PORTS.items():
+        script = re.sub(rf"(127\.0\.0\.1|localhost):{usual}\b", f"127.0.0.1:{ports[program]}", script)
+    return LISTEN + LISTENER.sub(started, script)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=lambda page: page.stem)
 def test_the_commands_on_a_page_work(page, sqlite_server, tmp_path):
-    port, script = free_port(), script_of(page)
+    script = script_of(page)
     variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
     if "verdict login" not in script:
         variables |= {"VERDICT_SERVER": sqlite_server.url, "VERDICT_KEY": sqlite_server.new_org().admin_key}
         variables["VERDICT_DATABASE_URL"] = sqlite_server.database_url
     if "continues from [Getting started]" in page.read_text():
         script = GETTING_STARTED + script
-    script = SERVE % {"port": port} + script.replace("127.0.0.1:8787", f"127.0.0.1:{port}")
 
     (folder := tmp_path / "work").mkdir()
     with (tmp_path / "output").open("w") as output:
         shell = subprocess.Popen(
-            [require("bash"), "-euxo", "pipefail", "-c", script],
+            [require("bash"), "-euxo", "pipefail", "-c", on_free_ports(script)],
             cwd=folder,
             env=variables,
             stdin=subprocess.DEVNULL,

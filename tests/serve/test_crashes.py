@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.serve.api import MODEL
@@ -20,8 +21,8 @@ def caught_midway(serve, key, jev, receiver):
     numbers, release = itertools.count(), threading.Event()
     jev.before = lambda request: None if next(numbers) < ANSWERED_FIRST or release.wait(120) else (500, {}, {})
     try:
-        with serve.caller(key) as caller:
-            ids = [caller.queue(MODEL, f"Reply {number}", webhook=receiver.url)["id"] for number in range(COUNT)]
+        with serve.caller(key) as caller, ThreadPoolExecutor(8) as pool:
+            ids = list(pool.map(lambda n: caller.queue(MODEL, f"Reply {n}", webhook=receiver.url)["id"], range(COUNT)))
         eventually(lambda: len(stored(serve, key)) >= ANSWERED_FIRST // 2 and len(jev.requests) > ANSWERED_FIRST, 90)
         yield ids
         assert len(stored(serve, key)) <= ANSWERED_FIRST

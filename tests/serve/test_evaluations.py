@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.serve.api import MODEL, PEOPLE, RULES, on_both_stores, order, refusal, rubric_of
+from tests.serve.api import MODEL, PEOPLE, REFUND, RULES, on_both_stores, order, refusal, rubric_of
 from tests.support.waiting import eventually
 from verdict_client import evaluate
 
@@ -55,7 +55,7 @@ def test_inputs_are_text_data_records_or_a_list_of_them(caller):
 def test_a_judges_error_is_a_failed_evaluation_and_no_pass(caller, model):
     model.before = lambda request: (401, {"detail": "no"}, {})
     made = caller.evaluate(MODEL, "Sorry")
-    assert (made["status"], made["aggregate"]["passed"]) == ("failed", False)
+    assert (made["status"], made["aggregate"]["passed"]) == ("failed", None)
 
 
 @on_both_stores
@@ -95,12 +95,13 @@ def test_one_bad_subject_refuses_the_batch_before_any_judge_is_asked(caller, mod
 
 def test_reaggregation_asks_no_judge_and_stores_nothing(caller, model):
     model.answer = lambda *_: [0.2, 0.8]
-    made = caller.evaluate(MODEL, "Sorry")
+    mixed = rubric_of("Mixed", polite={"type": "decision"}, helpful=REFUND)
+    made = caller.evaluate(mixed, "Sorry")
     path = f"/v1/evaluations/{made['id']}/reaggregations"
 
-    again = caller.post(path, json={"rubric": MODEL | {"aggregation": {"passThreshold": 90}}}).json()
+    again = caller.post(path, json={"rubric": mixed | {"aggregation": {"passThreshold": 30}}}).json()
 
-    assert (made["aggregate"]["passed"], again["aggregate"]["passed"], len(model.requests)) == (True, False, 1)
+    assert (made["aggregate"]["passed"], again["aggregate"]["passed"], len(model.requests)) == (False, True, 1)
     assert caller.read("/v1/evaluations")["items"] == [made]
     assert refusal(caller.post(path, json={"rubric": "reply"})) == (400, "not_a_policy_change")
 

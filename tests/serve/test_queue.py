@@ -34,7 +34,7 @@ def test_after_five_retries_it_is_failed_and_dead_lettered(caller, model, receiv
     ended = caller.outcome(caller.queue(MODEL, "Sorry", webhook=receiver.url))
 
     job = ended["job"]
-    assert (ended["status"], ended["aggregate"]["passed"], len(model.requests)) == ("failed", False, 6)
+    assert (ended["status"], ended["aggregate"]["passed"], len(model.requests)) == ("failed", None, 6)
     assert (job["attempts"], job["deadLettered"], job["nextAttemptAt"]) == (6, True, None)
     assert job["lastError"]["code"] == "judge_unavailable"
     assert caller.read("/v1/evaluations", job="dead_lettered")["items"] == [ended]

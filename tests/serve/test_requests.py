@@ -14,7 +14,7 @@ from verdict_client.web.serve.wire import MAX_BODY_BYTES
 @pytest.mark.parametrize(
     ("body", "code", "words"),
     [
-        (b"", "invalid_request", "body"),
+        (b"", "invalid_request", "empty"),
         (b"{", "invalid_request", "truncated"),
         (b"\xff", "invalid_request", "UTF-8"),
         (b'{"rubric": "reply", "inputs": "\\ud800"}', "invalid_request", "surrogate"),

@@ -9,7 +9,8 @@ if __name__ == "__main__":
     from verdict_client.web.serve.queue import liveness, turns, worker
 
     schedule.FIRST_DELAY_SECONDS = schedule.LONGEST_DELAY_SECONDS = 0.001
-    liveness.BEAT_SECONDS, liveness.SILENCE_SECONDS = 0.25, 2.0
-    worker.ROUND_SECONDS, worker.STEP_SECONDS, turns.AGAIN_SECONDS = 0.25, 0.01, 0.001
+    liveness.BEAT_SECONDS, liveness.SILENCE_SECONDS = 0.5, 2.0
+    worker.RELAY_SECONDS = 0.1
+    worker.ROUND_SECONDS, worker.STEP_SECONDS, turns.AGAIN_SECONDS = 0.5, 0.01, 0.001
     addresses.is_public = lambda address: str(address) == OUTSIDE
     main()

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from verdict_client.store.schema import STEPS
+from verdict_client.store.spares import Spares
 from verdict_shared.errors import InvalidInput
 from verdict_shared.names import check_name
 
@@ -37,7 +38,10 @@ class Connection(Protocol):
 
 
 class Store(ABC):
-    """Holds no connection between uses, so it is safe across threads and `fork()`. `str` names it with no password."""
+    """Safe across threads and, unless it is told to `keep_connections`, `fork()`. `str` names it with no password."""
+
+    def __init__(self) -> None:
+        self._spares: Spares[Any] = Spares()
 
     @abstractmethod
     def exists(self) -> bool: ...
@@ -49,11 +53,19 @@ class Store(ABC):
     @abstractmethod
     def _of_tenant(self, name: str) -> "Store": ...
 
+    def keep_connections(self, most: int) -> None:
+        """That many stay open between uses, for this store and its tenants' together."""
+        self._spares.most = most
+
     def of_tenant(self, name: str) -> "Store":
         """The default tenant's is this store itself."""
         if len(check_name(name, "tenant")) > MAX_TENANT_CHARS:
             raise InvalidInput(f"A tenant's name has up to {MAX_TENANT_CHARS} characters.", code="invalid_name")
-        return self if name == DEFAULT_TENANT else self._of_tenant(name)
+        if name == DEFAULT_TENANT:
+            return self
+        theirs = self._of_tenant(name)
+        theirs._spares = self._spares
+        return theirs
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

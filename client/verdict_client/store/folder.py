@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from verdict_client.files import ELSEWHERE, holding, make_ignored_folder, shown
@@ -13,6 +13,7 @@ from verdict_shared.errors import InvalidInput
 
 class FolderStore(Store):
     def __init__(self, folder: Path) -> None:
+        super().__init__()
         self.folder = folder
         self._path = folder / "store.db"
 
@@ -24,10 +25,8 @@ class FolderStore(Store):
 
     @contextmanager
     def connect(self) -> Iterator[sqlite3.Connection]:
-        make_ignored_folder(self.folder)
         try:
-            # A run's threads take turns on one, and a reader that stops early is closed by any thread.
-            with closing(sqlite3.connect(self._path, timeout=30, check_same_thread=False)) as connection:
+            with self._spares.lend(self._path, self._open, _reset) as connection:
                 if _format_of(connection) != len(STEPS):
                     self._upgrade(connection)
                 with connection:
@@ -40,6 +39,11 @@ class FolderStore(Store):
     def _of_tenant(self, name: str) -> "FolderStore":
         return FolderStore(self.folder / "tenants" / name)
 
+    def _open(self) -> sqlite3.Connection:
+        make_ignored_folder(self.folder)
+        # A run's threads take turns on one, and a reader that stops early is closed by any thread.
+        return sqlite3.connect(self._path, timeout=30, check_same_thread=False)
+
     def _upgrade(self, connection: sqlite3.Connection) -> None:
         # A file lock, because SQLite does not wait for others when it changes the journal mode.
         with holding(self._path.with_suffix(".lock")), connection:
@@ -49,6 +53,11 @@ class FolderStore(Store):
             for statement in statements:
                 connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(STEPS)}")
+
+
+def _reset(connection: sqlite3.Connection) -> bool:
+    connection.execute("PRAGMA synchronous = FULL")  # a run lowers it
+    return True
 
 
 def _format_of(connection: sqlite3.Connection) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import selectors
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -40,6 +41,7 @@ class PostgresStore(Store):
         except (psycopg.Error, ValueError):  # whose message may repeat the password
             message = "The store's URL is not postgresql://USER:PASSWORD@HOST/DATABASE. Percent-encode the password."
             raise InvalidInput(message, code="invalid_store") from None
+        super().__init__()
         self.url = url
         self._schema = schema
 
@@ -54,13 +56,12 @@ class PostgresStore(Store):
     def connect(self) -> Iterator[Connection]:
         import psycopg
 
-        settings: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS} | self._settings
         try:
-            # Bound on the client, so that PostgreSQL need not work out the type of a parameter that is null.
-            with psycopg.connect(cursor_factory=psycopg.ClientCursor, **settings) as connection:
+            with self._spares.lend(self.url, self._open, _is_quiet) as connection:
                 if self._enter(connection) != len(STEPS):
                     self._upgrade(connection)
                 yield _Translating(connection)
+                connection.commit()
         except psycopg.Error as error:
             cause = " ".join(str(error).split())
             raise InvalidInput(f"Cannot use the store {self}: {cause}", code="unusable_store") from None
@@ -68,14 +69,22 @@ class PostgresStore(Store):
     def _of_tenant(self, name: str) -> "PostgresStore":
         return PostgresStore(self.url, f"{SCHEMA}_{name}")
 
+    def _open(self) -> "psycopg.Connection[Any]":
+        import psycopg
+
+        settings: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS} | self._settings
+        # Bound on the client, so that PostgreSQL need not work out the type of a parameter that is null.
+        return psycopg.connect(cursor_factory=psycopg.ClientCursor, **settings)
+
     def _enter(self, connection: "psycopg.Connection[Any]") -> int:
         """Points this transaction at the store, and gives the store's format."""
-        connection.execute(
-            "SELECT set_config('search_path', quote_ident(%s), true), set_config('statement_timeout', %s, true)",
-            [self._schema, f"{STATEMENT_SECONDS}s"],
+        entering = connection.execute(
+            "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = %(schema)s AND tablename = 'format'),"
+            " set_config('search_path', quote_ident(%(schema)s), true),"
+            " set_config('statement_timeout', %(timeout)s, true)",
+            {"schema": self._schema, "timeout": f"{STATEMENT_SECONDS}s"},
         )
-        made = "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = 'format'"
-        if not connection.execute(made, [self._schema]).fetchone():
+        if not next(entering)[0]:
             return 0
         return int(next(connection.execute("SELECT version FROM format"))[0])
 
@@ -91,6 +100,13 @@ class PostgresStore(Store):
         connection.execute("UPDATE format SET version = %s", [len(STEPS)])
         connection.commit()
         self._enter(connection)
+
+
+def _is_quiet(idle: "psycopg.Connection[Any]") -> bool:
+    """A server says nothing on an idle connection until it ends it, as when it restarts."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(idle, selectors.EVENT_READ)
+        return not selector.select(0)
 
 
 class _Translating:

@@ -21,6 +21,8 @@ class Listener:
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, TypeError) as error:
             raise InvalidInput(f"Cannot listen on {host}:{port}: {error}. Choose another --port.") from None
+        # Connections inherit it. Without it, a reply on one that is kept alive waits 40 ms between head and body.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, self.port = self._socket.getsockname()[:2]
         self.is_loopback = ipaddress.ip_address(address).is_loopback
         self.url = f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"

@@ -60,7 +60,7 @@ def problems(*statuses: int) -> dict[int, ResponseSpec]:
 class _Completed(JsonRenderPlugin):
     def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
         for operation in (operation for path in openapi_schema["paths"].values() for operation in path.values()):
-            del operation["summary"]  # which only repeats its id
+            operation.pop("summary", None)  # which only repeats its id
             for status in {"201", "202"} & operation["responses"].keys():
                 operation["responses"][status]["headers"] = _LOCATION
         openapi_schema["components"]["schemas"] = _request_schemas() | _reply_schemas()

@@ -11,6 +11,7 @@ from litestar.exceptions import HTTPException, ValidationException
 from verdict_client.desk.faults import for_strangers
 from verdict_client.web.serve.wire import MAX_BODY_BYTES
 from verdict_shared.errors import InvalidInput, NotFound, Problem, TooLarge, VerdictError
+from verdict_shared.wire.bodies import invalid_body
 from verdict_shared.wire.messages import in_words
 from verdict_shared.wire.problems import HEADERS, MEDIA_TYPE, details_of, status_of
 
@@ -38,6 +39,8 @@ def _translated(error: HTTPException) -> VerdictError:
     """Litestar's own messages repeat the URL, where a caller may have put a key."""
     if isinstance(error, ValidationException):
         faults = error.extra if isinstance(error.extra, list) else []
+        if any(fault.get("key") == "data" for fault in faults):  # any other body goes to `Call.json`
+            return invalid_body("it is empty")
         problems = [Problem(in_words(fault["message"]), path=fault.get("key")) for fault in faults]
         return InvalidInput("The request is not valid:", code="invalid_request", problems=problems)
     if error.status_code == 413:

@@ -10,9 +10,12 @@ from verdict_client.web.serve.calls import Service
 from verdict_client.web.serve.door import Door
 from verdict_client.web.serve.queue.worker import Worker
 
+IDLE_CONNECTIONS = 16
+
 
 def serve(desk: Desk, listener: Listener, on_ready: Callable[[Door], None]) -> None:
     """Until it is told to stop. `desk` is the default tenant's."""
+    desk.store.keep_connections(IDLE_CONNECTIONS)
     door = Door(desk, listener.is_loopback)
     with closing(Worker(desk)) as worker:
         app = create_app(Service(door, worker))

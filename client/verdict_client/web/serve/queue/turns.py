@@ -58,7 +58,11 @@ class Turns:
         options = SetEnqueueOptions(delay_seconds=delay if delay > 0 else None, queue_partition_key=tenant)
         with SetWorkflowID(workflow_id or f"{tenant}/{turn.id}"), options:
             DBOS.enqueue_workflow(turn.kind, self._workflow, tenant, msgspec.json.encode(turn).decode())
-        DBOS.wake_queue(turn.kind)
+
+    def wake(self) -> None:
+        """Looks for turns now, and not at the next poll."""
+        for kind in AT_ONCE:
+            DBOS.wake_queue(kind)
 
     def busy_workers(self) -> set[str]:
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
@@ -95,7 +99,6 @@ class Turns:
             is_foreseen = isinstance(error, VerdictError | Stopped)
             logger.warning("%s will be taken again: %r", turn.id, error, exc_info=not is_foreseen)
             raise Unfinished from None
-        DBOS.wake_queue(turn.kind)  # there is room for another
 
 
 def _launch(database_url: str, worker_id: str) -> None:
@@ -109,6 +112,7 @@ def _launch(database_url: str, worker_id: str) -> None:
             "serializer": DBOSPortableJSONSerializer(),  # not pickle, which would run what the database holds
             "use_listen_notify": False,
             "sys_db_pool_size": 8,
+            "db_engine_kwargs": {"pool_pre_ping": False},  # DBOS tries again after a lost connection anyway
             "log_level": "WARNING",
         }
     )

@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 ROUND_SECONDS = 1.0
 # Between two tenants, so that many tenants make a round longer and not heavier.
 STEP_SECONDS = 0.05
+# Between two relays, so that under load each takes many turns. DBOS's cost is mostly for each look at a queue.
+RELAY_SECONDS = 0.2
 GRACE_SECONDS = 5
 
 _RELAYED_AT_ONCE = 100
@@ -43,7 +45,7 @@ class Worker:
         self._beat()  # before it can hold a turn, or others would take it for dead
         self._turns = Turns(desk.store, self._id, self._take)
         self._repeat(self._beat, liveness.BEAT_SECONDS, until=self._closed)
-        self._repeat(self._relay_nudged, 0, until=self._closing)
+        self._repeat(self._relay_nudged, RELAY_SECONDS, until=self._closing)
         self._repeat(self._make_round, ROUND_SECONDS, until=self._closing)
         self._repeat(self._pick_up, liveness.BEAT_SECONDS, until=self._closing)
 
@@ -75,7 +77,7 @@ class Worker:
                 deliver(self._desk.of_tenant(tenant), turn)
         finally:
             self._stops.remove(stop)
-        self.nudge(tenant)
+        self.nudge(tenant)  # it may have left a turn in the outbox, and it leaves room for another
 
     def _beat(self) -> None:
         workers.beat(self._desk.store, self._id)
@@ -86,6 +88,7 @@ class Worker:
             first = self._nudges.get(timeout=ROUND_SECONDS)
             for tenant in {first, *(self._nudges.get_nowait() for _ in range(self._nudges.qsize()))}:
                 self._relay(tenant)  # if it raises, the next round finds what is left
+            self._turns.wake()
 
     def _make_round(self) -> None:
         for tenant in keys.tenants(self._desk.store) | {DEFAULT_TENANT}:
