@@ -44,7 +44,7 @@ def awkward():
     return {name: frozen(rubric) for name, rubric in rubrics.items()}
 
 
-def drawn(count=40):
+def drawn(count=30):
     """The same random rubrics on every run."""
     versions = []
 

@@ -33,7 +33,7 @@ function schemasOf(contract, options) {
   ].join("\n\n");
 }
 
-/** By operation: where it is sent, the names in its query, and the schema of each reply that is a success. */
+/** By operation: where it is sent, the names in its query, and the schema of each reply. */
 function routesOf(contract) {
   const routes = {};
   for (const [path, operations] of Object.entries(contract.paths)) {

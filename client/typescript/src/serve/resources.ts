@@ -55,7 +55,7 @@ export interface Inbox {
 export interface Rubrics {
   /** Those that can be named: what the server's environment runs, and what is in its lock. */
   list(options?: CallOptions): Promise<readonly OfferedRubric[]>;
-  /** How far people agree with a rubric's decision judges. `id` is a version's id, a name, or a locked rubric's `id`. */
+  /** How far people agree with a rubric's decision judges. `id` is a version's id, a name or a locked `id`. */
   calibration(id: string, query?: CalibrationQuery, options?: CallOptions): Promise<Calibration>;
 }
 
