@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory", "runs", "diff", "local"]
+BENCHMARKS = ["startup", "hub", "fetch", "sdk", "fanout", "history", "memory", "runs", "diff", "watch", "local"]
 
 missed = [
     figure

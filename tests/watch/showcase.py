@@ -52,7 +52,7 @@ You do not need to send the broken one back.
 """
 _SHARES = {
     DRAFT: {"resolves": [0.08, 0.57, 0.29, 0.06], "tone": [0.02, 0.46, 0.48, 0.04]},
-    EDITED: {"resolves": [0.01, 0.05, 0.26, 0.68], "tone": [0.01, 0.03, 0.22, 0.74]},
+    EDITED: {"resolves": [0.01, 0.09, 0.63, 0.27], "tone": [0.01, 0.03, 0.22, 0.74]},
 }
 _LEVELS = {"resolves": ["ignores it", "in part", "mostly", "fully"], "tone": ["rude", "cold", "polite", "warm"]}
 

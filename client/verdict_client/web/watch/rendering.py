@@ -80,5 +80,6 @@ _templates.filters |= {
     "number": show_number,
     "percent": percent,
     "short_id": short_id,
+    "subject": words.subject,
     "thousands": "{:,}".format,
 }

@@ -1,5 +1,6 @@
 """What only the pages say. A tone is the class that colours a badge: good, bad, open or plain."""
 
+import re
 from collections.abc import Sequence
 
 from verdict_client.operations.browsing.ballots import Offer
@@ -28,6 +29,13 @@ BUCKETS = {
 NO_ANSWER = {"pending": "Waits for a person", "error": "Error", "excluded": "Not judged"}
 
 _DIGITS = "1234567890"
+_NAMED_INPUT = re.compile(r"input \d+ \((.+?)\)(?=, input \d|$)")
+
+
+def subject(source: str, length: int = 120) -> str:
+    """A file's name is enough, where the store has "input 1 (reply.md)"."""
+    text = _NAMED_INPUT.sub(r"\1", source[: 4 * length])
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def keys_for(offers: Sequence[Offer]) -> list[str]:

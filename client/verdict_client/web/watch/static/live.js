@@ -16,7 +16,7 @@ function tell(state) {
 
 async function read(address) {
   const reply = await fetch(address);
-  if (reply.status >= 500) throw new Error(reply.statusText);
+  if (reply.status === 503) throw new Error(reply.statusText);
   return reply.text();
 }
 
