@@ -13,19 +13,25 @@ from verdict_client.web.serve.queue.turns import AT_ONCE
 
 COUNT = 200
 ANSWERED_FIRST = 80
+# Every fifth has a webhook, so there are some before the kill, some caught in it, and some after.
+WEBHOOKS = range(0, COUNT, 5)
 
 
 @contextmanager
-def caught_midway(serve, key, jev, receiver):
-    """Gives the ids when some are stored, some are with the model and the rest wait. The model goes on afterwards."""
+def caught_midway(serve, key, model, receiver, *, workers):
+    """Gives the ids once some are stored, every worker's hands are full, and the rest wait."""
     numbers, release = itertools.count(), threading.Event()
-    jev.before = lambda request: None if next(numbers) < ANSWERED_FIRST or release.wait(120) else (500, {}, {})
+    model.before = lambda request: None if next(numbers) < ANSWERED_FIRST or release.wait(180) else (500, {}, {})
+
+    def queue(number):
+        return caller.queue(MODEL, f"Reply {number}", webhook=receiver.url if number in WEBHOOKS else None)["id"]
+
     try:
         with serve.caller(key) as caller, ThreadPoolExecutor(8) as pool:
-            ids = list(pool.map(lambda n: caller.queue(MODEL, f"Reply {n}", webhook=receiver.url)["id"], range(COUNT)))
-        eventually(lambda: len(stored(serve, key)) >= ANSWERED_FIRST // 2 and len(jev.requests) > ANSWERED_FIRST, 90)
+            ids = list(pool.map(queue, range(COUNT)))
+        eventually(lambda: len(model.requests) >= ANSWERED_FIRST + workers * AT_ONCE["job"], 120)
+        assert 0 < len(stored(serve, key)) <= ANSWERED_FIRST
         yield ids
-        assert len(stored(serve, key)) <= ANSWERED_FIRST
     finally:
         release.set()
 
@@ -35,27 +41,30 @@ def stored(serve, key):
         return [row[0] for row in connection.execute("SELECT id FROM evaluations")]
 
 
-def check_that_all_finish(serve, key, ids, receiver):
-    eventually(lambda: len({each.headers["webhook-id"] for each in list(receiver.requests)}) == COUNT, 120)
+def check_that_all_finish(serve, key, ids, model, receiver):
+    eventually(lambda: len(model.requests) >= COUNT + AT_ONCE["job"], 120)  # those that were in flight, twice
+    eventually(lambda: len({each.headers["webhook-id"] for each in list(receiver.requests)}) == len(WEBHOOKS), 120)
     with serve.caller(key) as caller:
-        listed = caller.read("/v1/evaluations", limit=1000)["items"]
+        eventually(lambda: not caller.read("/v1/evaluations", job="open")["items"], 120)
+        listed = {each["id"]: each for each in caller.read("/v1/evaluations", limit=1000)["items"]}
 
     assert sorted(stored(serve, key)) == sorted(ids)
-    assert {each["status"] for each in listed} == {"completed"}
-    assert any(each["job"]["attempts"] > 1 and each["job"]["lastError"]["code"] == "worker_lost" for each in listed)
-    assert {each["data"]["id"]: each["data"] for each in receiver.events(COUNT)} == {
-        each["id"]: each for each in listed
+    assert {each["status"] for each in listed.values()} == {"completed"}
+    assert {each["job"]["lastError"]["code"] for each in listed.values() if each["job"]["attempts"] > 1} == {
+        "worker_lost"
     }
+    told = {each["data"]["id"]: each["data"] for each in receiver.events(len(WEBHOOKS))}
+    assert told == {ids[number]: listed[ids[number]] for number in WEBHOOKS}
 
 
 def test_on_sqlite_after_a_restart(tmp_path, jev, outside):
     with Serve(tmp_path, adjusted=True) as serve:
         key = serve.new_key()
         receiver = Receiver(outside, key.webhook_secret)
-        with caught_midway(serve, key, jev, receiver) as ids:
+        with caught_midway(serve, key, jev, receiver, workers=1) as ids:
             serve.kill()
         serve.start()
-        check_that_all_finish(serve, key, ids, receiver)
+        check_that_all_finish(serve, key, ids, jev, receiver)
 
 
 def test_on_postgresql_by_a_second_worker_with_no_restart(tmp_path, serve_on_postgresql, model, outside):
@@ -63,9 +72,7 @@ def test_on_postgresql_by_a_second_worker_with_no_restart(tmp_path, serve_on_pos
     receiver = Receiver(outside, key.webhook_secret)
     with (
         Serve(tmp_path, store=survivor.place, adjusted=True, **model.variables) as doomed,
-        caught_midway(doomed, key, model, receiver) as ids,
+        caught_midway(doomed, key, model, receiver, workers=2) as ids,
     ):
-        # More are with the model than one worker takes, so each of the two holds some.
-        eventually(lambda: len(model.requests) > ANSWERED_FIRST + AT_ONCE["job"], 90)
         doomed.kill()
-    check_that_all_finish(survivor, key, ids, receiver)
+    check_that_all_finish(survivor, key, ids, model, receiver)

@@ -1,15 +1,21 @@
 """The command as it is installed, with no key, and with all that an operator can allow."""
 
+import signal
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from tests.serve.api import RULES, order, refusal, rubric_of
+from tests.serve.api import PEOPLE, RULES, order, refusal, rubric_of
 from tests.serve.receiver import Receiver
 from tests.support.providers import TypeSafe
 from tests.support.serve import Serve
 from tests.support.waiting import eventually
+from verdict_client.desk.faults import for_strangers
+from verdict_client.desk.rubrics import Rubrics, following
+from verdict_client.operations.context import Context
+from verdict_shared.errors import Unreachable
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +64,16 @@ def test_private_addresses_can_be_allowed(serve, caller, inside, verdict):
     assert (made["aggregate"]["score"], receiver.events(1)[0]["data"]) == (50, made)
 
 
+def test_a_webhook_follows_what_is_done_from_the_command_line(serve, caller, inside, verdict):
+    receiver = Receiver(inside, verdict("serve secret --store", serve.place).stdout.strip())
+    rated, dismissed = (caller.evaluate(PEOPLE, text, webhook=receiver.url)["id"] for text in "ab")
+    verdict(f"rate {rated} polite yes --rater ada --store", serve.place)
+    verdict(f"inbox --dismiss {dismissed} --store", serve.place)
+
+    kinds = {each["data"]["id"]: each["type"] for each in receiver.events(2)}
+    assert kinds == {rated: "evaluation.completed", dismissed: "evaluation.dismissed"}
+
+
 def test_an_endpoint_can_be_allowed(caller, allowed_model):
     rubric = rubric_of("Own", own={"type": "decision", "baseUrl": allowed_model.url})
     assert caller.evaluate(rubric, "Sorry")["status"] == "completed"
@@ -91,7 +107,15 @@ def test_a_port_that_is_taken_is_refused(caller, verdict):
     assert "Choose another --port" in verdict("serve --port", caller.base_url.port, exit_code=2).stderr
 
 
-def test_it_follows_an_environment_and_outlives_the_registry(team):
+def test_while_its_environment_is_unknown_the_lock_is_no_answer(team):
+    team.freeze("sorry")
+    context = Context(server=team.proxy.url, key=team.org.admin_key[:-4] + "0000")
+    with closing(following(context, "prod")) as environment, pytest.raises(Unreachable) as raised:
+        Rubrics(context, environment).resolve("reply", context.store)
+    assert for_strangers(raised.value).code == "server_fault"
+
+
+def test_it_follows_an_environment_outlives_the_registry_and_stops_on_ctrl_c(team):
     first, locked = team.ship("sorry"), team.freeze("thanks", "draft")
     with Serve(Path.cwd(), "--env", "prod") as serve, serve.caller() as caller:
         offered = {each["name"]: (each["source"], each["versionId"]) for each in caller.read("/v1/rubrics")["items"]}
@@ -104,3 +128,6 @@ def test_it_follows_an_environment_and_outlives_the_registry(team):
 
         team.proxy.__exit__()
         assert caller.outcome(caller.queue("reply", "A refund"))["aggregate"]["passed"]
+
+        serve.process.send_signal(signal.SIGINT)
+        assert serve.process.wait(60) == -signal.SIGINT

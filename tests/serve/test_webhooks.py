@@ -34,16 +34,6 @@ def test_it_waits_for_a_persons_rating_and_comes_once(serve, caller, receiver):
     assert len(receiver.requests) == 2
 
 
-@pytest.mark.parametrize(
-    ("command", "kind"),
-    [("rate {} polite yes --rater ada", "evaluation.completed"), ("inbox --dismiss {}", "evaluation.dismissed")],
-)
-def test_it_follows_what_is_done_from_the_command_line(serve, caller, receiver, verdict, command, kind):
-    waiting = caller.evaluate(PEOPLE, "Sorry", webhook=receiver.url)
-    verdict(command.format(waiting["id"]), "--store", serve.place, "--tenant", caller.key.tenant)
-    assert [each["type"] for each in receiver.events(1)] == [kind]
-
-
 def test_a_batch_has_one_when_its_last_subject_is_final(caller, receiver):
     batch = caller.outcome(caller.batch(PEOPLE, {"a": "a", "b": "b"}, queued=True, webhook=receiver.url))
     assert batch["status"] == "pending_human"

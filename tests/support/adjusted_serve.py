@@ -6,11 +6,9 @@ if __name__ == "__main__":
     from verdict_client.cli import main
     from verdict_client.desk import schedule
     from verdict_client.engine.inputs import addresses
-    from verdict_client.web.serve.queue import liveness, turns, worker
+    from verdict_client.web.serve.queue import liveness
 
-    schedule.FIRST_DELAY_SECONDS = schedule.LONGEST_DELAY_SECONDS = 0.001
+    schedule.FIRST_DELAY_SECONDS = schedule.LONGEST_DELAY_SECONDS = 0.000001
     liveness.BEAT_SECONDS, liveness.SILENCE_SECONDS = 0.5, 2.0
-    worker.RELAY_SECONDS = 0.1
-    worker.ROUND_SECONDS, worker.STEP_SECONDS, turns.AGAIN_SECONDS = 0.5, 0.01, 0.001
     addresses.is_public = lambda address: str(address) == OUTSIDE
     main()

@@ -1,5 +1,6 @@
-"""Runs the server: the API, the queue's worker, and MCP if it is installed."""
+"""Runs the server: the API and the queue's worker, in one process."""
 
+import signal
 from collections.abc import Callable
 from contextlib import closing
 
@@ -19,6 +20,8 @@ def serve(desk: Desk, listener: Listener, on_ready: Callable[[Door], None]) -> N
     door = Door(desk, listener.is_loopback)
     with closing(Worker(desk)) as worker:
         app = create_app(Service(door, worker))
-        app.on_shutdown.append(worker.close)  # after SIGTERM, uvicorn ends the process and does not return
+        app.on_shutdown.append(worker.close)  # uvicorn then raises the signal again, and does not return
+        # So Ctrl-C ends the process as SIGTERM does. Python's own exit would wait for every call to a judge.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         on_ready(door)
         listener.serve(app)

@@ -4,7 +4,7 @@ import functools
 from typing import Annotated
 
 from litestar import Response, get, post
-from litestar.params import PathParameter
+from litestar.params import JSONBody, PathParameter
 
 from verdict_client.desk.orders import order_batch
 from verdict_client.desk.standing import ServedBatch, batch_in
@@ -17,7 +17,7 @@ _BatchId = Annotated[str, PathParameter(description="The batch's id.")]
 
 @post("/batches", responses=QUEUED | problems(404, 409, 413, 429))
 async def create_batch(
-    request: Call, data: BatchRequest, idempotency_key: IdempotencyKey = None
+    request: Call, data: JSONBody[BatchRequest], idempotency_key: IdempotencyKey = None
 ) -> Response[ServedBatch]:
     """Judge several subjects under one rubric, and rank them by score."""
     desk = request.desk

@@ -4,7 +4,7 @@ import functools
 from typing import Annotated, Literal
 
 from litestar import Response, get, post
-from litestar.params import PathParameter, QueryParameter
+from litestar.params import JSONBody, PathParameter, QueryParameter
 
 from verdict_client.desk.orders import order_evaluation
 from verdict_client.desk.standing import ServedEvaluation, evaluation_in, newest_in, require_judged, served
@@ -27,7 +27,7 @@ _OfJob = Annotated[
 
 @post("/evaluations", responses=QUEUED | problems(404, 409, 413, 429))
 async def create_evaluation(
-    request: Call, data: EvaluationRequest, idempotency_key: IdempotencyKey = None
+    request: Call, data: JSONBody[EvaluationRequest], idempotency_key: IdempotencyKey = None
 ) -> Response[ServedEvaluation]:
     """Judge one subject. A judge's error is no error here: it gives an evaluation whose status is `failed`."""
     desk = request.desk
@@ -64,7 +64,9 @@ async def get_evaluation(request: Call, evaluation_id: EvaluationId) -> ServedEv
 
 
 @post("/evaluations/{evaluation_id:str}/ratings", status_code=200, responses=problems(404, 409, 413))
-async def rate_evaluation(request: Call, evaluation_id: EvaluationId, data: RatingRequest) -> ServedEvaluation:
+async def rate_evaluation(
+    request: Call, evaluation_id: EvaluationId, data: JSONBody[RatingRequest]
+) -> ServedEvaluation:
     """Give a person's rating. The last one that is needed completes the evaluation."""
     store = request.desk.store
 
@@ -80,7 +82,7 @@ async def rate_evaluation(request: Call, evaluation_id: EvaluationId, data: Rati
 
 @post("/evaluations/{evaluation_id:str}/reaggregations", status_code=200, responses=problems(404, 409, 413))
 async def reaggregate_evaluation(
-    request: Call, evaluation_id: EvaluationId, data: ReaggregationRequest
+    request: Call, evaluation_id: EvaluationId, data: JSONBody[ReaggregationRequest]
 ) -> ServedEvaluation:
     """What an evaluation would have been under another policy. No judge is asked, and nothing is stored."""
     desk = request.desk
