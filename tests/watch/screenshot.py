@@ -18,6 +18,6 @@ with tempfile.TemporaryDirectory() as folder, chdir(folder), TypeSafe() as model
     fill(Cli(), model)
     with watching() as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=require("chromium")).new_page()
-        page.set_viewport_size({"width": 1180, "height": 1100})
+        page.set_viewport_size({"width": 1180, "height": 1080})
         page.goto(url)
         page.screenshot(path=ROOT / "docs/watch.png")

@@ -118,6 +118,29 @@ def test_a_comparison_puts_regressions_first_and_pages_through_every_case(verdic
     expect(cases.get_by_role("heading")).to_have_text(["case 3"])
 
 
+def test_renamed_repeated_and_edited_cases_are_paired_as_in_a_diff(verdict, page):
+    write_rubric(POLITE)
+    for cases in (
+        {"a": "Sorry", "b": "No", "c": "No", "d": "Before"},
+        {"b": "No", "d": "Sorry", "e": "No", "f": "No"},
+    ):
+        write_cases(*((text, {"id": name}) for name, text in cases.items()))
+        verdict("run -r rubric.json -d cases.jsonl")
+
+    page.goto("/compare")
+    found = [" ".join(text.split()) for text in page.get_by_role("article").all_inner_texts()]
+    assert found == [
+        "f Incomparable Polite absent → no",
+        "d Incomparable Polite no → absent",
+        "b Same Polite no → no",
+        "d Same Polite yes → yes",
+        "e Same Polite no → no",
+    ]
+    expect(page.get_by_label("Cases by class").get_by_role("link")).to_have_text(
+        ["All 5", "Incomparable 2", "Unchanged 3"]
+    )
+
+
 def test_runs_with_nothing_in_common_can_be_compared(verdict, jev, page):
     intent = criterion("intent", decision(), choices=[f"option {number}" for number in range(40)])
     for text, criteria in (("Old", [intent]), ("New", [POLITE, criterion("broken", BROKEN, optional=True)])):

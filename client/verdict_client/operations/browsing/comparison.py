@@ -1,13 +1,13 @@
 """Two runs, case by case and a page at a time.
 
 A comparison is worked out once. It then holds where each case is and what became of it, and none of its answers: a
-page reads its own few cases again. So neither the memory held nor the cost of a page grows with the options.
+page scores its own few cases again. So the cost of a page does not grow with the runs.
 """
 
 import functools
 import math
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -15,17 +15,17 @@ from typing import NamedTuple
 import msgspec
 
 from verdict_client.analysis.diff.answers import Classifier, Judged
-from verdict_client.analysis.diff.pairing import paired
-from verdict_client.analysis.diff.records import CHANGES, NEAR_FLIP, CaseDiff
+from verdict_client.analysis.diff.records import NEAR_FLIP, CaseDiff
 from verdict_client.operations.diff.compare import compare_runs
-from verdict_client.operations.runs.results import plan_under, results_of, scored
+from verdict_client.operations.runs.results import plan_under, scored
 from verdict_client.records import Run
 from verdict_client.store import browsing
 from verdict_client.store.database import Store
-from verdict_client.store.runs import summary_of
+from verdict_client.store.runs import cases_of, summary_of
 from verdict_shared.errors import InvalidInput, NotFound
 
-CLASSES = (*CHANGES, NEAR_FLIP)
+# A case is of every class that one of its answers with news has, and with no news it is unchanged.
+CLASSES = ("regressed", "error", "asked_human", "changed", NEAR_FLIP, "fixed", "incomparable", "unchanged")
 CASES_PER_PAGE = 25
 MAX_HELD = 8
 
@@ -46,18 +46,19 @@ class Page(NamedTuple):
 
 
 class Comparison:
-    """`diff` has no `cases`. A case is of every class that one of its answers has. `names` are the criteria's."""
+    """`diff` has no `cases`, and `names` are the criteria's, by id."""
 
     def __init__(self, store: Store, base: Run, head: Run) -> None:
-        self.diff = msgspec.structs.replace(compare_runs(store, base, head), cases=())
         self._store = store
         self._base, self._head = base, head
         self._plans = {run.run_id: plan_under(store, run) for run in (base, head)}
         old, new = (self._plans[run.run_id].version.rubric for run in (base, head))
         self.names = {criterion.id: criterion.name for criterion in (*old.criteria, *new.criteria)}
         self._classifier = Classifier(old, new)
+        diff = compare_runs(store, base, head)
+        self.diff = msgspec.structs.replace(diff, cases=())
         self._entries: defaultdict[str | None, list[_Entry]] = defaultdict(list)
-        for _, entry, classes in sorted(self._classified(), key=lambda each: each[0]):
+        for entry, classes in self._located(diff.cases):
             for name in (None, *classes):
                 self._entries[name].append(entry)
 
@@ -68,7 +69,9 @@ class Comparison:
 
     def page(self, of_class: str | None, number: int) -> Page:
         """Regressions first, and then in the order of the file."""
-        listed = self._of_class(of_class)
+        if of_class not in (None, *CLASSES):
+            raise InvalidInput(f"There is no such class of case. Use one of: {', '.join(CLASSES)}.")
+        listed = self._entries.get(of_class, [])
         last = max(1, math.ceil(len(listed) / CASES_PER_PAGE))
         if not 1 <= number <= last:
             raise NotFound(f"These cases end on page {last:,}.", code="page_not_found")
@@ -77,24 +80,25 @@ class Comparison:
         new = self._read(self._head, [entry.head for entry in entries])
         return Page(list(map(self._classifier.classify, old, new)), number, last)
 
-    def _of_class(self, name: str | None) -> Sequence[_Entry]:
-        if name is not None and name not in CLASSES:
-            raise InvalidInput(f"{name[:40]!r} is no class. Use one of: {', '.join(CLASSES)}.")
-        return self._entries.get(name, ())
+    def _located(self, news: Sequence[CaseDiff]) -> Iterator[tuple[_Entry, set[str]]]:
+        """Every case, worst first. Scoring is nearly all of a comparison's cost, so this does none."""
+        old = {inputs: at for at, (inputs, _) in enumerate(self._inputs_and_ids(self._base))}
+        new = {
+            case: _Entry(old.pop(inputs, None), at)
+            for at, (inputs, case) in enumerate(self._inputs_and_ids(self._head))
+        }
+        # Those that only the base has end the news. An edited case is on both sides, under one id.
+        for case in news[: len(news) - len(old)]:
+            yield new.pop(case.case), {answer.heading for answer in case.answers}
+        yield from ((_Entry(at, None), {"incomparable"}) for at in old.values())
+        yield from ((entry, {"unchanged"}) for entry in new.values())
 
-    def _classified(self) -> Iterator[tuple[int, _Entry, set[str]]]:
-        old: dict[str, int] = {}
-        new: dict[str, int] = {}
-        same_order = self._base.inputs_hash == self._head.inputs_hash
-        for base, head in paired(self._noting(self._base, old), self._noting(self._head, new), same_order=same_order):
-            case = self._classifier.classify(base, head)
-            entry = _Entry(old[base[0].id] if base else None, new[head[0].id] if head else None)
-            yield case.rank, entry, {name for answer in case.answers for name in (answer.change, answer.heading)}
-
-    def _noting(self, run: Run, positions: dict[str, int]) -> Iterator[Judged]:
-        for position, judged in enumerate(results_of(self._store, run)):
-            positions[judged[0].id] = position
-            yield judged
+    def _inputs_and_ids(self, run: Run) -> Iterator[tuple[tuple[str, int], str]]:
+        """As in a diff, cases are paired by their inputs, and those with the same inputs in order."""
+        seen = Counter[str]()
+        for case in cases_of(self._store, run.run_id):
+            seen[case.digest] += 1
+            yield (case.digest, seen[case.digest]), case.id
 
     def _read(self, run: Run, positions: list[int | None]) -> list[Judged | None]:
         cases = browsing.cases_at(self._store, run.run_id, [at for at in positions if at is not None])

@@ -20,6 +20,7 @@ CLASSES = {
     "kept_miss": ("Still wrong", "plain"),
     "kept_match": ("Still right", "plain"),
     "same": ("Same", "plain"),
+    "unchanged": ("Unchanged", "plain"),
 }
 BUCKETS = {
     "too_few": ("Too few", "plain"),
