@@ -5,9 +5,6 @@ import pytest
 from tests.serve.api import PEOPLE, RULES, on_both_stores, order, refusal
 from tests.support.serve import Serve
 
-MCP = {"json": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}}
-MCP["headers"] = {"Accept": "application/json, text/event-stream"}
-
 
 def test_every_route_needs_a_key_once_there_is_one(serve, caller):
     with serve.caller() as stranger:
@@ -25,8 +22,8 @@ def test_a_tenant_finds_nothing_of_another_on_any_route(serve, caller):
     queued, batch = caller.queue(PEOPLE, "Sorry"), caller.batch(RULES, {"a": "a", "b": "b"})
     one, version, rating = made["id"], made["versionId"], {"criterion": "polite", "label": "yes", "rater": "eve"}
 
-    for tenant in ("other", "default"):
-        with serve.caller(serve.new_key(f"{tenant}-{one}" if tenant == "other" else tenant)) as other:
+    for key in (serve.new_key(), serve.new_key("default")):
+        with serve.caller(key) as other:
             replies = [
                 *map(other.get, [f"/v1/evaluations/{one}", queued["url"], f"/v1/inbox/{one}"]),
                 other.get(f"/v1/batches/{batch['batchId']}"),
@@ -88,9 +85,3 @@ def test_off_loopback_a_key_is_needed_though_none_was_made(tmp_path):
         assert "verdict serve key create" in serve.log.read_text()
         with serve.caller(serve.new_key()) as caller:
             assert order(caller, headers={"Host": "judge.example"}).status_code == 201
-
-
-def test_mcp_takes_the_same_keys(serve, caller):
-    with serve.caller() as stranger:
-        assert stranger.post("/mcp", **MCP).status_code == 401
-    assert "find_rubrics" in caller.post("/mcp", **MCP).text

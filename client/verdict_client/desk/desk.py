@@ -7,9 +7,9 @@ from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.reading import read_inputs
 from verdict_client.engine.permissions import STRANGERS_INPUTS, Reach
 from verdict_client.operations.context import Context
-from verdict_client.operations.evaluate import Judged, judge_evidence, keep
+from verdict_client.operations.evaluate import Judged, judge_evidence
 from verdict_client.operations.references import Resolved
-from verdict_client.records import Evaluation, Inputs
+from verdict_client.records import Inputs
 from verdict_client.store.database import DEFAULT_TENANT, Store
 
 
@@ -32,8 +32,3 @@ class Desk:
     def judge(self, resolved: Resolved, inputs: Inputs, dispatcher: Dispatcher | None = None) -> Judged:
         """Keeps nothing."""
         return judge_evidence(resolved, read_inputs(inputs, self.reach), dispatcher or Dispatcher())
-
-    def evaluate(self, rubric: RubricGiven, inputs: Inputs) -> Evaluation:
-        judged = self.judge(self.resolve(rubric), inputs)
-        keep(self.store, judged)
-        return judged.evaluation
