@@ -27,22 +27,23 @@ def url(running_watch, verdict, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def context(running_watch):
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
     program = require("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
+        browser = playwright.chromium.launch(executable_path=program, args=[*quiet, "--disable-gpu"])
+        yield browser.new_context(base_url=running_watch[0], viewport={"width": 360, "height": 800})
 
 
 @pytest.fixture
-def page(browser, url):
+def page(context, url):
     """A tab that must load nothing from elsewhere, break no policy, throw nothing and open no dialog."""
-    context = browser.new_context(base_url=url)
     page, faults = context.new_page(), []
     page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
     page.on("console", lambda message: re.search("status of 4", message.text) or faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     yield page
-    context.close()
+    page.close()
+    context.clear_cookies()
     assert faults == []

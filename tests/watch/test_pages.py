@@ -35,8 +35,7 @@ def rows(table):
 
 
 def assert_fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"], page.url
 
 
 def test_an_evaluation_shows_its_score_gates_distributions_and_changed_lines(verdict, jev, page):
@@ -57,6 +56,7 @@ def test_an_evaluation_shows_its_score_gates_distributions_and_changed_lines(ver
 
 def test_the_home_page_follows_what_is_new_without_a_reload_unless_paused(verdict, page):
     write_rubric(POLITE, aggregation={"passThreshold": 50})
+    page.clock.install()
     page.goto("/")
     expect(page.get_by_role("heading", level=1)).to_have_text("Waiting for a first verdict")
     page.evaluate("window.notReloaded = true")
@@ -71,6 +71,9 @@ def test_the_home_page_follows_what_is_new_without_a_reload_unless_paused(verdic
 
     page.get_by_role("button", name="Live").click()
     verdict("compare -r rubric.json text:No. text:Sorry.")
+    page.clock.run_for(5_000)
+    assert "Leaderboard" in page.evaluate("fetch('/').then(reply => reply.text())")
+    expect(page.get_by_label("Leaderboard")).to_have_count(0)
     page.get_by_role("button", name="Paused").click()
     expect(page.get_by_label("Leaderboard")).to_be_visible()
     assert page.evaluate("window.notReloaded")
