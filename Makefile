@@ -29,6 +29,7 @@ types: .venv/installed-dev $(SDK)/node_modules/.package-lock.json
 
 picture: .venv/installed-dev
 	$(BIN)/python -m tests.hub.screenshot
+	$(BIN)/python -m tests.watch.screenshot
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench
