@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import click
 
 from verdict_client.analysis.agreement import AgreementReport, Shares
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.common import SHARE, json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.exits import FAILED
-from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table
+from verdict_client.cli.output import note, one_line, say, say_json, say_table
 from verdict_client.cli.running import cases_options, checked, concurrency_option, running, sources_line
 from verdict_client.cli.runs import note_failures, undecided_line, warn_of_optional_errors
 from verdict_client.files import shown

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.common import FILE, json_option, with_store
 from verdict_client.cli.evaluations import describe_wait, show_evaluation
-from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table, shown_time
+from verdict_client.cli.output import note, one_line, say, say_json, say_table, shown_time
 from verdict_client.files import shown
 from verdict_client.operations import rating
 from verdict_client.operations.context import Context

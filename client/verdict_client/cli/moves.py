@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from verdict_client.analysis.changes import Difference
-from verdict_client.cli.output import counted, note, one_line, say, say_json
+from verdict_client.analysis.words.numbers import counted
+from verdict_client.cli.output import note, one_line, say, say_json
 from verdict_shared.names import short_id
 from verdict_shared.wire.approvals import PromotionRequest
 from verdict_shared.wire.promotions import Applied

@@ -10,7 +10,7 @@ import msgspec
 
 from verdict_shared.terminal import many_lines, one_line
 
-__all__ = ["counted", "note", "one_line", "say", "say_json", "say_table", "shown_time", "warn"]
+__all__ = ["note", "one_line", "say", "say_json", "say_table", "shown_time", "warn"]
 
 
 def say(text: str = "") -> None:
@@ -46,10 +46,6 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     with console.capture() as captured:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def shown_time(moment: datetime | None) -> str | None:

@@ -5,9 +5,10 @@ from typing import get_args
 
 import click
 
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.common import SHARE, confirm, json_option, reason_option, with_context, yes_option
 from verdict_client.cli.listing import columns_of, columns_options
-from verdict_client.cli.output import counted, note, one_line, say, say_json, warn
+from verdict_client.cli.output import note, one_line, say, say_json, warn
 from verdict_client.cli.policies import policy_line, rules_of, short_hash
 from verdict_client.operations.context import Context
 from verdict_client.operations.references import is_file

@@ -4,9 +4,10 @@ import sys
 
 import click
 
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.exits import FAILED
-from verdict_client.cli.output import counted, note, say_json, warn
+from verdict_client.cli.output import note, say_json, warn
 from verdict_client.cli.report import report_aside, report_option
 from verdict_client.cli.running import cases_options, checked, concurrency_option, rerun_option, running
 from verdict_client.cli.runs import note_failures, show_models, show_run, warn_of_optional_errors

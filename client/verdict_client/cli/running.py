@@ -13,9 +13,10 @@ from typing import Any, get_args
 
 import click
 
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.common import FILE, Callback
 from verdict_client.cli.listing import columns_of, columns_options
-from verdict_client.cli.output import counted, note, one_line, warn
+from verdict_client.cli.output import note, one_line, warn
 from verdict_client.operations.context import Context
 from verdict_client.operations.runs.cases import CaseSource, CheckedCases, check_cases
 from verdict_client.operations.runs.run import DEFAULT_CONCURRENCY, OnProgress, Runner

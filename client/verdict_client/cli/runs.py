@@ -2,7 +2,8 @@
 
 from verdict_client.analysis.labels import sets_a_bar
 from verdict_client.analysis.models import ModelComparison, ModelRow
-from verdict_client.cli.output import counted, note, one_line, say, say_json, say_table, warn
+from verdict_client.analysis.words.numbers import counted
+from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
 from verdict_client.cli.running import grouped, listed, sources_line
 from verdict_client.operations.evaluate import why_unrunnable
 from verdict_client.operations.references import Resolved

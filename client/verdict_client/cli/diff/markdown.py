@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verdict_client.analysis.diff.records import Diff
 from verdict_client.analysis.words.diffs import finding, side_cells, why
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.diff.rows import count_rows, rows
-from verdict_client.cli.output import counted, one_line
+from verdict_client.cli.output import one_line
 from verdict_shared.names import short_id
 
 # For each of the two lists, so that the whole stays under the 65,536 characters of a GitHub comment.

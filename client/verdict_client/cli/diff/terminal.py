@@ -2,8 +2,9 @@
 
 from verdict_client.analysis.diff.records import Diff
 from verdict_client.analysis.words.diffs import finding, side_cells, why
+from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.diff.rows import count_rows, rows
-from verdict_client.cli.output import counted, one_line, say, say_table
+from verdict_client.cli.output import one_line, say, say_table
 from verdict_shared.names import short_id
 
 
