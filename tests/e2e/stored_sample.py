@@ -1,5 +1,6 @@
 """Writes what this release stores to tests/e2e/stored/NAME, for every later release to open."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -12,6 +13,7 @@ from unittest import mock
 from tests.hub.authors import key_with_handle
 from tests.support.cli import Cli
 from tests.support.proxy import Proxy
+from tests.support.serve import Serve
 from tests.support.server import Server
 from tests.support.team import write_rubric
 from verdict_client import Verdict
@@ -20,6 +22,7 @@ SAMPLES = Path(__file__).with_name("stored")
 # Keys and cached snapshots are kept by URL, so a sample needs one that stays the same. A proxy stands behind it.
 URL = "http://verdict.test"
 DATABASES = {"server.sql": "server.db", "store.sql": ".verdict/store.db"}
+QUEUED_ONCE = {"json": {"rubric": "reply", "inputs": "planned", "async": True}, "headers": {"Idempotency-Key": "once"}}
 
 
 @contextmanager
@@ -57,6 +60,16 @@ def use_everything(server, verdict):
     Verdict().environment(environment="prod").rubric("reply")
 
 
+def use_the_judging_api(folder):
+    with Serve(folder) as serve:
+        key = serve.new_key("default")
+        with serve.caller(key) as caller:
+            queued = caller.post("/v1/evaluations", **QUEUED_ONCE).json()
+            batch = caller.batch("reply", {"good": "planned", "bad": "other"})
+            served = {"key": key.key, "evaluation": caller.outcome(queued), "batch": batch}
+    (folder / "served.json").write_text(json.dumps(served))
+
+
 def dump(database):
     with closing(sqlite3.connect(database)) as connection:
         [version] = connection.execute("PRAGMA user_version").fetchone()
@@ -67,6 +80,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         with serving(folder := Path(temporary)) as (server, _):
             use_everything(server, Cli())
+        use_the_judging_api(folder)
         for name, database in DATABASES.items():
             (folder / name).write_text(dump(folder / database))
         leftovers = shutil.ignore_patterns("server.db*", ".verdict", "*.log", "credentials.lock")

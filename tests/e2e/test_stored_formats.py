@@ -1,23 +1,29 @@
 """What each release stored still opens, whole."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
-from tests.e2e.stored_sample import DATABASES, SAMPLES, serving
+from tests.e2e.stored_sample import DATABASES, QUEUED_ONCE, SAMPLES, serving
+from tests.support.serve import Serve
 from verdict_client import Verdict
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
-def test_a_releases_files_and_database_open(sample, verdict, tmp_path):
-    folder = shutil.copytree(sample, tmp_path / "sample")
+@pytest.fixture(params=sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
+def folder(request, tmp_path):
+    folder = shutil.copytree(request.param, tmp_path / "sample")
     (folder / ".verdict").mkdir()
     for name, database in DATABASES.items():
         with closing(sqlite3.connect(folder / database)) as connection:
             connection.executescript((folder / name).read_text())
+    return folder
 
+
+def test_a_releases_files_and_database_open(folder, verdict):
     with serving(folder) as (_, proxy):
         assert [(each["file"], each["state"]) for each in verdict.json("version verify")] == [
             ("fork.yaml", "ok"),
@@ -39,3 +45,13 @@ def test_a_releases_files_and_database_open(sample, verdict, tmp_path):
         assert verdict.json("promote --plan plan.json --yes")["revision"] == 5
         landings = [verdict.json("rollback --env prod --yes")["events"][0]["toVersionId"] for _ in range(2)]
         assert landings == [second["toVersionId"], first["toVersionId"]]
+
+
+def test_what_a_releases_judging_api_stored_is_served(folder):
+    served = json.loads((folder / "served.json").read_text())
+    evaluation, batch = served["evaluation"], served["batch"]
+
+    with Serve(folder) as serve, serve.caller(SimpleNamespace(key=served["key"])) as caller:
+        assert caller.read(f"/v1/evaluations/{evaluation['id']}").items() >= evaluation.items()
+        assert caller.read(f"/v1/batches/{batch['id']}").items() >= batch.items()
+        assert caller.post("/v1/evaluations", **QUEUED_ONCE).json()["id"] == evaluation["id"]
