@@ -8,6 +8,9 @@ from verdict_client.engine.calls import errand, pace
 
 pytest_plugins = ["tests.support.fixtures"]
 
+# Hundreds of processes are started, and each would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 PROVIDERS = ("TYPESAFE_", "CLOUDFLARE_", "OPENROUTER_", "OPENAI_", "INCEPTION_", "SYSTEMONE_", "ANTHROPIC_")
 
 

@@ -1,6 +1,7 @@
-"""The loop runs from a fresh clone, a built wheel and a git URL, each in an environment of its own."""
+"""The loop runs from a fresh clone, a built wheel and a git URL."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ SERVER_ONLY = {"aiosqlite", "alembic", "asyncpg", "granian", "greenlet", "litest
 def run(*command, cwd=None, exit_code=0):
     # Without the outer make's settings, so that the inner one acts as a new user's would.
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "PYTHONPATH"))}
+    variables["PIP_COMPILE"] = "0"  # most of what is installed is never imported
     done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
     assert done.returncode == exit_code, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -40,10 +42,12 @@ def programs(tmp_path):
     return tmp_path / "venv/bin"
 
 
-def assert_the_loop_runs(programs, clone, tmp_path):
-    example = shutil.copytree(clone / "examples/control-plane", tmp_path / "example")
-    shutil.rmtree(clone)
-    assert "source: stale" in run(programs / "python", example / "demo.py", cwd=tmp_path)
+def installed_files(programs):
+    """Each of the packages' files, with its hash."""
+    [record] = programs.parent.glob("lib/*/site-packages/verdict_rubrics-*.dist-info/RECORD")
+    files = {line for line in record.read_text().splitlines() if re.match(r"verdict_(client|server|shared)/", line)}
+    assert files
+    return files
 
 
 def test_make_demo_does_all_set_up_and_leaves_the_clone_clean(clone):
@@ -51,10 +55,12 @@ def test_make_demo_does_all_set_up_and_leaves_the_clone_clean(clone):
     assert run("git", "status", "--porcelain", cwd=clone) == ""
 
 
-def test_a_wheel_judges_without_the_server_and_runs_the_loop_with_it(clone, programs, tmp_path):
+def test_a_wheel_judges_without_the_server_and_a_git_url_brings_the_same_files_and_runs_the_loop(
+    clone, programs, tmp_path
+):
     run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
     [wheel] = (tmp_path / "dist").glob("*.whl")
-    run(programs / "pip", "install", "--no-compile", wheel)
+    run(programs / "pip", "install", wheel)
     installed = {
         line.partition("==")[0].lower() for line in run(programs / "pip", "list", "--format=freeze").splitlines()
     }
@@ -69,10 +75,10 @@ def test_a_wheel_judges_without_the_server_and_runs_the_loop_with_it(clone, prog
         programs / "verdict", "run", "-r", "rubrics/reply.yaml", "-d", "cases/reply.jsonl", cwd=project
     )
 
-    run(programs / "pip", "install", "verdict-rubrics[server]")
-    assert_the_loop_runs(programs, clone, tmp_path)
-
-
-def test_a_git_url_runs_the_loop(clone, programs, tmp_path):
+    from_the_wheel = installed_files(programs)
+    run(programs / "pip", "uninstall", "--yes", "verdict-rubrics")
     run(programs / "pip", "install", f"verdict-rubrics[server] @ git+file://localhost{clone}")
-    assert_the_loop_runs(programs, clone, tmp_path)
+    assert installed_files(programs) == from_the_wheel
+    example = shutil.copytree(clone / "examples/control-plane", tmp_path / "example")
+    shutil.rmtree(clone)
+    assert "source: stale" in run(programs / "python", example / "demo.py", cwd=tmp_path)

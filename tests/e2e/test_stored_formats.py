@@ -53,5 +53,5 @@ def test_what_a_releases_judging_api_stored_is_served(folder):
 
     with Serve(folder) as serve, serve.caller(SimpleNamespace(key=served["key"])) as caller:
         assert caller.read(f"/v1/evaluations/{evaluation['id']}").items() >= evaluation.items()
-        assert caller.read(f"/v1/batches/{batch['id']}").items() >= batch.items()
+        assert caller.read(f"/v1/batches/{batch['batchId']}").items() >= batch.items()
         assert caller.post("/v1/evaluations", **QUEUED_ONCE).json()["id"] == evaluation["id"]

@@ -6,7 +6,17 @@ import pytest
 
 from tests.server.api import PROD, SHOP, A, B, ok, refused
 from tests.server.fetching import fetch, metric, running, waiting
+from tests.support.fixtures import DATABASES, empty_database
+from tests.support.server import Server
 from tests.support.waiting import eventually
+
+
+@pytest.fixture(scope="module", params=DATABASES)
+def server(request, tmp_path_factory):
+    """Its own, since other tests leave requests waiting on the shared one, and these count them."""
+    folder = tmp_path_factory.mktemp("server")
+    with Server(empty_database(request, folder), folder) as server:
+        yield server
 
 
 @pytest.fixture

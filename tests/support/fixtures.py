@@ -16,12 +16,17 @@ def postgres():
     running.remove()
 
 
+def empty_database(request, folder):
+    """The URL of one of the kind that the fixture's parameter names."""
+    if request.param == "sqlite":
+        return f"sqlite:///{folder}/verdict.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
 @pytest.fixture(params=DATABASES)
 def database_url(request, tmp_path):
     """An empty database of each kind."""
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/verdict.db"
-    return request.getfixturevalue("postgres").new_database()
+    return empty_database(request, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -43,13 +43,13 @@ class Server:
                 stderr=log,
             )
         deadline = time.monotonic() + 90
-        with httpx.Client() as client:
+        with httpx.Client(verify=False) as client:
             while self.process.poll() is None and time.monotonic() < deadline:
                 try:
                     client.get(f"{self.url}/healthz").raise_for_status()
                     return
                 except httpx.TransportError:
-                    time.sleep(0.1)
+                    time.sleep(0.03)
         self.process.kill()
         raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
 

@@ -31,7 +31,7 @@ def flags(name):
     return {flag for parameter in COMMANDS[f"verdict {name}"].command.params for flag in parameter.opts}
 
 
-@pytest.mark.parametrize("path", COMMANDS)
+@pytest.mark.parametrize("path", sorted(COMMANDS.keys() - {"verdict mcp"}))  # whose output is always JSON-RPC
 def test_every_command_takes_json(path):
     assert "--json" in flags(path.removeprefix("verdict "))
 

@@ -10,14 +10,14 @@ import msgspec
 from verdict_client.engine.inputs.added_types import installed_types
 from verdict_client.engine.inputs.text import encoded
 from verdict_client.records import FileInput, Input, Inputs, JsonInput, TextInput, UrlInput, YouTubeInput
-from verdict_client.records.inputs import BUILT_IN_TYPES, AddedInput, with_added_type
+from verdict_client.records.inputs import BUILT_IN_TYPES, AddedInput, InputLike, with_added_type
 from verdict_shared.errors import InvalidInput
 
 _SIGN_IN = re.compile(r"(?<=://)[^/?#]*@")
 _QUERY = re.compile(r"\?.+", re.DOTALL)
 
 
-def listed(inputs: Inputs) -> Sequence[object]:
+def listed(inputs: Inputs) -> Sequence[InputLike]:
     return inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str | bytes) else [inputs]
 
 
