@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -12,6 +13,11 @@ pytest_plugins = ["tests.support.fixtures"]
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PROVIDERS = ("TYPESAFE_", "CLOUDFLARE_", "OPENROUTER_", "OPENAI_", "INCEPTION_", "SYSTEMONE_", "ANTHROPIC_")
+
+
+def pytest_collection_finish():
+    """By now every library is imported, and each full collection would walk them all again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

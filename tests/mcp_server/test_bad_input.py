@@ -34,7 +34,7 @@ LABELLED = cases("kind", {"sorry": "yes"})
         ("check_against_humans", {"rubric": "tone", "cases": "reply,kind\nhi,yes\n"}, ["`inputColumn`"]),
         ("check_against_humans", {"rubric": "tone", "cases": LABELLED, "split": "evaluation"}, ["evaluation split"]),
         ("diff", {"base": "tone", "head": "tone"}, ["no_cases", "Pass `cases`"]),
-        ("diff", {"base": "run_0", "head": "tone", "cases": LABELLED}, ["run_not_found", "runId"]),
+        ("diff", {"base": "run_0000000000", "head": "tone", "cases": LABELLED}, ["run_not_found", "runId"]),
         ("calibration_report", {"rubric": "tone", "target": 80}, ["<= 1", "target"]),
         ("read_environment", {"environment": "prdo"}, ["environment_not_found", "list_environments"]),
         ("read_environment", {"environment": "../keys"}, ["invalid_name"]),

@@ -12,14 +12,15 @@ from verdict_shared.errors import NotFound, NotSignedIn
 
 
 def delivering(server, work):
-    async def run(database):
-        own = Database(server.database_url)
+    async def run():
+        shared, own = Database(server.database_url), Database(server.database_url)
         try:
-            return await work(Delivery(database, own))
+            return await work(Delivery(shared, own))
         finally:
+            await shared.close()
             await own.close()
 
-    return server.in_database(run)
+    return asyncio.run(run())
 
 
 def kept(worker):

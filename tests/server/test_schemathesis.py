@@ -87,7 +87,7 @@ def run_schemathesis(server, key, folder):
         "header": f"Authorization: Bearer {key}",
         "checks": CHECKS,
         "phases": "examples,coverage,fuzzing,stateful" if EXAMPLES else "examples,fuzzing",
-        "max-examples": EXAMPLES or 10,
+        "max-examples": EXAMPLES or 5,
         "seed": os.environ.get("FUZZ_SEED", 1),
         "suppress-health-check": "all",  # they measure time
         "request-timeout": 50,

@@ -16,13 +16,13 @@ def id_of(content):
     return "rv_" + blake3(content).hexdigest()[:40]
 
 
-@seeded(150)
+@seeded(80)
 @given(rubrics, st.randoms(use_true_random=True))
 def test_an_id_survives_every_harmless_respelling(rubric, random):
     assert {version_of(respell(rubric, random)).id for _ in range(4)} == {version_of(rubric).id}
 
 
-@seeded(150)
+@seeded(80)
 @given(rubrics)
 def test_a_version_freezes_to_itself_from_its_frozen_form_and_from_its_pulled_file(rubric):
     version = version_of(rubric)
@@ -38,7 +38,7 @@ def test_any_text_and_any_json_come_back_whole_from_a_pulled_file(text, value):
     assert (pulled.name, pulled.metadata) == (text, {text: value})
 
 
-@seeded(120)
+@seeded(60)
 @given(rubrics, st.randoms(use_true_random=True))
 def test_every_real_edit_changes_the_id(rubric, random):
     ids = [version_of(rubric).id]

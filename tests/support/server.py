@@ -6,6 +6,7 @@ import subprocess
 import time
 import uuid
 from dataclasses import dataclass
+from functools import cached_property
 
 import httpx
 
@@ -69,13 +70,17 @@ class Server:
         """Run `await work(database)` as the operator's commands do, without the cost of a process."""
 
         async def run():
-            database = Database(self.database_url)
             try:
-                return await work(database)
+                return await work(self._database)
             finally:
-                await database.close()
+                await self._database.close()
 
         return asyncio.run(run())
+
+    @cached_property
+    def _database(self):
+        """Kept for its compiled statements. Its connections belong to one event loop, and end with it."""
+        return Database(self.database_url)
 
     def new_org(self):
         """Tests share a server and stay apart by each having an org."""
