@@ -18,12 +18,12 @@ def is_name(text: str) -> bool:
     return re.match(NAME_PATTERN, text) is not None
 
 
-def check_name(text: str, kind: str) -> str:
+def check_name(text: str, kind: str, longest: int = 63) -> str:
     """Return `text` if it can name a `kind` (project, environment, ...)."""
-    if not is_name(text):
-        hint = f" Try {slug!r}." if is_name(slug := slugify(text)) else ""
+    if not is_name(text) or len(text) > longest:
+        hint = f" Try {slug!r}." if is_name(slug := slugify(text)[:longest]) else ""
         raise InvalidInput(
-            f"{text[:80]!r} is not a valid {kind} name: use up to 63 of a-z, 0-9, '-' and '_', "
+            f"{text[:80]!r} is not a valid {kind} name: use up to {longest} of a-z, 0-9, '-' and '_', "
             f"starting with a letter or digit, and not with 'rv_' or 'run_'.{hint}",
             code="invalid_name",
         )

@@ -35,6 +35,7 @@ LABELLED = cases("kind", {"sorry": "yes"})
         ("check_against_humans", {"rubric": "tone", "cases": LABELLED, "split": "evaluation"}, ["evaluation split"]),
         ("diff", {"base": "tone", "head": "tone"}, ["no_cases", "Pass `cases`"]),
         ("diff", {"base": "run_0000000000", "head": "tone", "cases": LABELLED}, ["run_not_found", "runId"]),
+        ("diff", {"base": "run_00000000", "head": "run_00000001", "split": "evaluation"}, ["`split`", "`cases`"]),
         ("calibration_report", {"rubric": "tone", "target": 80}, ["<= 1", "target"]),
         ("read_environment", {"environment": "prdo"}, ["environment_not_found", "list_environments"]),
         ("read_environment", {"environment": "../keys"}, ["invalid_name"]),
@@ -57,3 +58,18 @@ def test_a_refusal_is_short_however_much_is_wrong(agent):
 def test_an_unknown_tool_is_an_error_of_the_protocol(agent):
     with pytest.raises(MCPError, match="no tool 'promote'"):
         agent.call("promote")
+
+
+@pytest.mark.parametrize(
+    ("given", "is_near"),
+    [
+        ({"path": "reply.txt"}, True),
+        ({"type": "txt", "text": "Sorry"}, True),
+        ({"type": "text", "text": "Sorry"}, False),
+        ({"ticket": 7, "text": "Sorry"}, False),
+    ],
+)
+def test_an_object_that_nearly_is_an_input_is_judged_as_data_with_a_warning(owner, given, is_near):
+    said = owner.start("run_rubric", rubric=TONE, inputs=given).result(60)
+    assert not said.is_error
+    assert any("as JSON data" in each.text for each in said.content) == is_near

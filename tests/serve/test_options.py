@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.serve.api import PEOPLE, RULES, order, refusal, rubric_of
+from tests.serve.api import MODEL, PEOPLE, RULES, order, refusal, rubric_of
 from tests.serve.receiver import Receiver
 from tests.support.providers import TypeSafe
 from tests.support.serve import Serve
@@ -72,6 +72,9 @@ def test_a_webhook_follows_what_is_done_from_the_command_line(serve, caller, ins
 
     kinds = {each["data"]["id"]: each["type"] for each in receiver.events(2)}
     assert kinds == {rated: "evaluation.completed", dismissed: "evaluation.dismissed"}
+    assert caller.read(f"/v1/evaluations/{dismissed}")["status"] == "dismissed"
+    rating = {"criterion": "polite", "label": True, "rater": "ada"}
+    assert refusal(caller.post(f"/v1/evaluations/{dismissed}/ratings", json=rating)) == (409, "dismissed")
 
 
 def test_an_endpoint_can_be_allowed(caller, allowed_model):
@@ -93,6 +96,16 @@ def test_a_retry_waits_until_it_is_due(caller, inside):
     assert (asked_at[1] - asked_at[0]).total_seconds() >= 1.6  # a slow machine only makes it longer
 
 
+def test_a_retry_waits_as_long_as_the_provider_asks_up_to_five_minutes(caller, allowed_model):
+    allowed_model.before = lambda request: (503, {"detail": "Try later"}, {"Retry-After": "3600"})
+    url = caller.queue(MODEL, "Sorry")["url"]
+    eventually(lambda: caller.read(url)["job"]["lastError"])
+    allowed_model.before = lambda request: None
+
+    wait = datetime.fromisoformat(caller.read(url)["job"]["nextAttemptAt"]) - datetime.now(UTC)
+    assert 200 < wait.total_seconds() <= 300
+
+
 def test_a_broken_lock_is_told_to_the_log_and_not_to_the_caller(serve, caller):
     (lock := serve.folder / "verdict.lock").write_text("<<<<<<< ours\n")
     reply = order(caller, "reply")
@@ -109,10 +122,32 @@ def test_a_port_that_is_taken_is_refused(caller, verdict):
 
 def test_while_its_environment_is_unknown_the_lock_is_no_answer(team):
     team.freeze("sorry")
-    context = Context(server=team.proxy.url, key=team.org.admin_key[:-4] + "0000")
-    with closing(following(context, "prod")) as environment, pytest.raises(Unreachable) as raised:
-        Rubrics(context, environment).resolve("reply", context.store)
+    context = Context(server=team.proxy.url, key=team.org.admin_key)
+    team.proxy.__exit__()
+    with closing(following(context, "prod")) as environment:
+        rubrics = Rubrics(context, environment)
+        with pytest.raises(Unreachable) as raised:
+            rubrics.resolve("reply", context.store)
+        assert (rubrics.is_cut_off(), rubrics.offered()) == (True, [])
     assert for_strangers(raised.value).code == "server_fault"
+
+
+@pytest.mark.parametrize("command", ["serve --port 0", "mcp"])
+def test_a_misspelt_environment_stops_it_from_starting(team, command):
+    team.ship("sorry")
+    assert "prdo" in team.verdict(f"{command} --env prdo", exit_code=2).stderr
+
+
+def test_an_address_that_this_machine_lacks_is_refused(verdict):
+    assert "Choose another --host" in verdict("serve --host ::1::1", exit_code=2).stderr
+
+
+def test_a_misspelt_tenant_or_store_is_not_an_empty_one(verdict):
+    verdict("serve key create --tenant acme --name helpdesk")
+    assert verdict.json("inbox --tenant acme") == []
+    assert "'acme'" in verdict("inbox --tenant acne", exit_code=2).stderr
+    assert "up to 48" in verdict("inbox --tenant", "A" * 49, exit_code=2).stderr
+    assert "A store is a folder" in verdict("inbox --store .verdict/store.db", exit_code=2).stderr
 
 
 def test_it_follows_an_environment_outlives_the_registry_and_stops_on_ctrl_c(team):

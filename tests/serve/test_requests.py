@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from tests.serve.api import PEOPLE, RULES, on_both_stores, order, refusal
-from verdict_client.web.serve.wire import MAX_BODY_BYTES
+from verdict_client.desk.desk import MAX_BODY_BYTES
 
 
 @pytest.mark.parametrize(
@@ -106,3 +106,25 @@ def test_every_route_replies_as_the_openapi_document_says(serve, caller, receive
         seen.add(operation["operationId"])
     assert len(seen) == sum(map(len, document["paths"].values()))
     check(receiver.events(1)[0], document["webhooks"]["evaluation"]["post"]["requestBody"], "application/json")
+
+
+def test_a_repeated_key_is_refused_so_that_no_subject_is_lost(caller):
+    reply = caller.post("/v1/batches", content='{"rubric": "reply", "subjects": {"a": "1", "b": "2", "a": "3"}}')
+    assert refusal(reply) == (400, "invalid_request")
+    assert "'a' more than once" in reply.json()["detail"]
+
+
+def test_a_misspelt_filter_is_refused(caller):
+    reply = caller.get("/v1/evaluations", params={"rubrc": "reply"})
+    assert refusal(reply) == (400, "invalid_request")
+    assert "rubric, job, limit, cursor" in reply.json()["detail"]
+
+
+def test_the_number_of_inputs_is_limited(caller):
+    assert order(caller, inputs=["Sorry"] * 1000).status_code == 201
+    assert refusal(order(caller, inputs=["Sorry"] * 1001, queued=True)) == (413, "too_large")
+
+
+def test_a_posted_rubrics_problems_have_paths_and_no_lines(caller):
+    (problem,) = order(caller, RULES | {"colour": "red"}).json()["problems"]
+    assert ("colour" in str(problem), "line" in problem) == (True, False)

@@ -6,7 +6,7 @@ from tests.typescript import versions
 from tests.typescript.contracts import FOLDER, contracts
 from tests.typescript.package import blocks, run
 from verdict_client import evaluate
-from verdict_client.web.serve.wire import MAX_BODY_BYTES
+from verdict_client.desk.desk import MAX_BODY_BYTES
 
 TENANTS = 25
 

@@ -115,10 +115,52 @@ def test_a_comparison_puts_regressions_first_and_pages_through_every_case(verdic
     seen = cases.get_by_role("heading").all_inner_texts()
     page.get_by_role("link", name="Next").click()
     expect(page.get_by_text("Page 2 of 2")).to_be_visible()
+    expect(cases.first).to_contain_text("26 of 30")
     seen += cases.get_by_role("heading").all_inner_texts()
     assert seen == [f"case {number}" for number in dict.fromkeys([28, 3, *range(30)])]
     page.get_by_role("link", name="Fixed 1").click()
     expect(cases.get_by_role("heading")).to_have_text(["case 3"])
+
+
+def test_compare_starts_with_the_last_diffs_sides_until_another_run_is_made(verdict, page):
+    def picked():
+        page.goto("/compare")
+        return [page.locator(f"select[name={side}]").input_value() for side in ("base", "head")]
+
+    def run(word):
+        write_rubric(yes_no("polite", benchmark("keywords", keywords=[word])))
+        return verdict.json("run -r rubric.json -d cases.jsonl")["runId"]
+
+    write_cases("Sorry")
+    head, base = run("sorry"), run("thanks")
+    verdict(f"diff --base {base} --head {head}")
+    assert picked() == [base, head]
+    newest = run("please")
+    assert picked() == [base, newest]
+
+
+def test_a_file_is_one_subject_however_its_path_is_written(verdict, page):
+    write_rubric(POLITE)
+    for name in ("x.md", "y.md"):
+        Path(name).write_text(name)
+    verdict("compare -r rubric.json x.md y.md")
+    verdict("compare -r rubric.json ./y.md ./x.md x.md")
+
+    page.goto("/batches")
+    page.get_by_role("link", name="y.md, x.md").click()
+    expect(page.get_by_text("2 subjects · round 2 of 2")).to_be_visible()
+    expect(page.get_by_text("An arrow gives")).to_have_count(0)
+
+
+def test_calibration_starts_with_a_rubric_that_has_something_to_show(verdict, jev, page):
+    write_cases(("Sorry", {"expected": {"polite": True}, "labelSource": "ai_unreviewed"}))
+    write_rubric(yes_no("polite"), name="Labelled")
+    verdict("run -r rubric.json -d cases.jsonl")
+    write_rubric(POLITE, name="Rules")
+    verdict("eval -r rubric.json -i text:Sorry")
+
+    page.goto("/calibration")
+    expect(page.locator("select[name=rubric]")).to_have_value("Labelled")
 
 
 def test_renamed_repeated_and_edited_cases_are_paired_as_in_a_diff(verdict, page):
@@ -133,11 +175,11 @@ def test_renamed_repeated_and_edited_cases_are_paired_as_in_a_diff(verdict, page
     page.goto("/compare")
     found = [" ".join(text.split()) for text in page.get_by_role("article").all_inner_texts()]
     assert found == [
-        "f Incomparable Polite absent → no",
-        "d Incomparable Polite no → absent",
-        "b Same Polite no → no",
-        "d Same Polite yes → yes",
-        "e Same Polite no → no",
+        "f 1 of 5 Incomparable Polite absent → no",
+        "d 2 of 5 Incomparable Polite no → absent",
+        "b 3 of 5 Same Polite no → no",
+        "d 4 of 5 Same Polite yes → yes",
+        "e 5 of 5 Same Polite no → no",
     ]
     expect(page.get_by_label("Cases by class").get_by_role("link")).to_have_text(
         ["All 5", "Incomparable 2", "Unchanged 3"]

@@ -101,3 +101,22 @@ def test_a_rating_that_comes_too_late_is_refused_and_keeps_its_comment(verdict, 
     expect(page.get_by_role("alert")).to_contain_text("has all the ratings that it needs, from bo")
     expect(page.get_by_role("textbox")).to_have_value("A long thought")
     assert results(found)[0].label == "cold"
+
+
+def test_while_offline_a_rating_is_held_back_with_its_comment(page, waiting):
+    write_rubric(TONE)
+    rated = waiting("text:Hello")
+    start(page)
+    page.evaluate("window.reachable = fetch; window.fetch = () => Promise.reject(); null")
+    expect(page.get_by_role("button", name="Offline")).to_be_visible()
+
+    page.keyboard.type("cToo short")
+    page.keyboard.press("Escape")
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("not sent")
+    page.evaluate("window.fetch = reachable; null")
+    expect(page.get_by_role("button", name="Live")).to_be_visible()
+    press(page, "1")
+
+    page.goto(f"/evaluations/{rated}")
+    expect(page.get_by_role("article")).to_contain_text("Too short")

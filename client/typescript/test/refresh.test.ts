@@ -121,7 +121,7 @@ test("a broken fallback is found before it is needed, with its place", async (t)
   assert.throws(() => team.service({ fallback: { reply: broken } }), refusal);
   await assert.rejects(team.service().rubric("reply", { fallback: broken }), refusal);
   // @ts-expect-error: a path is no rubric
-  assert.throws(() => team.service({ fallback: { reply: "reply.yaml" } }), { code: "invalid_rubric" });
+  assert.throws(() => team.service({ fallback: { reply: "reply.yaml" } }), { message: /not a path/ });
 });
 
 test("changes are announced before the caller goes on", async (t) => {

@@ -98,6 +98,7 @@ test("the server's refusals keep their kind, their code and their places", async
   await assert.rejects(empty, (error) => {
     assert.ok(error instanceof InvalidInput);
     assert.deepEqual([error.code, error.problems[0]?.path], ["invalid_rubric", "criteria"]);
+    assert.match(error.message, /\n {2}criteria: /);
     return true;
   });
   for (const key of [undefined, "vsk_unknown"]) {

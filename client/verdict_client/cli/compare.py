@@ -1,6 +1,7 @@
 """`verdict compare`."""
 
 import sys
+from pathlib import Path
 
 import click
 
@@ -13,7 +14,7 @@ from verdict_client.operations.batches import keep_batch
 from verdict_client.operations.compare import Placing, Ranking, judge_subjects, rank
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
-from verdict_client.operations.references import resolve
+from verdict_client.operations.references import is_file, resolve
 from verdict_client.operations.typed_inputs import inputs_from
 from verdict_shared.documents.sections import show_number
 from verdict_shared.errors import InvalidInput
@@ -49,8 +50,9 @@ def command(
     resolved = resolve(context, reference, environment)
     drift = Drift(context, resolved)
     heed(drift.before_judging(), strict=strict)
-    names = list(dict.fromkeys(subjects))
-    inputs = inputs_from([*names, *shared], sys.stdin.buffer if sys.stdin else None)
+    # So that ./a.md in one round and a.md in the next are one subject.
+    names = {str(Path(word)) if is_file(word) else word: word for word in subjects}
+    inputs = inputs_from([*names.values(), *shared], sys.stdin.buffer if sys.stdin else None)
     judged = judge_subjects(resolved, {name: [inputs[at], *inputs[len(names) :]] for at, name in enumerate(names)})
     try:
         batch_id = keep_batch(context.store, judged).id

@@ -51,6 +51,8 @@ def cases_options(*flags: str, required: bool = True) -> Callable[[Callback], Ca
         def wrapper(
             *, path: Path | None, split: Split | None, input_column: str | None, expect: Sequence[str], **others: Any
         ) -> None:
+            if split and not path:
+                raise click.UsageError("--split chooses among the cases given with -d, and there are none.")
             columns = columns_of(input_column, expect)
             command(source=CaseSource(path, columns, split) if path else None, **others)
 

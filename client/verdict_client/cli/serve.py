@@ -65,7 +65,7 @@ def _serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     permissions_for(None)  # a faulty VERDICT_ALLOW is for the operator to hear of, and not each caller
     rubrics = Rubrics(context, None if environment is None else following(context, environment))
-    if not rubrics.offered():  # which also reads the lock and the environment before any caller needs them
+    if not (rubrics.offered() or rubrics.is_cut_off()):  # which also reads the lock before any caller needs it
         warn(["no rubric has a name here yet, so requests must bring their own. `verdict version freeze` locks one."])
     reach = Reach(files.resolve() if files else None, private_addresses=private, confined=True)
     listener = Listener(host, port)

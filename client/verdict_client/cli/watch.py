@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from verdict_client.cli.common import with_store
-from verdict_client.cli.output import note, one_line, say
+from verdict_client.cli.output import note, one_line, say, warn
 from verdict_client.extras import require_extra
 from verdict_client.operations.context import Context
 
@@ -29,6 +29,8 @@ def command(context: Context, port: int, as_json: bool) -> None:
     from verdict_client.web.watch.app import create_app
 
     context.store.ticks()  # so that a store which cannot be used is an error here, and not on every page
+    if not (as_json or context.store.exists()):
+        warn([f"{context.store} does not exist yet, so the pages are empty until something is judged there."])
     app, listener = create_app(context.store), Listener("127.0.0.1", port)
     with suppress(KeyboardInterrupt):
         if as_json:

@@ -66,6 +66,7 @@ class _Attempt:
     answers: Answers
     evidence: Evidence = _NO_EVIDENCE
     is_evidence_saved: bool = False
+    wait_asked: float = 0
 
     def judge(self, work: Work, stop: threading.Event) -> None:
         try:
@@ -73,6 +74,7 @@ class _Attempt:
             plan, permissions = plan_of(self.resolved.version), permissions_for(self.job.origin)
             dispatcher = Dispatcher(stop=stop, retries=False)
             self.answers = send(plan, self.evidence, permissions, dispatcher, earlier=self.answers, on_reply=self._save)
+            self.wait_asked = dispatcher.wait_asked
         except Stopped:
             raise
         except VerdictError as error:
@@ -117,7 +119,7 @@ class _Attempt:
         jobs.save_progress(connection, self.job.id, self.answers, evidence)
 
     def _postpone(self, connection: Connection, job: StoredJob) -> None:
-        due_at = schedule.next_time_after(job.attempts)
+        due_at = schedule.next_time_after(job.attempts, self.wait_asked)
         self._save_progress(connection)
         jobs.update(connection, replace(job, turn=job.turn + 1, next_attempt_at=due_at))
         outbox.add(connection, Turn(kind="job", about=job.id, number=job.turn + 1, due_at=due_at))

@@ -27,11 +27,10 @@ logger = logging.getLogger(__name__)
 DELIVERY_SECONDS = 15.0
 
 _EvaluationType = Literal["evaluation.completed", "evaluation.failed", "evaluation.dismissed"]
-# One that is final and still waits for people was taken out of the inbox unrated.
 _TYPES: dict[str, _EvaluationType] = {
     "completed": "evaluation.completed",
     "failed": "evaluation.failed",
-    "pending_human": "evaluation.dismissed",
+    "dismissed": "evaluation.dismissed",
 }
 
 

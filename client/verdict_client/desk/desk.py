@@ -12,6 +12,9 @@ from verdict_client.operations.references import Resolved
 from verdict_client.records import Inputs
 from verdict_client.store.database import DEFAULT_TENANT, Store
 
+# Of a request over HTTP, to the REST API or to MCP.
+MAX_BODY_BYTES = 32_000_000
+
 
 @dataclass(frozen=True)
 class Desk:

@@ -32,6 +32,8 @@ class Found(Record, frozen=True, kw_only=True):
 
 def search_rubrics(visit: Visit, query: str) -> list[Found]:
     """Those that have every word of the query. Named ones come first, then files that are new or were edited."""
+    if visit.desk.rubrics.is_cut_off():
+        visit.warn(["The followed environment is out of reach, so no rubric can be used by its name for now."])
     in_files = list(_in_files(visit))
     file_of = {each.version_id: each.file for each in reversed(in_files)}
     named = [

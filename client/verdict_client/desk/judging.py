@@ -16,6 +16,7 @@ from verdict_client.desk.rubrics import RubricGiven
 from verdict_client.desk.vetting import vet_rubric
 from verdict_client.desk.visit import Progress, Visit
 from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.inputs.given import near_misses
 from verdict_client.engine.plan import plan_of
 from verdict_client.operations.diff.compare import compare_runs
 from verdict_client.operations.diff.sides import Contender, run_sides
@@ -30,10 +31,13 @@ from verdict_client.store.folder import FolderStore
 from verdict_client.store.runs import summary_of
 from verdict_shared.errors import InvalidInput
 
+_MOST_NEAR_MISSES = 5
+
 
 def evaluate(visit: Visit, resolved: Resolved, inputs: Inputs) -> Evaluation:
     vet_rubric(resolved)
     judged = visit.desk.judge(resolved, inputs, Dispatcher(stop=visit.stop))
+    visit.warn(near_misses(inputs)[:_MOST_NEAR_MISSES])
     try:
         keep(visit.desk.store, judged)
     except InvalidInput as error:  # the answer is paid for, so the caller still gets it

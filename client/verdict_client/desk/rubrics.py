@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
+import msgspec
+
 from verdict_client.operations.context import Context
 from verdict_client.operations.locked import locked_files
 from verdict_client.operations.references import Resolved, held_version, locked_rubric
@@ -19,7 +21,16 @@ from verdict_client.sdk.options import CheckedOptions
 from verdict_client.sdk.pins import read_pins
 from verdict_client.store.database import Store
 from verdict_shared.documents.report import suggest
-from verdict_shared.errors import Conflict, InvalidInput, NotFound, NotPromoted, Unreachable, VerdictError
+from verdict_shared.errors import (
+    Conflict,
+    InvalidInput,
+    NotAllowed,
+    NotFound,
+    NotPromoted,
+    NotSignedIn,
+    Unreachable,
+    VerdictError,
+)
 from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
 
@@ -62,11 +73,15 @@ class Rubrics:
 
     def offered(self) -> list[Offered]:
         found = {name: _offered(name, each, "environment") for name, each in self._followed().items()}
-        for name in (file.name for file in locked_files(self._context)):
+        for name in () if self.is_cut_off() else (file.name for file in locked_files(self._context)):
             if name and name not in found:
                 with suppress(VerdictError):  # one that cannot be read is not on offer
                     found[name] = _offered(name, locked_rubric(self._context, name), "lock")
         return [found[name] for name in sorted(found)]
+
+    def is_cut_off(self) -> bool:
+        """Whether it is unknown what the followed environment runs. No name can be used until that is known."""
+        return bool(self._environment and self._environment._why_unknown())
 
     def _named(self, name: str) -> Resolved | None:
         if followed := self._running(name):
@@ -95,9 +110,13 @@ class Rubrics:
 
 
 def following(context: Context, environment: str) -> Environment:
-    """Live, as a service would hold it. A missing server, key or project is raised now, and not to a caller."""
+    """Live, as a service would hold it. What is missing, misspelt or refused is raised now, and not to a caller."""
     within = context.for_project(context.project_name)
-    return Environment(within, environment, CheckedOptions(live=True), read_pins(within))
+    followed = Environment(within, environment, CheckedOptions(live=True), read_pins(within))
+    if isinstance(failure := followed._why_unknown(), NotFound | NotAllowed | NotSignedIn):  # an outage may pass
+        followed.close()
+        raise failure
+    return followed
 
 
 def brought(rubric: Mapping[str, Any]) -> Resolved:
@@ -105,7 +124,11 @@ def brought(rubric: Mapping[str, Any]) -> Resolved:
         text = json.dumps(rubric)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidInput(f"A rubric holds only JSON values: {error}.", code="invalid_rubric") from None
-    return Resolved(freeze(read_rubric(text.encode())), origin=BROUGHT)
+    try:
+        return Resolved(freeze(read_rubric(text.encode())), origin=BROUGHT)
+    except InvalidInput as error:  # its lines are those of the text made here
+        problems = (msgspec.structs.replace(problem, line=None) for problem in error.problems)
+        raise type(error)(error.message, code=error.code, problems=problems) from None
 
 
 def _offered(name: str, found: Resolved, source: Literal["environment", "lock"]) -> Offered:

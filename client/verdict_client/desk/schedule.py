@@ -18,5 +18,6 @@ def delay_after(failures: int) -> timedelta:
     return timedelta(seconds=seconds * random.uniform(1 - JITTER, 1 + JITTER))  # noqa: S311 (no secret depends on it)
 
 
-def next_time_after(failures: int) -> datetime:
-    return datetime.now(UTC) + delay_after(failures)
+def next_time_after(failures: int, asked: float = 0) -> datetime:
+    """`asked` is the seconds that the other side wants to be left alone for."""
+    return datetime.now(UTC) + max(delay_after(failures), timedelta(seconds=min(asked, LONGEST_DELAY_SECONDS)))

@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from verdict_client.desk.schedule import MAX_ATTEMPTS
 from verdict_client.operations.compare import rank
-from verdict_client.records import Aggregate, Evaluation, Fault, Record, Usage
+from verdict_client.records import Aggregate, Evaluation, Fault, Kept, Record, Usage
 from verdict_client.store import batches, evaluations, jobs
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.jobs import Stage, StoredJob
@@ -31,7 +31,7 @@ class Job(Record, frozen=True, kw_only=True):
 class ServedEvaluation(Evaluation, frozen=True, kw_only=True):
     """An evaluation, with a `job` if it was queued. While it is `queued` or `running` it has no results."""
 
-    status: Literal["queued", "running", "completed", "pending_human", "failed"]  # type: ignore[assignment]
+    status: Literal["queued", "running", "completed", "pending_human", "dismissed", "failed"]  # type: ignore[assignment]
     job: Job | UnsetType = UNSET
 
 
@@ -44,7 +44,7 @@ class ServedPlacing(Record, frozen=True, kw_only=True):
 
 
 class ServedBatch(Record, frozen=True, kw_only=True):
-    """It is `running` while any subject is queued, and `completed` once each is complete or has failed."""
+    """It is `running` while any subject is queued, and `completed` once no subject waits for anything."""
 
     batch_id: str
     version_id: str
@@ -90,11 +90,16 @@ def newest_in(
             queued = jobs.newest(connection, stage, limit, before=before, title=title, version_id=version_id)
             return [(number, _find(connection, job.id)) for number, job in queued]
         judged = evaluations.newest(connection, limit, before=before, title=title, version_id=version_id)
-        return [(number, served(kept.evaluation, jobs.find(connection, kept.evaluation.id))) for number, kept in judged]
+        return [(number, _as_kept(kept, jobs.find(connection, kept.evaluation.id))) for number, kept in judged]
 
 
 def served(evaluation: Evaluation, job: StoredJob | None = None) -> ServedEvaluation:
     return ServedEvaluation(**msgspec.structs.asdict(evaluation), job=_shown(job) if job else UNSET)
+
+
+def _as_kept(kept: Kept, job: StoredJob | None) -> ServedEvaluation:
+    shown = served(kept.evaluation, job)
+    return msgspec.structs.replace(shown, status="dismissed") if kept.dismissed else shown
 
 
 def _find(connection: Connection, evaluation_id: str) -> ServedEvaluation:
@@ -104,7 +109,7 @@ def _find(connection: Connection, evaluation_id: str) -> ServedEvaluation:
         if job and job.stage == "open":
             return _unjudged(job)
         if kept := evaluations.find(connection, evaluation_id):
-            return served(kept.evaluation, job)
+            return _as_kept(kept, job)
     raise _missing("evaluation", evaluation_id)
 
 

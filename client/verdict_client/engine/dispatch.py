@@ -19,13 +19,14 @@ MAX_OUTAGES = 5
 class Dispatcher:
     """`patience` is the seconds for which a request is tried again. Once `stop` is set, no further one is made.
 
-    A caller with a schedule of its own turns `retries` off.
+    A caller with a schedule of its own turns `retries` off, and reads `wait_asked`, the longest Retry-After.
     """
 
     patience: float = 30.0
     calls_at_once: int = 8
     stop: threading.Event = field(default_factory=threading.Event)
     retries: bool = True
+    wait_asked: float = field(default=0.0, init=False)
     _given_up: dict[str, Fault] = field(default_factory=dict)
     _outages: Counter[str] = field(default_factory=Counter)
 
@@ -58,6 +59,8 @@ class Dispatcher:
                 answers = request.make(errand)
             except VerdictError as error:
                 fault = Fault.of(error)
+                if isinstance(error, Transient):
+                    self.wait_asked = max(self.wait_asked, error.retry_after or 0)
                 may_pass = isinstance(error, Transient | Denied)
                 self._outages[judge] += may_pass
                 if (isinstance(error, Hopeless) and not may_pass) or self._outages[judge] >= MAX_OUTAGES:

@@ -16,12 +16,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 
-from verdict_client.desk.desk import Desk
+from verdict_client.desk.desk import MAX_BODY_BYTES, Desk
 from verdict_client.mcp.server import Request, build_server
 from verdict_shared.errors import NotAllowed, NotSignedIn, VerdictError
-
-# As for the REST API.
-MAX_REQUEST_BYTES = 32_000_000
 
 DeskFor = Callable[[str, Mapping[str, str]], Desk]
 
@@ -38,7 +35,7 @@ class HttpFront:
     def __init__(self, desk_for: DeskFor) -> None:
         self._desk_for = desk_for
         self._transport = StreamableHTTPSessionManager(
-            build_server(_desk_of, by_owner=False), stateless=True, max_request_body_size=MAX_REQUEST_BYTES
+            build_server(_desk_of, by_owner=False), stateless=True, max_request_body_size=MAX_BODY_BYTES
         )
 
     def running(self) -> AbstractAsyncContextManager[None]:

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from verdict_client import settings
+from verdict_client.files import shown
 from verdict_client.remote.address import Address, normal_url
+from verdict_client.store import keys
 from verdict_client.store.database import Store, store_at
+from verdict_client.store.folder import FolderStore
 from verdict_client.workspace.credentials import read_credentials
 from verdict_client.workspace.project import Workspace
 from verdict_shared.errors import InvalidInput, NotSignedIn
@@ -59,7 +62,9 @@ class Context:
     @cached_property
     def store(self) -> Store:
         store = store_at(self._store or self.workspace.data_dir)
-        return store if self._tenant is None else store.of_tenant(self._tenant)
+        if self._store and isinstance(store, FolderStore) and store.folder.is_file():
+            raise InvalidInput(f"{shown(store.folder)} is a file. A store is a folder.", code="invalid_store")
+        return store if self._tenant is None else keys.store_of(store, self._tenant)
 
     @cached_property
     def project_name(self) -> str:

@@ -19,6 +19,8 @@ from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_shared.rubric.frozen import Version
 
+EXCERPT_CHARS = 60
+
 
 @dataclass(frozen=True, slots=True)
 class Judged:
@@ -56,16 +58,24 @@ def keep(store: Store, judged: Judged, *, with_text: bool = True) -> None:
 
 
 def as_kept(judged: Judged, subject: str | None = None, batch_id: str | None = None, *, with_text: bool = True) -> Kept:
-    subject = subject or ", ".join(dict.fromkeys(exhibit.source for exhibit in judged.evidence.exhibits[:10]))
     now = datetime.now(UTC)
     return Kept(
         evaluation=judged.evaluation,
         answers=judged.answers,
         created_at=now,
-        subject=subject,
+        subject=subject or _subject_of(judged, with_text=with_text),
         batch_id=batch_id,
         keeps_text=with_text,
     )
+
+
+def _subject_of(judged: Judged, *, with_text: bool) -> str:
+    """Its inputs' names, or else how its text starts. It outlives the inputs, so it quotes only those that are kept."""
+    exhibits = judged.evidence.exhibits[:10]
+    if named := [each.source for each in exhibits if each.is_named]:
+        return ", ".join(dict.fromkeys(named))
+    start = " ".join(word for each in exhibits if with_text for word in each.text[: 4 * EXCERPT_CHARS].split())
+    return (start if len(start) <= EXCERPT_CHARS else f"{start[: EXCERPT_CHARS - 1]}…") or judged.evaluation.id
 
 
 def kept_inputs(evidence: Evidence) -> list[KeptInput]:

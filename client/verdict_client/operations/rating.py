@@ -29,6 +29,8 @@ def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, co
     plan = plan_of(versions.held(store, found.version_id))
 
     def add_vote(kept: Kept) -> Kept:
+        if kept.dismissed:
+            raise Conflict(f"{found.id} was taken out of the inbox, so it can no longer be rated.", code="dismissed")
         question, seat = _place(plan, kept, name, rater)
         if (value := read_label(question.criterion, question.scale, label)) is None:
             raise InvalidInput("The label is empty.")

@@ -22,9 +22,10 @@ class KeptInput(Record, frozen=True, kw_only=True):
 
 
 class Kept(Record, frozen=True, kw_only=True):
-    """`subject` says what was judged: a case of the run `run_id`, a member of `batch_id`, or the inputs' sources.
+    """`subject` says what was judged: a case of the run `run_id`, a member of `batch_id`, or a few words on its inputs.
 
-    Unless it `keeps_text`, nothing of its inputs is held once it is out of the inbox.
+    Unless it `keeps_text`, nothing of its inputs is held once it is out of the inbox. One that is `dismissed` was
+    taken out unrated.
     """
 
     evaluation: Evaluation
@@ -34,6 +35,7 @@ class Kept(Record, frozen=True, kw_only=True):
     run_id: str | None = None
     batch_id: str | None = None
     keeps_text: bool = False
+    dismissed: bool = False
 
 
 class Batch(Record, frozen=True, kw_only=True):

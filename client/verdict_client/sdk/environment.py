@@ -16,7 +16,7 @@ from verdict_client.sdk.live import thread
 from verdict_client.sdk.options import CheckedOptions, Folder, OnPending, OwnRubric
 from verdict_client.sdk.pins import Pins
 from verdict_client.sdk.shipping import PlanOptions, PromotionOptions, Reference
-from verdict_shared.errors import InvalidInput
+from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.wire.promotions import Applied, Event
 
 
@@ -94,6 +94,11 @@ class Environment:
         self._keep_fresh("")
         held = self._holder.copy.names if self._holder.copy else {}
         return sorted({name for name, lineage in held.items() if lineage.readable} | self._chooser.pins.keys())
+
+    def _why_unknown(self) -> VerdictError | None:
+        """Why no copy is held, if none is."""
+        self._keep_fresh("")
+        return None if self._holder.copy else self._holder.failure
 
     def _judging(
         self, name: str, fallback: OwnRubric | None, store: Folder | None, on_pending: OnPending | None

@@ -63,6 +63,13 @@ def run_before(store: Store, run_id: str) -> Run | None:
     return next((row.record for row in _records(store, Run, query, run_id)), None)
 
 
+def last_diff(store: Store) -> tuple[str, str] | None:
+    """The ids of its base and head, unless another run has been made since."""
+    query = """SELECT base, head FROM last_diff
+        WHERE base != head AND NOT EXISTS (SELECT 1 FROM runs WHERE number > newest AND summary IS NOT NULL)"""
+    return next(((base, head) for base, head in _rows(store, query)), None)
+
+
 def last_of_each_title(store: Store) -> list[tuple[str, Kept | Run]]:
     """A title comes twice if it has both an evaluation and a run."""
     of_evaluations = """SELECT title, kept FROM evaluations

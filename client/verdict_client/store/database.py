@@ -59,9 +59,7 @@ class Store(ABC):
 
     def of_tenant(self, name: str) -> "Store":
         """The default tenant's is this store itself."""
-        if len(check_name(name, "tenant")) > MAX_TENANT_CHARS:
-            raise InvalidInput(f"A tenant's name has up to {MAX_TENANT_CHARS} characters.", code="invalid_name")
-        if name == DEFAULT_TENANT:
+        if check_name(name, "tenant", MAX_TENANT_CHARS) == DEFAULT_TENANT:
             return self
         theirs = self._of_tenant(name)
         theirs._spares = self._spares

@@ -75,12 +75,7 @@ def find(connection: Connection, evaluation_id: str) -> Kept | None:
 def update(store: Store, evaluation_id: str, change: Callable[[Kept], Kept]) -> Kept:
     """Under the store's write lock, so that two people who rate at once are both counted."""
     with store.writing() as connection:
-        row = connection.execute("SELECT kept FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
-        kept = change(decode(row[0], Kept))
-        connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [msgspec.json.encode(kept), evaluation_id])
-        if not kept.evaluation.waiting:
-            _take_from_inbox(connection, evaluation_id)
-        return kept
+        return _change(connection, evaluation_id, change)
 
 
 def newest(
@@ -125,8 +120,17 @@ def dismiss(store: Store, evaluation_or_run_id: str) -> int:
         query = "SELECT id FROM evaluations WHERE in_inbox = 1 AND ? IN (id, run_id)"
         found = list(connection.execute(query, [evaluation_or_run_id]))
         for (evaluation_id,) in found:
-            _take_from_inbox(connection, evaluation_id)
+            _change(connection, evaluation_id, lambda kept: msgspec.structs.replace(kept, dismissed=True))
         return len(found)
+
+
+def _change(connection: Connection, evaluation_id: str, change: Callable[[Kept], Kept]) -> Kept:
+    row = connection.execute("SELECT kept FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
+    kept = change(decode(row[0], Kept))
+    connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [msgspec.json.encode(kept), evaluation_id])
+    if kept.dismissed or not kept.evaluation.waiting:
+        _take_from_inbox(connection, evaluation_id)
+    return kept
 
 
 def _take_from_inbox(connection: Connection, evaluation_id: str) -> None:

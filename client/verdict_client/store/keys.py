@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 import msgspec
 
 from verdict_client.records import Record
-from verdict_client.store.database import Store
+from verdict_client.store.database import DEFAULT_TENANT, Store
 from verdict_client.store.rows import decode
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import NotFound
 
 
 class Key(Record, frozen=True, kw_only=True):
@@ -47,6 +49,14 @@ def tenants(root: Store) -> set[str]:
     """Those that have ever had a key."""
     with root.connect() as connection:
         return {row[0] for row in connection.execute("SELECT DISTINCT tenant FROM keys")}
+
+
+def store_of(root: Store, tenant: str) -> Store:
+    """Refuses a misspelt name, which would otherwise be an empty store."""
+    theirs, known = root.of_tenant(tenant), {DEFAULT_TENANT, *(key.tenant for key in every(root))}
+    if tenant not in known:
+        raise NotFound(f"{root} has no tenant {tenant!r}; {suggest(tenant, sorted(known))}", code="tenant_not_found")
+    return theirs
 
 
 def revoke(root: Store, key: Key) -> Key:

@@ -47,6 +47,14 @@ def take_up(store: Store, run_id: str, evidence_hash: str) -> Run:
     return summary
 
 
+def note_diff(store: Store, base: Run, head: Run) -> None:
+    """The order in which runs were made does not say which was the base, since either may be reused."""
+    with store.writing() as connection:
+        connection.execute("DELETE FROM last_diff")
+        insert = "INSERT INTO last_diff (base, head, newest) SELECT ?, ?, max(number) FROM runs"
+        connection.execute(insert, [base.run_id, head.run_id])
+
+
 class StoredRun:
     """A run that is open for reading and writing, by any thread. Cases are known by their position in the file.
 

@@ -64,6 +64,8 @@ STEPS: tuple[tuple[str, ...], ...] = (
             judged BLOB NOT NULL,
             PRIMARY KEY (run, position)
         )""",
+        # At most one row. newest is the number of the last run that there was at the time.
+        "CREATE TABLE last_diff (base TEXT NOT NULL, head TEXT NOT NULL, newest INTEGER NOT NULL)",
         # The rest is for `verdict serve`. id is the evaluation's, and the last three are NULL once the job has ended.
         """CREATE TABLE jobs (
             number INTEGER PRIMARY KEY,

@@ -1,5 +1,6 @@
 """Listens on an address, and serves an application there until it is told to stop."""
 
+import errno
 import ipaddress
 import socket
 from typing import Any
@@ -20,7 +21,8 @@ class Listener:
         try:
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, TypeError) as error:
-            raise InvalidInput(f"Cannot listen on {host}:{port}: {error}. Choose another --port.") from None
+            option = "--port" if getattr(error, "errno", None) in (errno.EADDRINUSE, errno.EACCES) else "--host"
+            raise InvalidInput(f"Cannot listen on {host}:{port}: {error}. Choose another {option}.") from None
         # Connections inherit it. Without it, a reply on one that is kept alive waits 40 ms between head and body.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, self.port = self._socket.getsockname()[:2]

@@ -6,7 +6,16 @@ from pathlib import Path
 import pytest
 
 from tests.client.inputs import samples
-from tests.client.judging.rubrics import criterion, decision, gives, write_rubric, yes_as_written, yes_no
+from tests.client.judging.rubrics import (
+    benchmark,
+    criterion,
+    decision,
+    gives,
+    write_cases,
+    write_rubric,
+    yes_as_written,
+    yes_no,
+)
 from tests.support.programs import free_port
 from verdict_client import InvalidInput, calibrate, evaluate, load_evaluation
 from verdict_client.operations import rating
@@ -86,3 +95,21 @@ def test_a_store_that_cannot_be_used_costs_no_answer_and_shows_no_password(verdi
     url = url.format(free_port())
     assert evaluate("rubric.json", "text", store=url).status == "completed"
     assert "hunter2" not in verdict("inbox --store", url, exit_code=2).stderr + caplog.text
+
+
+def test_an_input_with_no_name_is_quoted_only_if_its_text_is_kept(verdict):
+    write_rubric(criterion("a", {"type": "human"}))
+    Path("reply.md").write_text("Hello")
+    verdict("eval -r rubric.json -i", "text:So\n sorry" + "!" * 100)
+    verdict("eval -r rubric.json -i text:Hello -i reply.md")
+    private = evaluate("rubric.json", "My address is", store=".verdict")
+    subjects = [item["subject"] for item in verdict.json("inbox")]
+    assert subjects == ["So sorry" + "!" * 51 + "…", "input 2 (reply.md)", private.id]
+
+
+def test_options_that_two_stored_runs_cannot_use_are_not_ignored(verdict):
+    write_rubric(yes_no("polite", benchmark("keywords", keywords=["sorry"])))
+    write_cases("Sorry")
+    run = verdict.json("run -r rubric.json -d cases.jsonl")["runId"]
+    assert "nothing is judged again" in verdict(f"diff --base {run} --head {run} --rerun").stderr
+    assert "--split" in verdict(f"diff --base {run} --head {run} --split evaluation", exit_code=2).stderr

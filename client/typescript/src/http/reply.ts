@@ -37,7 +37,10 @@ export class Reply {
     if (this.status >= 200 && this.status < 300) return undefined;
     const { detail, code, problems = [] } = this.decode<ProblemDetails>({ ref: "ProblemDetails" }, registry);
     const clean = (text: string) => this.address.withoutKey(text);
-    return new (ERRORS[this.status] ?? Unreachable)(clean(detail), {
+    // Node prints only the message of an error that nobody catches.
+    const lines = [detail, ...problems.map(({ message, path }) => (path ? `${path}: ${message}` : message))];
+    if (code === "route_not_found") lines.push(`Is ${this.address.url} the right server?`);
+    return new (ERRORS[this.status] ?? Unreachable)(clean(lines.join("\n  ")), {
       code: clean(code),
       problems: problems.map(({ message, path, line }) => ({
         message: clean(message),

@@ -45,6 +45,10 @@ export function verify(id: string, content: unknown, known?: Version | TooNew): 
 
 /** A copy of a rubric that the caller gave. It has no id, since only freezing knows the defaults to leave out. */
 export function ownRubric(name: string, given: unknown): Rubric {
+  if (typeof given === "string") {
+    const message = `The fallback for '${name}' must be the rubric itself, as an object, and not a path or its text.`;
+    throw new InvalidInput(message, { code: "invalid_rubric" });
+  }
   let why: Problem;
   try {
     const reading = read(JSON.stringify(given));

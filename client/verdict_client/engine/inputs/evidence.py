@@ -33,6 +33,11 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
     source: str = "an input"
 
     @property
+    def is_named(self) -> bool:
+        """Whether its `source` has more to say than a number."""
+        return self.source.endswith(")")
+
+    @property
     def names(self) -> tuple[str, ...]:
         return (self.label, *self.tags) if self.label else self.tags
 

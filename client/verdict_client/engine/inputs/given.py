@@ -15,6 +15,8 @@ from verdict_shared.errors import InvalidInput
 
 _SIGN_IN = re.compile(r"(?<=://)[^/?#]*@")
 _QUERY = re.compile(r"\?.+", re.DOTALL)
+_CONTENT_KEYS = {"text", "content", "data", "url", "path", "file", "base64"}
+_INPUT_KEYS = {"type", "kind", "label", "tags", "filename", "mimeType"}
 
 
 def listed(inputs: Inputs) -> Sequence[InputLike]:
@@ -30,13 +32,31 @@ def as_record(given: object) -> Input:
             return TextInput(given)
         case Path():
             return FileInput(path=str(given))
-        case Mapping() if isinstance(kind := given.get("type"), str) and (
-            kind in BUILT_IN_TYPES or kind in installed_types()
-        ):
+        case Mapping() if _names_a_type(given):
             return _checked(with_added_type(dict(given)))
         case Mapping():
             return JsonInput(dict(given))
     raise InvalidInput(f"expected text, a Path, a dict or an input record, and got {type(given).__name__}")
+
+
+def near_misses(inputs: Inputs) -> list[str]:
+    """A line for each object that is judged as data, though it looks meant as an input of some type."""
+    return [
+        f'Input {number} has no known "type", so the object itself was judged, as JSON data. '
+        'If that was not meant, give {"type": "text", "text": …}, {"type": "file", "path": …} or the like.'
+        for number, given in enumerate(listed(inputs), start=1)
+        if isinstance(given, Mapping) and _is_near_miss(given)
+    ]
+
+
+def _is_near_miss(given: Mapping[str, Any]) -> bool:
+    return (
+        given.keys() <= _INPUT_KEYS | _CONTENT_KEYS and bool(given.keys() & _CONTENT_KEYS) and not _names_a_type(given)
+    )
+
+
+def _names_a_type(given: Mapping[str, Any]) -> bool:
+    return isinstance(kind := given.get("type"), str) and (kind in BUILT_IN_TYPES or kind in installed_types())
 
 
 def name_of(item: Input) -> str | None:

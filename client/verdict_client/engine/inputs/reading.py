@@ -23,6 +23,7 @@ from verdict_client.records.inputs import AddedInput
 from verdict_shared.errors import InvalidInput, TooLarge
 
 MAX_EVIDENCE_CHARS = 50_000_000
+MAX_INPUTS = 1_000
 MAX_FETCHED_INPUTS = 50
 
 _FETCHED = (UrlInput, YouTubeInput, AddedInput)
@@ -50,6 +51,8 @@ def is_fetched(inputs: Inputs) -> bool:
 
 
 def _gather(inputs: Inputs, reach: Reach, read: Callable[[Input, Reach, Caption], Sequence[Exhibit]]) -> Evidence:
+    if len(listed(inputs)) > MAX_INPUTS:
+        raise TooLarge(f"One evaluation has at most {MAX_INPUTS:,} inputs. Join them, or give them as one JSON input.")
     exhibits, size, fetched = [], 0, 0
     for number, given in enumerate(listed(inputs), start=1):
         source = f"input {number}"

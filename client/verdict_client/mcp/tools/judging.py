@@ -16,6 +16,7 @@ from verdict_client.mcp.tools.paging import More, Paged, page_of
 from verdict_client.mcp.tools.parameters import INPUT_FORMS, Environment, RubricGiven
 from verdict_client.records import Evaluation, Split
 from verdict_client.workspace.cases.table_cases import Columns
+from verdict_shared.errors import InvalidInput
 
 Cases = list[dict[str, Any]] | str
 
@@ -124,6 +125,8 @@ def diff(visit: Visit, arguments: Compare) -> Compared:
     `conclusion` is better, worse or inconclusive, by a paired test. `differences` are the edits to the rubric, and
     `cases` are those with news, regressions first. Without labels an answer can only be seen to change.
     """
+    if arguments.split and arguments.cases is None:
+        raise InvalidInput("`split` chooses among `cases`, and there are none.", code="invalid_arguments")
     base = judging.contender(visit, arguments.base, arguments.base_environment)
     head = judging.contender(visit, arguments.head, arguments.head_environment)
     cases = None if arguments.cases is None else arguments.given(arguments.cases)

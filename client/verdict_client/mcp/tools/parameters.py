@@ -8,7 +8,7 @@ INPUT_FORMS = (
     'A string is text. An object is {"type": "text", "text": …}, {"type": "json", "data": …}, '
     '{"type": "url", "url": …}, {"type": "youtube", "url": …}, or {"type": "file"} or {"type": "image"} with either '
     '"path" (where files may be read) or "base64" and "filename". An object may have "label" and "tags", by which a '
-    "criterion's `inputs` selects it."
+    "criterion's `inputs` selects it. Any other object is itself judged, as JSON data."
 )
 
 RubricGiven = Annotated[

@@ -11,6 +11,8 @@ from verdict_client.store import versions
 from verdict_client.store.database import Store
 from verdict_shared.errors import NotFound
 
+MAX_TRIED = 5
+
 
 class Calibrated(NamedTuple):
     """The calibration is of the version of `title` that judged last. `titles` are all that there are."""
@@ -21,11 +23,15 @@ class Calibrated(NamedTuple):
 
 
 def calibrate_by_title(store: Store, title: str | None, options: Options) -> Calibrated | None:
-    """With no `title`, it is of the rubric that judged last, if any has."""
+    """With no `title`, it is of the rubric that judged last, passing over the latest few if they have no pairs."""
     in_use = rubrics_in_use(store)
-    if not (title := title or next(iter(in_use), None)):
-        return None
-    if title not in in_use:
+    if title and title not in in_use:
         raise NotFound(f"Nothing here was judged by a rubric called {title[:200]!r}.", code="rubric_not_found")
-    resolved = Resolved(versions.held(store, in_use[title]), origin=None)
-    return Calibrated(sorted(in_use, key=str.casefold), title, calibration_of(store, resolved, options))
+    latest = None
+    for each in [title] if title else list(in_use)[:MAX_TRIED]:
+        resolved = Resolved(versions.held(store, in_use[each]), origin=None)
+        found = Calibrated(sorted(in_use, key=str.casefold), each, calibration_of(store, resolved, options))
+        if found.calibration.pairs:
+            return found
+        latest = latest or found
+    return latest

@@ -44,6 +44,11 @@ class Page(NamedTuple):
     number: int
     last: int
 
+    @property
+    def before(self) -> int:
+        """How many cases the earlier pages hold."""
+        return (self.number - 1) * CASES_PER_PAGE
+
 
 class Comparison:
     """`diff` has no `cases`, and `names` are the criteria's, by id."""
@@ -74,7 +79,7 @@ class Comparison:
         listed = self._entries.get(of_class, [])
         last = max(1, math.ceil(len(listed) / CASES_PER_PAGE))
         if not 1 <= number <= last:
-            raise NotFound(f"These cases end on page {last:,}.", code="page_not_found")
+            raise NotFound(f"These cases start on page 1 and end on page {last:,}.", code="page_not_found")
         entries = listed[(number - 1) * CASES_PER_PAGE : number * CASES_PER_PAGE]
         old = self._read(self._base, [entry.base for entry in entries])
         new = self._read(self._head, [entry.head for entry in entries])

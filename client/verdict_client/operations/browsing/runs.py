@@ -35,7 +35,9 @@ class Picks(NamedTuple):
 
 
 def picks(store: Store, base_id: str | None, head_id: str | None) -> Picks:
-    """The head defaults to the newest run, and the base to the one before the head."""
+    """They default to the last diff's. Failing that, the head is the newest run, and the base the one before it."""
+    if not (base_id or head_id):
+        base_id, head_id = browsing.last_diff(store) or (None, None)
     base, head = (summary_of(store, each) if each else None for each in (base_id, head_id))
     recent = recent_runs(store, MAX_OFFERED).items
     head = head or _first_but(base, recent)

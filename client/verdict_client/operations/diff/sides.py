@@ -1,7 +1,7 @@
 """Gets a run for each side of a diff, with as few calls as will do."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -18,7 +18,7 @@ from verdict_client.operations.runs.results import plan_under
 from verdict_client.operations.runs.run import Runner
 from verdict_client.records import Run
 from verdict_client.store.database import Store
-from verdict_client.store.runs import cases_of, summary_of
+from verdict_client.store.runs import cases_of, note_diff, summary_of
 from verdict_shared.errors import InvalidInput
 
 
@@ -60,6 +60,8 @@ def run_sides(
     """Every file is checked before the first call."""
     if source is None and not (base.run and head.run):
         raise InvalidInput("Name the cases to judge, with -d. Only two run_… ids need none.")
+    if runner.rerun and base.run and head.run:
+        warn(["both sides are finished runs, so nothing is judged again. To rerun, name rubrics instead."])
     causes = rubric_causes(base.plan, head.plan)
     old_cases = new_cases = None
     if source:
@@ -89,6 +91,8 @@ def run_sides(
     new = _run(runner, head, new_cases, seed)
     if old_labels and new_labels:
         old, new = _relabelled(runner, old, old_labels), _relabelled(runner, new, new_labels)
+    with suppress(InvalidInput):  # only a page's default depends on it
+        note_diff(runner.store, old, new)
     return Sides(old, new, new_cases)
 
 

@@ -3,13 +3,14 @@
 from litestar import Litestar, Router, get
 from litestar.datastructures import State
 
+from verdict_client.desk.desk import MAX_BODY_BYTES
 from verdict_client.desk.faults import server_fault
 from verdict_client.web.serve import openapi
 from verdict_client.web.serve.agents import Agents
 from verdict_client.web.serve.calls import Call, Service, admit
 from verdict_client.web.serve.problems import problem_reply
 from verdict_client.web.serve.routes import batches, evaluations, inbox, rubrics
-from verdict_client.web.serve.wire import MAX_BODY_BYTES, Health
+from verdict_client.web.serve.wire import Health
 
 
 def create_app(service: Service) -> Litestar:

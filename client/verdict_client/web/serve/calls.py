@@ -19,7 +19,7 @@ from verdict_client.store.receipts import Receipt
 from verdict_client.web.serve.door import Door
 from verdict_client.web.serve.lanes import Lanes
 from verdict_client.web.serve.wire import Accepted, Order
-from verdict_shared.errors import Conflict
+from verdict_shared.errors import Conflict, InvalidInput
 from verdict_shared.wire.base import CURSOR_PATTERN, IDEMPOTENCY_KEY_PATTERN, MAX_PAGE
 from verdict_shared.wire.bodies import decode_body, invalid_body
 
@@ -108,10 +108,20 @@ class Call(Request[Any, Any, Any]):
             self.service.in_hand.difference_update(held)
 
 
-async def admit(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+async def admit(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
     """A guard, so that a stranger's body is never read."""
     call = Call(connection.scope)
     call.state.desk = await call.lanes.quick.run(call.service.door.desk_for, call.method, dict(call.headers))
+    _refuse_unknown_parameters(call, handler)
+
+
+def _refuse_unknown_parameters(call: Call, handler: BaseRouteHandler) -> None:
+    """A misspelt filter would otherwise list everything. It is not repeated, as it may be a key."""
+    declared = handler.parsed_fn_signature.parameters.values()
+    known = [each.name for each in declared if isinstance(each.kwarg_definition, QueryParameter)]
+    if set(call.query_params) - set(known):
+        takes = f"takes only {', '.join(known)}" if known else "takes nothing"
+        raise InvalidInput(f"In its query, this route {takes}.", code="invalid_request")
 
 
 def accepted(receipt: Receipt, url: str) -> Response[Any]:

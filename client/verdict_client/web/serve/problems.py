@@ -8,8 +8,8 @@ import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
+from verdict_client.desk.desk import MAX_BODY_BYTES
 from verdict_client.desk.faults import for_strangers
-from verdict_client.web.serve.wire import MAX_BODY_BYTES
 from verdict_shared.errors import InvalidInput, NotFound, Problem, TooLarge, VerdictError
 from verdict_shared.wire.bodies import invalid_body
 from verdict_shared.wire.messages import in_words

@@ -12,8 +12,6 @@ from verdict_client.operations.inbox import InboxItem
 from verdict_client.operations.rating import MAX_COMMENT_CHARS, MAX_RATER_CHARS
 from verdict_shared.wire.base import Reply, Request
 
-MAX_BODY_BYTES = 32_000_000
-
 Rubric = Annotated[
     str | dict[str, Any],
     Meta(description="A name that `GET /v1/rubrics` lists, a locked rubric's `id`, a version's id, or a whole rubric."),

@@ -18,6 +18,13 @@ document.addEventListener("keydown", (event) => {
   else control.focus();
 });
 
+// The browser's error page would take the comment with it.
+document.addEventListener("submit", (event) => {
+  if (document.getElementById("live").dataset.state !== "Offline") return;
+  event.preventDefault();
+  document.getElementById("offline")?.removeAttribute("hidden");
+});
+
 if (filter) {
   const wanted = () => filter.value.trim().toLowerCase();
   filter.addEventListener("input", () => {
