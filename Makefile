@@ -8,7 +8,7 @@ demo: .venv/installed
 	@$(BIN)/python examples/control-plane/demo.py
 
 test: .venv/installed-dev lint
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -15,6 +15,12 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 PROVIDERS = ("TYPESAFE_", "CLOUDFLARE_", "OPENROUTER_", "OPENAI_", "INCEPTION_", "SYSTEMONE_", "ANTHROPIC_")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait on a server or an install."""
+    return len(os.sched_getaffinity(0)) + 1 if hasattr(os, "sched_getaffinity") else None
+
+
 def pytest_collection_finish():
     """By now every library is imported, and each full collection would walk them all again."""
     gc.freeze()

@@ -257,6 +257,7 @@ def test_a_tenants_store_in_postgresql_is_followed_and_rated(verdict, postgres, 
     database = postgres.new_database()
     write_rubric(yes_no("polite", {"type": "human"}), aggregation={"passThreshold": 50})
     evaluate("rubric.json", "Another tenant's", store=database)
+    verdict("serve key create --tenant acme --name helpdesk --store", database)
     with watching("--store", database, "--tenant", "acme") as url:
         page.goto(f"{url}/inbox")
         expect(page.get_by_text("All caught up")).to_be_visible()

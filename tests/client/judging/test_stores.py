@@ -57,6 +57,7 @@ def test_processes_that_start_and_rate_at_once_lose_nothing(place):
 def test_a_tenant_sees_only_its_own(verdict, place):
     write_rubric(criterion("a", {"type": "human"}))
     found = evaluate("rubric.json", "text", store=place).id
+    verdict("serve key create --tenant other --name theirs --store", place)
     assert verdict.json("inbox --tenant other --store", place) == []
     verdict(f"rate {found} a 5 --rater ada --tenant other --store", place, exit_code=2)
     assert verdict.json("inbox --tenant default --store", place)[0]["evaluationId"] == found
