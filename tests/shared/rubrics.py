@@ -53,8 +53,13 @@ def problems_of(source, file="rubric.yaml"):
 
 
 def everything():
-    """The frozen form of the golden rubric that uses every key."""
+    """The frozen form of the golden rubric that uses every key, apart from those of `deciding`."""
     return json.loads((GOLDEN / "everything.frozen").read_bytes())
+
+
+def deciding():
+    """The frozen form of the golden rubric that has fields, outcomes and rules."""
+    return json.loads((GOLDEN / "deciding.frozen").read_bytes())
 
 
 def places(value, path=()):

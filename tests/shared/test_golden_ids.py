@@ -6,7 +6,7 @@ Each `.frozen` file was written from the format's rules, not by the product. Its
 import pytest
 from blake3 import blake3
 
-from tests.shared.rubrics import GOLDEN, everything, places, version_of
+from tests.shared.rubrics import GOLDEN, deciding, everything, places, version_of
 from verdict_shared.documents.json_schema import json_schema
 from verdict_shared.rubric.frozen import open_version
 from verdict_shared.rubric.schema import Rubric
@@ -16,6 +16,7 @@ IDS = {
     "defaults": "rv_ad624827eb4fb9638fddada5e0c90e54b573f373",
     "everything": "rv_7c1f286d4c61e306af29c509d5d1290c03d5fee7",
     "spellings": "rv_5cc7c966224e5696ea6fda731b72ce44024404ed",
+    "deciding": "rv_426d2584e7fa3f34dd7b8d6b3cc9e0f8717e4ab4",
 }
 
 
@@ -38,7 +39,7 @@ def test_a_stored_golden_version_still_opens_and_pulls(name):
 
 def test_the_golden_rubrics_use_every_key_of_every_section():
     schema = json_schema(Rubric)
-    mappings = [everything() | {"id": "dropped"}, *(value for _, value in places(everything()) if type(value) is dict)]
+    mappings = [value for _, value in places([everything() | {"id": "dropped"}, deciding()]) if type(value) is dict]
     for section in [schema, *schema["$defs"].values()]:
         kind = {key: rule["const"] for key, rule in section["properties"].items() if "const" in rule}
         keys = section["properties"].keys()

@@ -102,7 +102,8 @@ class _Attempt:
         if work.evidence:  # a page or a file may have changed, and all the answers must be about one thing
             self.evidence, self.is_evidence_saved = msgspec.json.decode(work.evidence, type=Evidence), True
         else:
-            self.evidence = read_inputs(msgspec.json.decode(work.inputs), self.desk.reach)
+            fields = self.resolved.version.rubric.fields
+            self.evidence = read_inputs(msgspec.json.decode(work.inputs), self.desk.reach, fields)
 
     def _save(self, answers: Answers) -> None:
         self.answers = answers
@@ -115,7 +116,8 @@ class _Attempt:
 
     def _save_progress(self, connection: Connection) -> None:
         is_wanted = self.evidence.exhibits and not self.is_evidence_saved
-        evidence = msgspec.json.encode({"exhibits": self.evidence.exhibits}) if is_wanted else None
+        parts = {"exhibits": self.evidence.exhibits, "of_fields": self.evidence.of_fields}
+        evidence = msgspec.json.encode(parts) if is_wanted else None
         jobs.save_progress(connection, self.job.id, self.answers, evidence)
 
     def _postpone(self, connection: Connection, job: StoredJob) -> None:

@@ -34,4 +34,5 @@ class Desk:
 
     def judge(self, resolved: Resolved, inputs: Inputs, dispatcher: Dispatcher | None = None) -> Judged:
         """Keeps nothing."""
-        return judge_evidence(resolved, read_inputs(inputs, self.reach), dispatcher or Dispatcher())
+        evidence = read_inputs(inputs, self.reach, resolved.version.rubric.fields)
+        return judge_evidence(resolved, evidence, dispatcher or Dispatcher())

@@ -37,7 +37,8 @@ _MOST_NEAR_MISSES = 5
 def evaluate(visit: Visit, resolved: Resolved, inputs: Inputs) -> Evaluation:
     vet_rubric(resolved)
     judged = visit.desk.judge(resolved, inputs, Dispatcher(stop=visit.stop))
-    visit.warn(near_misses(inputs)[:_MOST_NEAR_MISSES])
+    if not resolved.version.rubric.fields:
+        visit.warn(near_misses(inputs)[:_MOST_NEAR_MISSES])
     try:
         keep(visit.desk.store, judged)
     except InvalidInput as error:  # the answer is paid for, so the caller still gets it

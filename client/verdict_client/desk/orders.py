@@ -107,7 +107,7 @@ def _vetted(desk: Desk, resolved: Resolved, subjects: Mapping[str, Inputs], shar
             if not listed(own):
                 raise InvalidInput("There is nothing to judge. Give at least one input.")
             whole[name] = [*listed(own), *listed(shared)]
-            vet_inputs(whole[name], desk.reach)
+            vet_inputs(resolved, whole[name], desk.reach)
         except InvalidInput as error:
             raise type(error)(f"Subject {name!r}: {error.message}", code=error.code) from None
     return whole
@@ -128,7 +128,7 @@ def _judge_batch(desk: Desk, resolved: Resolved, subjects: Mapping[str, Inputs])
 
 
 def _queue_one(desk: Desk, resolved: Resolved, inputs: Inputs) -> _Draft:
-    vet_inputs(inputs, desk.reach)
+    vet_inputs(resolved, inputs, desk.reach)
     job = _job(resolved, new_id("ev"))
     return _Draft(job.id, [job.id], lambda connection: _add_jobs(connection, [(job, inputs)]))
 

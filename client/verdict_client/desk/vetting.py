@@ -8,6 +8,7 @@ from contextlib import suppress
 from verdict_client.desk.rubrics import BROUGHT
 from verdict_client.engine.inputs.addresses import require_public
 from verdict_client.engine.inputs.fetching import checked_url, within
+from verdict_client.engine.inputs.fields import as_field_inputs
 from verdict_client.engine.inputs.given import as_record, listed
 from verdict_client.engine.inputs.reading import check_inputs
 from verdict_client.engine.outlook import refusals
@@ -29,9 +30,10 @@ def vet_rubric(resolved: Resolved) -> None:
                 raise NotAllowed(f"{name}: {error.message}.", code=error.code)
 
 
-def vet_inputs(inputs: Inputs, reach: Reach) -> None:
-    check_inputs(inputs, reach)
-    for number, item in enumerate(map(as_record, listed(inputs)), start=1):
+def vet_inputs(resolved: Resolved, inputs: Inputs, reach: Reach) -> None:
+    fields = resolved.version.rubric.fields
+    check_inputs(inputs, reach, fields)
+    for number, item in enumerate(map(as_record, listed(as_field_inputs(inputs, fields))), start=1):
         if isinstance(item, UrlInput):
             try:
                 _vet_address(item.url, reach)

@@ -9,11 +9,11 @@ class Carrier:
 
     def __init__(self, old: Plan, new: Plan) -> None:
         before = {seat.key: (question, seat) for question, seat in old.every_seat()}
-        same_language = old.version.rubric.language == new.version.rubric.language
+        same_setting = _setting(old) == _setting(new)
         self._seats: set[str] = set()
         self._answer_keys: set[str] = set()
         for question, seat in new.every_seat():
-            if same_language and seat.key in before:
+            if same_setting and seat.key in before:
                 old_question, old_seat = before[seat.key]
                 same_judge = (old_seat.identity, old_seat.instructions) == (seat.identity, seat.instructions)
                 if same_judge and old_question.wording == question.wording:
@@ -34,3 +34,9 @@ class Carrier:
             rejection=answers.rejection,
             fetched=answers.fetched,
         )
+
+
+def _setting(plan: Plan) -> tuple[object, ...]:
+    """What every judge is shown, beside its question."""
+    rubric = plan.version.rubric
+    return rubric.language, [field.key for field in rubric.fields]

@@ -47,7 +47,12 @@ def server_hash(plan: Plan) -> str | None:
 
 
 def questions_sent(plan: Plan) -> list[SentQuestion]:
-    return [
+    companions = [
+        SentQuestion(seat=f"{seat.key}#evidence", kind="choice", instructions=each.evidence_text_for(seat), options=())
+        for each, seat in plan.every_seat()
+        if each.criterion.evidence and isinstance(seat.judge, DecisionJudge)
+    ]
+    return companions + [
         SentQuestion(
             seat=seat.key,
             kind=question.kind,

@@ -35,6 +35,11 @@ class Question:
         parts = (self.context, self.criterion.name, self.criterion.description, seat.instructions)
         return "\n\n".join(part.strip() for part in parts if part and part.strip()) or self.criterion.id
 
+    def evidence_text_for(self, seat: Seat) -> str:
+        """The companion question, whose options are the sentences of the `evidence` field."""
+        lead = f"Which sentence of `{self.criterion.evidence}` best shows the answer to the question below?"
+        return f"{lead}\n\n{self.text_for(seat)}"
+
     def every_seat(self) -> Iterator[Seat]:
         return (seat for top in self.seats for seat in top.walk())
 
@@ -42,7 +47,8 @@ class Question:
     def wording(self) -> tuple[object, ...]:
         """All that a judge is shown of it. An answer holds for as long as this, and its judge, stay the same."""
         own = self.criterion
-        return self.context, own.name, own.description, self.scale, own.anchors, own.levels, own.choices, own.inputs
+        offered = self.scale, own.anchors, own.levels, own.choices
+        return self.context, own.name, own.description, *offered, own.inputs, own.evidence
 
 
 def question_of(rubric: Rubric, criterion: Criterion, seating: Seating) -> Question:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from verdict_client.engine.calls.errand import Errand
 from verdict_client.engine.inputs.evidence import Evidence
-from verdict_client.engine.judges.decision import judge_together
+from verdict_client.engine.judges.decision import in_requests, judge_together
 from verdict_client.engine.judges.llm import judge_llm
 from verdict_client.engine.judges.rules import Rule, judge_by_rule
 from verdict_client.engine.matching import Matcher
@@ -64,10 +64,9 @@ class Sitting:
 
     def _decisions(self, judge: DecisionJudge, view: Evidence, asks: Sequence[Ask]) -> Iterator[Request]:
         decider = decider_for(judge, self._permissions)
-        size = decider.max_questions or len(asks)
-        for start in range(0, len(asks), size):
-            some = asks[start : start + size]
-            yield Request(some, functools.partial(judge_together, decider, judge.provider, some, view.for_models))
+        seen = view.for_models, self._plan.version.rubric.language
+        for some in in_requests(asks, decider.max_questions):
+            yield Request(some, functools.partial(judge_together, decider, judge.provider, some, *seen))
 
     def _ask_alone(self, judge: LlmJudge | HttpBenchmark, ask: Ask, view: Evidence, errand: Errand) -> list[Answer]:
         question = ask.question

@@ -42,7 +42,7 @@ def require_rankable(resolved: Resolved, subjects: Mapping[str, Inputs]) -> None
 def judge_subjects(resolved: Resolved, subjects: Mapping[str, Inputs], reach: Reach = OWN_INPUTS) -> dict[str, Judged]:
     """Every subject is read before any judge is asked."""
     require_rankable(resolved, subjects)
-    evidence = {name: read_inputs(inputs, reach) for name, inputs in subjects.items()}
+    evidence = {name: read_inputs(inputs, reach, resolved.version.rubric.fields) for name, inputs in subjects.items()}
     dispatcher = Dispatcher(calls_at_once=1)
     with ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:
         try:

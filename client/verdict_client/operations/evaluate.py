@@ -39,7 +39,8 @@ def judge(
 
     `allow` lists the endpoints that a version from a server may use, and defaults to VERDICT_ALLOW.
     """
-    return judge_evidence(resolved, read_inputs(inputs, OWN_INPUTS), dispatcher or Dispatcher(), allow)
+    evidence = read_inputs(inputs, OWN_INPUTS, resolved.version.rubric.fields)
+    return judge_evidence(resolved, evidence, dispatcher or Dispatcher(), allow)
 
 
 def judge_evidence(

@@ -1,17 +1,21 @@
 """What judging takes and gives. These stay on the caller's machine: no wire type can carry one."""
 
-from verdict_client.records.answers import Answer, Answers, Label, Model, Vote
+from verdict_client.records.answers import Answer, Answers, Highlight, Label, Model, Vote
 from verdict_client.records.base import Fault, Record, new_id
 from verdict_client.records.evaluations import (
+    REVIEW_SEAT,
     Aggregate,
     CheckResult,
     CriterionResult,
     Evaluation,
     GateResult,
     Rating,
+    Review,
     Usage,
     Wait,
     every_rating,
+    owed_by_people,
+    ruled_outcome,
 )
 from verdict_client.records.inputs import (
     FileInput,
@@ -28,6 +32,7 @@ from verdict_client.records.runs import Agreement, Case, CaseNote, Conditions, J
 from verdict_shared.wire.hub import LabelSource, Split
 
 __all__ = [
+    "REVIEW_SEAT",
     "Aggregate",
     "Agreement",
     "Answer",
@@ -42,6 +47,7 @@ __all__ = [
     "Fault",
     "FileInput",
     "GateResult",
+    "Highlight",
     "ImageInput",
     "Input",
     "Inputs",
@@ -55,6 +61,7 @@ __all__ = [
     "Model",
     "Rating",
     "Record",
+    "Review",
     "Run",
     "SentQuestion",
     "Split",
@@ -66,4 +73,6 @@ __all__ = [
     "YouTubeInput",
     "every_rating",
     "new_id",
+    "owed_by_people",
+    "ruled_outcome",
 ]  # fmt: skip

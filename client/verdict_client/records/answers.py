@@ -17,6 +17,15 @@ class Model(Record, frozen=True, kw_only=True, order=True):
     answered: str
 
 
+class Highlight(Record, frozen=True, kw_only=True):
+    """The sentence of a `field` that best shows an answer, or the `error` that says why there is none."""
+
+    field: str
+    sentence: str | None = None
+    probability: float | None = None
+    error: str | None = None
+
+
 class Answer(Record, frozen=True, kw_only=True, omit_defaults=True):
     """What one judge said, or its `fault`.
 
@@ -30,6 +39,7 @@ class Answer(Record, frozen=True, kw_only=True, omit_defaults=True):
     label: Label | None = None
     detail: str | None = None
     quotes: tuple[str, ...] = ()
+    evidence: Highlight | None = None
     model: Model | None = None
     fault: Fault | None = None
 

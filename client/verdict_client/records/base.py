@@ -8,7 +8,7 @@ import msgspec
 from verdict_shared.errors import VerdictError
 
 
-def new_id(prefix: Literal["ev", "run", "batch"]) -> str:
+def new_id(prefix: Literal["ev", "run", "batch", "dec", "flow"]) -> str:
     return f"{prefix}_{secrets.token_hex(12)}"
 
 

@@ -1,12 +1,17 @@
 """One set of inputs, scored."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
 
-from verdict_client.records.answers import Model
+from verdict_client.records.answers import Highlight, Model
 from verdict_client.records.base import Record
+from verdict_shared.rubric.outcomes import OUTCOME
+
+# Where a reviewer's vote is kept. A judge's seat always holds a slash.
+REVIEW_SEAT = "review"
 
 
 class Rating(Record, frozen=True, kw_only=True):
@@ -22,6 +27,7 @@ class Rating(Record, frozen=True, kw_only=True):
     rater: str | None = None
     value: float | None = None
     score: float | None = None
+    unsnapped: float | None = None
     choice: str | None = None
     confidence: float | None = None
     provider_confidence: float | None = None
@@ -29,6 +35,7 @@ class Rating(Record, frozen=True, kw_only=True):
     model: Model | None = None
     detail: str | None = None
     quotes: tuple[str, ...] = ()
+    evidence: Highlight | None = None
     error: str | None = None
     members: tuple["Rating", ...] = ()
 
@@ -41,11 +48,11 @@ def every_rating(ratings: Iterable[Rating]) -> Iterator[Rating]:
 
 
 class Wait(Record, frozen=True, kw_only=True):
-    """Ratings that people still owe a criterion or a check. With no `raters`, anyone may give them."""
+    """Ratings that people still owe a criterion, a check or the `outcome`. With no `raters`, anyone may give them."""
 
     criterion: str
     seat: str
-    reason: Literal["human_judge", "low_confidence"]
+    reason: Literal["human_judge", "low_confidence", "review"]
     needed: int
     raters: tuple[str, ...]
     rated_by: tuple[str, ...]
@@ -58,17 +65,22 @@ class Wait(Record, frozen=True, kw_only=True):
 
 
 class CriterionResult(Record, frozen=True, kw_only=True):
-    """`confidence` and `probabilities` are the decision models', and are kept when a person answers in their place."""
+    """`confidence` and `probabilities` are the decision models', and are kept when a person answers in their place.
+
+    `unsnapped` is what rules compare: the probability of a yes, or the score before it is snapped to the scale.
+    """
 
     id: str
     name: str
     status: Literal["scored", "pending", "error", "excluded"]
     score: float | None = None
+    unsnapped: float | None = None
     normalized: float | None = None
     label: str | None = None
     choice: str | None = None
     confidence: float | None = None
     probabilities: dict[str, float] | None = None
+    evidence: Highlight | None = None
     error: str | None = None
     ratings: tuple[Rating, ...] = ()
 
@@ -112,13 +124,36 @@ class Usage(Record, frozen=True, kw_only=True):
     input_tokens: int = 0
 
 
+class Review(Record, frozen=True, kw_only=True):
+    """A person's word on the outcome that was `ruled`. The evaluation's own `outcome` is then theirs."""
+
+    rater: str
+    ruled: str
+    agreed: bool
+    comment: str | None
+    at: datetime
+
+
+_FOR_REVIEW = Wait(
+    criterion=OUTCOME, seat=REVIEW_SEAT, reason="review", needed=1, raters=(), rated_by=(), instructions=None
+)
+
+
 class Evaluation(Record, frozen=True, kw_only=True):
-    """One set of inputs, judged by one version. `error` says why the status is `failed`."""
+    """One set of inputs, judged by one version. `error` says why the status is `failed`.
+
+    `rule` is the index, from 0, of the rule that gave the `outcome`, and null for the fallback. There is no outcome
+    while an answer that a rule needs has an error or waits for a person.
+    """
 
     id: str
     version_id: str
     status: Literal["completed", "pending_human", "failed"]
     error: str | None
+    outcome: str | None = None
+    rule: int | None = None
+    needs_review: bool = False
+    review: Review | None = None
     aggregate: Aggregate
     criteria: tuple[CriterionResult, ...]
     checks: tuple[CheckResult, ...]
@@ -130,3 +165,13 @@ class Evaluation(Record, frozen=True, kw_only=True):
         """As `verdict eval --json` prints it."""
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return plain
+
+
+def owed_by_people(evaluation: Evaluation) -> tuple[Wait, ...]:
+    """What keeps it in the inbox: ratings, and then the review of its outcome."""
+    return (*evaluation.waiting, _FOR_REVIEW) if evaluation.needs_review else evaluation.waiting
+
+
+def ruled_outcome(evaluation: Evaluation) -> str | None:
+    """What the rules gave, whatever a reviewer made of it."""
+    return evaluation.review.ruled if evaluation.review else evaluation.outcome

@@ -1,6 +1,6 @@
 """What can be judged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,19 @@ BUILT_IN_TYPES = ("text", "json", "file", "image", "url", "youtube")
 # A str is always text, a Path is a file, and a mapping is JSON data unless its `type` is that of an input.
 InputLike = str | Path | Input | Mapping[str, Any]
 Inputs = InputLike | Sequence[InputLike]
+
+
+def is_object_of(written: Mapping[str, Any], field_keys: Collection[str]) -> bool:
+    """Whether a mapping gives a rubric's fields by their keys, rather than being one input with its `type`."""
+    if not isinstance(written.get("type"), str):
+        return True
+    # An input that is labelled or tagged as a field has keys of its own, and a field may be called `text` or `url`.
+    tags = written.get("tags")
+    names = [written.get("label"), *(tags if isinstance(tags, list | tuple) else ())]
+    if "type" not in field_keys and any(isinstance(name, str) and name in field_keys for name in names):
+        return False
+    is_json_input = written["type"] == "json" and written.keys() == {"type", "data"} and "type" not in field_keys
+    return not is_json_input and any(key in written for key in field_keys)
 
 
 def with_added_type(written: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -10,8 +10,10 @@ from verdict_shared.errors import InvalidInput, NotFound
 
 T = TypeVar("T")
 
-_PREFIXES = {"runs": "run", "evaluations": "ev", "batches": "batch"}
-_NOUNS = {"runs": "run", "evaluations": "evaluation", "batches": "batch"}
+_Table = Literal["runs", "evaluations", "batches", "decisions"]
+
+_PREFIXES = {"runs": "run", "evaluations": "ev", "batches": "batch", "decisions": "dec"}
+_NOUNS = {"runs": "run", "evaluations": "evaluation", "batches": "batch", "decisions": "decision"}
 
 
 def starting(prefix: str) -> tuple[str, str]:
@@ -19,9 +21,7 @@ def starting(prefix: str) -> tuple[str, str]:
     return prefix, f"{prefix}g"
 
 
-def only_row(
-    store: Store, table: Literal["runs", "evaluations", "batches"], columns: str, prefix: str
-) -> tuple[Any, ...]:
+def only_row(store: Store, table: _Table, columns: str, prefix: str) -> tuple[Any, ...]:
     rows, noun = [], _NOUNS[table]
     if store.exists() and re.fullmatch(f"{_PREFIXES[table]}_[0-9a-f]+", prefix):
         with store.connect() as connection:

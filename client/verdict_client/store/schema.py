@@ -97,4 +97,16 @@ STEPS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE TABLE workers (id TEXT PRIMARY KEY, beats INTEGER NOT NULL)",
     ),
+    (
+        # One row for each outcome that is marked for review. chosen is the reviewer's, and NULL until there is one.
+        """CREATE TABLE reviews (
+            evaluation_id TEXT PRIMARY KEY,
+            title TEXT NOT NULL,
+            ruled TEXT NOT NULL,
+            chosen TEXT
+        )""",
+        "CREATE INDEX reviews_by_title ON reviews (title, ruled, chosen)",
+        # The log of `decide`.
+        "CREATE TABLE decisions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, decision BLOB NOT NULL)",
+    ),
 )

@@ -24,8 +24,8 @@ def kind_keys(section: type[msgspec.Struct]) -> dict[str, str]:
 
     A benchmark is selected by two keys and msgspec has room for one tag, so its tag is "benchmark:METHOD".
     """
-    tag = section.__struct_config__.tag
-    return dict(zip(("type", "method"), tag.split(":"), strict=False)) if isinstance(tag, str) else {}
+    tag, key = section.__struct_config__.tag, section.__struct_config__.tag_field or "type"
+    return dict(zip((key, "method"), tag.split(":"), strict=False)) if isinstance(tag, str) else {}
 
 
 def show_path(path: KeyPath) -> str:

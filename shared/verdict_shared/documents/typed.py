@@ -146,7 +146,7 @@ def _items(node: Node, shorthand: tuple[str, str] | None, path: KeyPath, report:
 
 def _read_struct(node: Node, options: list[types.StructType], path: KeyPath, report: Report) -> Any:
     if isinstance(node, Scalar) and len(options) > 1:
-        raise expected("a mapping with a `type`", node)
+        raise expected(f"a mapping with {_a(next(iter(_selectors(options[0].cls))))}", node)
     pairs = read_pairs(node, path, report)
     section = _select(pairs, options)
     fields = {field.encode_name: field for field in section.fields}
@@ -165,18 +165,22 @@ def _read_struct(node: Node, options: list[types.StructType], path: KeyPath, rep
 
 
 def _select(pairs: dict[str, Node], options: list[types.StructType]) -> types.StructType:
-    """Narrow a union by `type`, and then by `method`."""
-    for key in ("type", "method"):
+    """Narrow a union by `type` and then by `method`, or by `op`."""
+    for key in ("type", "method", "op"):
         known = [_selectors(option.cls).get(key) for option in options]
         words = sorted({word for word in known if word})
         if not words:
-            break
+            continue
         if key not in pairs:
-            raise Unreadable(f"needs a `{key}`, one of: {', '.join(words)}")
+            raise Unreadable(f"needs {_a(key)}, one of: {', '.join(words)}")
         if (given := read_text(pairs[key])) not in words:
             raise Unreadable(f"unknown {key} {given[:100]!r}; {suggest(given, words)}")
         options = [option for option, word in zip(options, known, strict=True) if word == given]
     return options[0]
+
+
+def _a(key: str) -> str:
+    return f"{'an' if key[0] in 'aeiou' else 'a'} `{key}`"
 
 
 def _placeholder(kind: types.Type) -> Any:

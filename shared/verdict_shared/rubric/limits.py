@@ -7,6 +7,11 @@ MAX_CRITERIA = 500
 MAX_LEVELS = 10
 MAX_OPTIONS = 255
 MAX_SAMPLES = 25
+MAX_FIELDS = 100
+MAX_OUTCOMES = 255
+MAX_RULES = 500
+# Of one rule.
+MAX_CONDITIONS = 50
 
 # One judge, or one criterion's list, with panels and refs written out. Refs can otherwise multiply like YAML aliases.
 MAX_JUDGES = 100

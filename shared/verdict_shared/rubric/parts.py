@@ -18,7 +18,7 @@ Part = Literal["questions", "policy", "model", "meta"]
 SCHEME = 1
 
 _RUBRIC: dict[str, Part] = {
-    "aggregation": "policy",
+    **dict.fromkeys(("aggregation", "outcomes", "rules", "fallback"), "policy"),
     **dict.fromkeys(("name", "version", "description", "metadata"), "meta"),
 }
 _CRITERION: dict[str, Part] = {
@@ -26,6 +26,12 @@ _CRITERION: dict[str, Part] = {
     **dict.fromkeys(("weight", "threshold", "values", "optional", "rater"), "policy"),
 }
 _CHECK: dict[str, Part] = dict.fromkeys(("expect", "threshold", "action", "message"), "policy")
+# For each list: the key that tells its items apart, and the parts of their keys.
+_LISTS: dict[str, tuple[str, dict[str, Part]]] = {
+    "criteria": ("id", _CRITERION),
+    "checks": ("id", _CHECK),
+    "fields": ("key", {"label": "meta"}),
+}
 JUDGE_PARTS: dict[str, Part] = {
     "id": "meta",
     **dict.fromkeys(("minConfidence", "onLowConfidence", "escalateTo", "raters", "required", "combine"), "policy"),
@@ -62,12 +68,13 @@ def _digest(value: Any) -> bytes:
 
 
 def entries(document: dict[str, Any]) -> Iterator[Entry]:
-    """Each key of a rubric with its part. Criteria and checks are placed by id, so reordering them is one change."""
+    """Each key of a rubric with its part. Items of `_LISTS` are placed by name, so reordering them is one change."""
     for key, value in document.items():
-        if key in ("criteria", "checks"):
-            yield "questions", (key,), [item["id"] for item in value]
+        if key in _LISTS:
+            name_key, parts = _LISTS[key]
+            yield "questions", (key,), [item[name_key] for item in value]
             for item in value:
-                yield from _item_entries((key, item["id"]), item, _CRITERION if key == "criteria" else _CHECK)
+                yield from _item_entries((key, item[name_key]), item, parts)
         elif key == "judges":
             for name, judge in value.items():
                 yield from _judge_entries((key, name), judge)

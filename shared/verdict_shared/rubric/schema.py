@@ -10,7 +10,8 @@ from msgspec import Meta, field
 
 from verdict_shared.documents.sections import KeyPath, Range, Section, Share, Text
 from verdict_shared.rubric.judges import DecisionJudge, Judge, PanelJudge, RefJudge
-from verdict_shared.rubric.limits import MAX_CRITERIA, MAX_LEVELS, MAX_OPTIONS
+from verdict_shared.rubric.limits import MAX_CRITERIA, MAX_FIELDS, MAX_LEVELS, MAX_OPTIONS, MAX_OUTCOMES, MAX_RULES
+from verdict_shared.rubric.outcomes import Outcome, Rule
 from verdict_shared.rubric.scales import NumericScale, Scale
 
 Identifier = Annotated[
@@ -20,9 +21,24 @@ Identifier = Annotated[
         description="up to 100 letters, digits and underscores, not starting with a digit",
     ),
 ]
+FieldKey = Annotated[
+    str,
+    Meta(
+        pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,99}$(?!\n)",
+        description="up to 100 letters, digits, underscores and hyphens, starting with a letter or an underscore",
+    ),
+]
 CheckId = Annotated[str, Meta(min_length=1, max_length=100)]
 Rater = Literal["mean", "median", "trimmed_mean", "min", "max", "majority"]
 Method = Literal["weighted_mean", "weighted_sum", "mean", "median", "min", "max", "geometric_mean", "formula"]
+
+
+class Field(Section, frozen=True, kw_only=True):
+    """One named part of the input. Models are told its `key`, and people its `label`."""
+
+    key: FieldKey
+    label: str | None = None
+    required: bool = True
 
 
 class Level(Section, frozen=True, kw_only=True):
@@ -60,6 +76,7 @@ class Criterion(Section, frozen=True, kw_only=True):
     rater: Rater | None = None
     optional: bool = False
     inputs: tuple[Text, ...] = ()
+    evidence: Text | None = None
 
     @property
     def scored(self) -> bool:
@@ -126,6 +143,7 @@ class Rubric(Section, frozen=True, kw_only=True):
     description: str | None = None
     language: str | None = None
     context: str | None = None
+    fields: Annotated[tuple[Field, ...], Meta(max_length=MAX_FIELDS)] = ()
     scale: Scale = NumericScale(min=0.0, max=10.0)
     judges: dict[str, Judge] = field(default_factory=dict)
     default_judge: Judge = DecisionJudge()
@@ -134,10 +152,16 @@ class Rubric(Section, frozen=True, kw_only=True):
     input_schema: dict[str, Any] = field(default_factory=dict)
     criteria: Annotated[tuple[Criterion, ...], Meta(min_length=1, max_length=MAX_CRITERIA)]
     aggregation: Aggregation = Aggregation()
+    outcomes: Annotated[tuple[Outcome, ...], Meta(max_length=MAX_OUTCOMES)] = ()
+    rules: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
+    fallback: Text | None = None
     metadata: Any = None
 
     def scale_of(self, criterion: Criterion) -> Scale:
         return criterion.scale or self.scale
+
+    def outcome(self, key: str | None) -> Outcome | None:
+        return next((outcome for outcome in self.outcomes if outcome.key == key), None)
 
     def judges_of(self, criterion: Criterion) -> tuple[Judge, ...]:
         """The judges that each give this criterion a rating, as written (see `resolve`)."""

@@ -44,9 +44,10 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Evidence:
-    """The inputs that a judge may see."""
+    """The inputs that a judge may see. If they are `of_fields`, each one's label is a field's key."""
 
     exhibits: tuple[Exhibit, ...]
+    of_fields: bool = False
 
     @cached_property
     def text(self) -> str:
@@ -73,8 +74,21 @@ class Evidence:
 
     @property
     def documents(self) -> list[Any]:
-        """The data of the JSON inputs."""
-        return [exhibit.data for exhibit in self.exhibits if exhibit.type == "json"]
+        """The data of the JSON inputs. Fields are first of all one object."""
+        data = [exhibit.data for exhibit in self.exhibits if exhibit.type == "json"]
+        return [self._object, *data] if self.of_fields else data
+
+    @property
+    def for_schemas(self) -> tuple[Exhibit, ...]:
+        """What an `inputSchema` describes, if it is JSON."""
+        if not self.of_fields:
+            return self.exhibits
+        text = msgspec.json.encode(self._object).decode()
+        return (Exhibit(type="json", label=None, tags=(), text=text, data=self._object),)
+
+    @cached_property
+    def _object(self) -> dict[str | None, Any]:
+        return {each.label: each.data if each.type == "json" else each.text for each in reversed(self.exhibits)}
 
     def digest(self) -> str:
         """Changes whenever anything that a judge could see does."""
@@ -96,7 +110,7 @@ class Evidence:
     def named(self, names: Sequence[str]) -> "Evidence":
         """Only the inputs that have one of these labels or tags."""
         if chosen := tuple(exhibit for exhibit in self.exhibits if any(name in names for name in exhibit.names)):
-            return Evidence(chosen)
+            return Evidence(chosen, self.of_fields)
         present = _listed(name for exhibit in self.exhibits for name in exhibit.names)
         raise InvalidInput(
             f"no input has the label or tag {_listed(names, ' or ')}; the inputs have {present or 'none'}",

@@ -12,6 +12,7 @@ from blake3 import blake3
 from verdict_client.engine.inputs.added_types import broken, reader_of
 from verdict_client.engine.inputs.content import Content, Kind
 from verdict_client.engine.inputs.evidence import Evidence, Exhibit
+from verdict_client.engine.inputs.fields import as_field_inputs, fill
 from verdict_client.engine.inputs.files import content_of_file
 from verdict_client.engine.inputs.formats import exhibit_of, require_reader
 from verdict_client.engine.inputs.given import as_record, listed, name_of
@@ -21,6 +22,7 @@ from verdict_client.engine.permissions import Reach
 from verdict_client.records import FileInput, ImageInput, Input, Inputs, JsonInput, TextInput, UrlInput, YouTubeInput
 from verdict_client.records.inputs import AddedInput
 from verdict_shared.errors import InvalidInput, TooLarge
+from verdict_shared.rubric.schema import Field
 
 MAX_EVIDENCE_CHARS = 50_000_000
 MAX_INPUTS = 1_000
@@ -29,16 +31,21 @@ MAX_FETCHED_INPUTS = 50
 _FETCHED = (UrlInput, YouTubeInput, AddedInput)
 
 
-def read_inputs(inputs: Inputs, reach: Reach) -> Evidence:
-    return _gather(inputs, reach, _read)
+def read_inputs(inputs: Inputs, reach: Reach, fields: Sequence[Field] = ()) -> Evidence:
+    """With a rubric's `fields`, the evidence is those fields and nothing else."""
+    evidence = _gather(as_field_inputs(inputs, fields), reach, _read)
+    return fill(fields, evidence) if fields else evidence
 
 
-def check_inputs(inputs: Inputs, reach: Reach) -> str:
+def check_inputs(inputs: Inputs, reach: Reach, fields: Sequence[Field] = ()) -> str:
     """Refuse what can be refused without fetching, or extracting a PDF or HTML, and give a digest of the inputs.
 
     It changes whenever local content does. A fetched input counts by its record.
     """
-    return _gather(inputs, reach, _outline).digest()
+    outline = _gather(as_field_inputs(inputs, fields), reach, _outline)
+    if fields and not any(each.type == "image" and not (each.image or each.names) for each in outline.exhibits):
+        fill(fields, outline)  # not with an unnamed placeholder, which may yet turn out to be the object of fields
+    return outline.digest()
 
 
 def is_fetched(inputs: Inputs) -> bool:

@@ -52,10 +52,10 @@ class InputSchema:
 
     def check(self, evidence: Evidence) -> None:
         """Raises `InvalidInput` for the first JSON input that misses the schema."""
-        chars = sum(len(exhibit.text) for exhibit in evidence.exhibits if exhibit.type == "json")
+        chars = sum(len(exhibit.text) for exhibit in evidence.for_schemas if exhibit.type == "json")
         seconds = SCHEMA_SECONDS * (1 + chars / CHARS_PER_GRANT)
         _deadline.set(time.thread_time() + seconds)
-        for number, exhibit in enumerate(evidence.exhibits, start=1):
+        for number, exhibit in enumerate(evidence.for_schemas, start=1):
             if exhibit.type == "json" and (miss := self._first_miss(exhibit)):
                 place = f" at {show_path(tuple(miss.absolute_path))}" if miss.absolute_path else ""
                 # The message opens with the value, which may be huge, and ends with the cause.

@@ -20,7 +20,8 @@ def judge_jsonpath(judge: JsonPathBenchmark, evidence: Evidence) -> Answer:
     if not documents:
         named = f" with the label or tag {judge.input!r}" if judge.input else ""
         raise InvalidInput(f"there is no JSON input{named} to read {judge.path!r} from", code="no_matching_input")
-    found = _follow(documents[0], judge.path.split("."))
+    # A field that `input` names is read from its own root.
+    found = _follow(documents[-1 if evidence.of_fields and judge.input else 0], judge.path.split("."))
     if found is _MISSING:
         raise InvalidInput(f"the JSON input has no {judge.path!r}", code="missing_path")
     if isinstance(found, dict | list):

@@ -5,8 +5,11 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from verdict_client.engine.calls.errand import Errand
 from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.engine.judges.highlights import highlight_of, sentences_on_offer
 from verdict_client.engine.providers.protocol import Decider, Distribution, ModelQuestion
 from verdict_client.engine.wanted import Ask
 from verdict_client.records import Answer, Fault, Model
@@ -15,13 +18,49 @@ from verdict_client.records import Answer, Fault, Model
 _ROUNDING = 0.005
 
 
+def in_requests(asks: Sequence[Ask], most_questions: int | None) -> Iterator[list[Ask]]:
+    """As few as the provider allows. An answer and its evidence are never parted."""
+    some: list[Ask] = []
+    size = 0
+    for ask in asks:
+        questions = 2 if ask.question.criterion.evidence else 1
+        if some and most_questions and size + questions > most_questions:
+            yield some
+            some, size = [], 0
+        some.append(ask)
+        size += questions
+    yield some
+
+
 def judge_together(
-    decider: Decider, provider: str, asks: Sequence[Ask], evidence: Evidence, errand: Errand
+    decider: Decider, provider: str, asks: Sequence[Ask], evidence: Evidence, language: str | None, errand: Errand
 ) -> list[Answer]:
+    keyed = dict(zip(_keys(asks), asks, strict=True))
     questions = [
         ModelQuestion(key, ask.question.kind, ask.question.text_for(ask.seat), ask.question.options)
-        for key, ask in zip(_keys(asks), asks, strict=True)
+        for key, ask in keyed.items()
     ]
+    fields = {key: field for key, ask in keyed.items() if (field := ask.question.criterion.evidence)}
+    offered = {field: sentences_on_offer(evidence, field, language) for field in set(fields.values())}
+    # No key of a question ends like these, since a criterion's id has no dot.
+    companions = {
+        key: ModelQuestion(f"{key[:80]}.{number}.evidence", "choice", ask.question.evidence_text_for(ask.seat), options)
+        for number, (key, ask) in enumerate(keyed.items(), start=1)
+        if key in fields and len(options := offered[fields[key]]) > 1
+    }
+    given = ask_model(decider, provider, [*questions, *companions.values()], evidence, errand)
+    answers = dict(zip(keyed, given, strict=False))
+    chosen = dict(zip(companions, given[len(keyed) :], strict=True))
+    for key, field in fields.items():
+        highlight = highlight_of(field, offered[field], chosen.get(key))
+        answers[key] = msgspec.structs.replace(answers[key], evidence=highlight)
+    return list(answers.values())
+
+
+def ask_model(
+    decider: Decider, provider: str, questions: Sequence[ModelQuestion], evidence: Evidence, errand: Errand
+) -> list[Answer]:
+    """One request. Each answer has checked probabilities, or a fault."""
     decision = decider.decide(questions, evidence, errand)
     model = Model(asked=f"{provider}:{decider.model}", answered=(decision.model or decider.model)[:200])
     if len(decision.answers) != len(questions):

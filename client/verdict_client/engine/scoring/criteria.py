@@ -9,7 +9,7 @@ from verdict_client.engine.plan import Plan
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.distributions import by_name, confidence_of
 from verdict_client.engine.scoring.ratings import combine, counted, first_error, rate, votes_at
-from verdict_client.records import Answers, CheckResult, CriterionResult, Rating, Wait, every_rating
+from verdict_client.records import Answers, CheckResult, CriterionResult, Highlight, Rating, Wait, every_rating
 from verdict_shared.rubric.judges import HumanJudge
 from verdict_shared.rubric.levels import nearest_level
 
@@ -31,14 +31,13 @@ def score_criterion(question: Question, answers: Answers) -> CriterionResult:
         return msgspec.structs.replace(result, status="error", error=error)
     if any(rating.status == "pending" for rating in voices):
         return result
-    score, choice = combine(question, voices, question.rater)
+    score, choice, unsnapped = combine(question, voices, question.rater)
+    result = msgspec.structs.replace(result, status="scored", choice=choice, evidence=_evidence(question, voices))
     if score is None:
-        return msgspec.structs.replace(result, status="scored", choice=choice)
+        return result
     low, high = question.scale.bounds
     normalized, label = (score - low) / (high - low), nearest_level(question.levels, score).label
-    return msgspec.structs.replace(
-        result, status="scored", score=score, normalized=normalized, label=label, choice=choice
-    )
+    return msgspec.structs.replace(result, score=score, unsnapped=unsnapped, normalized=normalized, label=label)
 
 
 def score_checks(plan: Plan, answers: Answers) -> tuple[CheckResult, ...]:
@@ -83,6 +82,14 @@ def waits_of(question: Question, result: CriterionResult | CheckResult, answers:
                 rated_by=rated_by,
                 instructions=seat.instructions,
             )
+
+
+def _evidence(question: Question, voices: list[Rating]) -> Highlight | None:
+    """The surest that a model gives. That of a model which was overruled shows another answer."""
+    if not question.criterion.evidence:
+        return None
+    given = (rating.evidence for rating in every_rating(voices) if rating.evidence and rating.status == "scored")
+    return max(given, key=lambda each: each.probability or 0, default=None)
 
 
 def _of_decision_models(

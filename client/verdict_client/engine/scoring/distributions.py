@@ -30,6 +30,13 @@ def label_of(question: Question, shares: Sequence[float]) -> Label:
     return math.fsum(share * level.value for share, level in zip(shares, question.levels, strict=True))
 
 
+def unsnapped_of(question: Question, shares: Sequence[float]) -> float | None:
+    """The probability of a yes, or the expected value of the levels."""
+    if question.kind == "choice":
+        return None
+    return shares[1] if question.kind == "noul" else float(label_of(question, shares))
+
+
 def confidence_of(question: Question, shares: Sequence[float]) -> float:
     count, top = len(shares), max(shares)
     if question.kind == "choice":

@@ -1,5 +1,6 @@
 """From the answers at a seat to its ratings."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,8 +8,15 @@ from typing import NamedTuple
 import msgspec
 
 from verdict_client.engine.questions import Question
-from verdict_client.engine.scoring.distributions import by_name, confidence_of, falls_short, label_of, renormalised
-from verdict_client.engine.scoring.scales import RATERS, reaches, snap
+from verdict_client.engine.scoring.distributions import (
+    by_name,
+    confidence_of,
+    falls_short,
+    label_of,
+    renormalised,
+    unsnapped_of,
+)
+from verdict_client.engine.scoring.scales import RATERS, denoised, reaches, snap
 from verdict_client.engine.seats import Seat
 from verdict_client.records import Answer, Answers, Fault, Label, Rating, Vote
 from verdict_shared.rubric.judges import DecisionJudge, HumanJudge, PanelJudge
@@ -23,6 +31,7 @@ class Placed(NamedTuple):
 
     score: float | None
     choice: str | None
+    unsnapped: float | None
 
 
 def rate(question: Question, seat: Seat, answers: Answers) -> list[Rating]:
@@ -47,21 +56,24 @@ def first_error(ratings: Iterable[Rating]) -> str | None:
 def combine(question: Question, answers: Sequence[Rating | Placed], rater: Rater) -> Placed:
     """Normalising is linear and every answer is on one scale, so scores combine just as normalised scores do."""
     if len(answers) == 1:
-        return Placed(answers[0].score, answers[0].choice)
+        return Placed(answers[0].score, answers[0].choice, answers[0].unsnapped)
     option = None
     if question.kind == "choice":
         option = max(question.names, key=Counter(answer.choice for answer in answers).__getitem__)
         if rater == "majority" or not question.criterion.scored:
             return place(question, option)
-    scores = [answer.score for answer in answers if answer.score is not None]
-    return Placed(snap(question.scale, RATERS[rater](scores)), option)
+    score = snap(question.scale, RATERS[rater]([answer.score for answer in answers if answer.score is not None]))
+    exact = [answer.unsnapped for answer in answers if answer.unsnapped is not None]
+    if rater == "majority":  # exact values never repeat, but over half say yes just when the middle one does
+        return Placed(score, option, statistics.median_high(exact) if question.kind == "noul" else score)
+    return Placed(score, option, denoised(RATERS[rater](exact)))
 
 
-def place(question: Question, label: Label) -> Placed:
+def place(question: Question, label: Label, unsnapped: float | None = None) -> Placed:
     if not isinstance(label, str):
-        return Placed(snap(question.scale, label), None)
-    values = question.criterion.values
-    return Placed(snap(question.scale, values[label]) if values else None, label)
+        return Placed(snap(question.scale, label), None, denoised(label if unsnapped is None else unsnapped))
+    value = question.criterion.values.get(label)
+    return Placed(None if value is None else snap(question.scale, value), label, value)
 
 
 def votes_at(seat: Seat, judge: HumanJudge, answers: Answers) -> list[Vote]:
@@ -79,17 +91,15 @@ def _of_panel(question: Question, seat: Seat, panel: PanelJudge, answers: Answer
         return Rating(seat=seat.key, judge=seat.name, status="pending", members=members)
     # Each member has one voice, however many samples or people it stands for.
     voices = [combine(question, list(counted(ratings)), question.rater) for ratings in by_member]
-    score, choice = combine(question, voices, "majority" if question.kind == "choice" else panel.combine)
-    return Rating(seat=seat.key, judge=seat.name, score=score, choice=choice, members=members)
+    score, choice, unsnapped = combine(question, voices, "majority" if question.kind == "choice" else panel.combine)
+    return Rating(seat=seat.key, judge=seat.name, score=score, unsnapped=unsnapped, choice=choice, members=members)
 
 
 def _of_people(question: Question, seat: Seat, judge: HumanJudge, answers: Answers) -> list[Rating]:
     ratings = []
     for vote in votes_at(seat, judge, answers):
-        score, choice = place(question, vote.label)
-        ratings.append(
-            Rating(seat=seat.key, judge=seat.name, rater=vote.rater, score=score, choice=choice, detail=vote.comment)
-        )
+        placed = place(question, vote.label)._asdict()
+        ratings.append(Rating(seat=seat.key, judge=seat.name, rater=vote.rater, detail=vote.comment, **placed))
     if len(ratings) < judge.required:
         ratings.append(Rating(seat=seat.key, judge=seat.name, status="pending"))
     return ratings
@@ -104,12 +114,13 @@ def _of_answer(question: Question, seat: Seat, key: str, answers: Answers) -> Ra
     if label is None:
         error = answer.fault.message if answer.fault else "no answer"
         return Rating(seat=key, judge=seat.name, status="error", error=error, model=answer.model)
-    score, choice = place(question, label)
+    score, choice, unsnapped = place(question, label, answer.value if question.kind == "noul" else None)
     return Rating(
         seat=key,
         judge=seat.name,
         value=answer.value,
         score=score,
+        unsnapped=unsnapped,
         choice=choice,
         model=answer.model,
         detail=answer.detail,
@@ -118,15 +129,17 @@ def _of_answer(question: Question, seat: Seat, key: str, answers: Answers) -> Ra
 
 
 def _of_decision(question: Question, seat: Seat, answer: Answer, shares: Sequence[float]) -> Rating:
-    score, choice = place(question, label_of(question, shares))
+    score, choice, unsnapped = place(question, label_of(question, shares), unsnapped_of(question, shares))
     return Rating(
         seat=seat.key,
         judge=seat.name,
         score=score,
+        unsnapped=unsnapped,
         choice=choice,
         confidence=confidence_of(question, shares),
         provider_confidence=answer.provider_confidence,
         probabilities=by_name(question, shares),
+        evidence=answer.evidence,
         model=answer.model,
     )
 

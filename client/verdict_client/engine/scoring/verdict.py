@@ -1,12 +1,14 @@
 """From answers to an evaluation.
 
-Invariant: `passed` is never true while anything that it depends on has an error or waits for a person.
+Invariant: `passed` is never true, and no outcome is given, while anything that it depends on has an error or waits
+for a person.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from verdict_client.engine.plan import Plan
 from verdict_client.engine.scoring.criteria import aborts, score_checks, score_criterion, waits_of
+from verdict_client.engine.scoring.outcome import Ruling, rule_on
 from verdict_client.engine.scoring.total import total_of
 from verdict_client.records import (
     Aggregate,
@@ -19,6 +21,7 @@ from verdict_client.records import (
     Wait,
 )
 from verdict_shared.rubric.formula import FormulaError
+from verdict_shared.rubric.outcomes import TOTAL
 from verdict_shared.rubric.schema import Aggregation, Gate
 
 
@@ -30,11 +33,12 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
         criteria = plan.version.rubric.criteria
         results = {each.id: CriterionResult(id=each.id, name=each.name, status="excluded") for each in criteria}
         refused = answers.rejection or any(check.action != "flag" and check.passed is False for check in checks)
-        aggregate, waiting = Aggregate(passed=False if refused else None), tuple[Wait, ...]()
+        aggregate, waiting, ruling = Aggregate(passed=False if refused else None), tuple[Wait, ...](), Ruling()
     else:
         results = {name: score_criterion(question, answers) for name, question in plan.questions.items()}
         aggregate, total_error = _aggregate(plan, results, checks)
-        errors += _errors(plan, results)
+        ruling = _ruling(plan, results, aggregate, checks, answers)
+        errors += _errors(plan, results, ruling)
         errors += [f"aggregation: {total_error}"] if total_error else []
         asks = plan.asks_people and not errors  # no rating could complete it after an error
         waiting = tuple(_waits(plan, [*checks, *results.values()], answers)) if asks else ()
@@ -43,6 +47,10 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
         version_id=plan.version.id,
         status="failed" if errors else "pending_human" if waiting else "completed",
         error=errors[0] if errors else None,
+        outcome=ruling.outcome,
+        rule=ruling.rule,
+        needs_review=ruling.needs_review,
+        review=ruling.review,
         aggregate=aggregate,
         criteria=tuple(results.values()),
         checks=checks,
@@ -52,12 +60,30 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
     )
 
 
-def _errors(plan: Plan, results: Mapping[str, CriterionResult]) -> list[str]:
-    gated = {gate.criterion for gate in plan.version.rubric.aggregation.gates}
+def _ruling(
+    plan: Plan,
+    results: Mapping[str, CriterionResult],
+    aggregate: Aggregate,
+    checks: Sequence[CheckResult],
+    answers: Answers,
+) -> Ruling:
+    if not plan.version.rubric.outcomes:
+        return Ruling()
+    # A total may leave an error out, or count it as nothing, and no action should rest on that.
+    broken = [each.criterion for each in plan.counted if results[each.criterion.id].error]
+    total = aggregate.score if all(criterion.optional for criterion in broken) else None
+    ruling = rule_on(plan.version.rubric, results, total, checks, answers)
+    if TOTAL in ruling.lacking:
+        return ruling._replace(lacking=(*ruling.lacking, *(criterion.id for criterion in broken)))
+    return ruling
+
+
+def _errors(plan: Plan, results: Mapping[str, CriterionResult], ruling: Ruling) -> list[str]:
+    needed = {gate.criterion for gate in plan.version.rubric.aggregation.gates}.union(ruling.lacking)
     return [
         f"{name}: {result.error}"
         for name, result in results.items()
-        if result.error and (name in gated or not plan.questions[name].criterion.optional)
+        if result.error and (name in needed or not plan.questions[name].criterion.optional)
     ]
 
 

@@ -40,7 +40,7 @@ def pair_of(topic: Topic, question: Question, rating: Rating, said: Said | None,
     if labels is None or label is None:
         return None
     # A number is taken as it was written, so that this agreement is that of `verdict check`.
-    expected = place(question, label) if isinstance(label, str) else Placed(label, None)
+    expected = place(question, label) if isinstance(label, str) else Placed(label, None, label)
     return _pair(question, rating, expected, labels.source, by_escalation=False)
 
 

@@ -16,11 +16,13 @@ from verdict_shared.rubric.validation.common import check_inclusive_bounds, chec
 from verdict_shared.rubric.validation.refs import check_refs
 
 
-def check_judges(rubric: Rubric, report: Report) -> None:
+def check_judges(rubric: Rubric, report: Report) -> bool:
+    """Whether every ref can safely be followed."""
     for path, judge in rubric.written_judges():
         _check_own_keys(judge, path, report)
-    if check_refs(rubric, report):
+    if sound := check_refs(rubric, report):
         _check_assignments(rubric, report)
+    return sound
 
 
 def _check_own_keys(judge: Judge, path: KeyPath, report: Report) -> None:

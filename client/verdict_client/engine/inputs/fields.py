@@ -1,0 +1,80 @@
+"""Inputs as a rubric's fields: one exhibit for each that has a value, under its key."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import msgspec
+
+from verdict_client.engine.inputs.evidence import Evidence, Exhibit
+from verdict_client.engine.inputs.given import listed
+from verdict_client.engine.inputs.text import Caption, json_exhibit, text_exhibit
+from verdict_client.records import Inputs, JsonInput
+from verdict_client.records.inputs import InputLike, is_object_of
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.schema import Field
+
+
+def as_field_inputs(inputs: Inputs, fields: Sequence[Field]) -> Inputs:
+    """An object of fields is data whatever its `type`, and what else it holds is never looked at."""
+    keys = {field.key for field in fields}
+
+    def as_data(given: InputLike) -> InputLike:
+        if isinstance(given, Mapping) and is_object_of(given, keys):
+            return JsonInput({key: value for key, value in given.items() if key in keys})
+        return given
+
+    return list(map(as_data, listed(inputs))) if fields else inputs
+
+
+def fill(fields: Sequence[Field], evidence: Evidence) -> Evidence:
+    """An exhibit is the field that labels or tags it, else an object of fields, else the only field that there is."""
+    keys = dict.fromkeys(field.key for field in fields)
+    given: dict[str, list[Exhibit]] = {}
+    givers: dict[str, str] = {}
+    for exhibit in evidence.exhibits:
+        for key, value in _values_in(exhibit, keys):
+            # One input may be several exhibits, as a page is with its screenshot.
+            if givers.setdefault(key, exhibit.source) != exhibit.source:
+                raise _refusal(f"The field {key!r} is given by both {givers[key]} and {exhibit.source}. Keep one.")
+            given.setdefault(key, []).extend(filter(None, [_trimmed(value)]))
+    if lacking := [field.key for field in fields if field.required and not given.get(field.key)]:
+        subject = f"fields {_listed(lacking)} are" if len(lacking) > 1 else f"field {_listed(lacking)} is"
+        raise _refusal(f"The required {subject} missing or empty.")
+    if not (exhibits := tuple(exhibit for key in keys for exhibit in given.get(key, ()))):
+        raise _refusal(f"There is nothing to judge. Give a value for {_listed(keys, ' or ')}.")
+    return Evidence(exhibits, of_fields=True)
+
+
+def _values_in(exhibit: Exhibit, keys: Collection[str]) -> Iterator[tuple[str, Exhibit]]:
+    if key := next((name for name in exhibit.names if name in keys), None):
+        yield key, msgspec.structs.replace(exhibit, label=key, tags=())
+    elif isinstance(exhibit.data, dict):
+        for key in keys:
+            if (value := exhibit.data.get(key)) is not None:
+                caption = Caption(key, (), f"the field {key}")
+                yield key, text_exhibit(value, caption) if isinstance(value, str) else json_exhibit(value, caption)
+    elif exhibit.names:
+        return  # an unknown key
+    elif len(keys) == 1:
+        [key] = keys
+        yield key, msgspec.structs.replace(exhibit, label=key)
+    else:
+        raise _refusal(
+            f"This rubric has the fields {_listed(keys)}, and {exhibit.source} does not say which it is. "
+            "Give an object keyed by field, or label each input with its field."
+        )
+
+
+def _trimmed(exhibit: Exhibit) -> Exhibit | None:
+    """None for no value. An empty list or object is one, as the arguments of a call may be."""
+    if exhibit.type == "text" or isinstance(exhibit.data, str):
+        text = (exhibit.text if exhibit.type == "text" else exhibit.data).strip()
+        return msgspec.structs.replace(exhibit, type="text", text=text, data=msgspec.UNSET) if text else None
+    return None if exhibit.data is None else exhibit
+
+
+def _listed(keys: Collection[str], separator: str = ", ") -> str:
+    return separator.join(map(repr, keys))
+
+
+def _refusal(message: str) -> InvalidInput:
+    return InvalidInput(message, code="invalid_fields")

@@ -1,0 +1,78 @@
+"""From the criteria's results to an outcome.
+
+Invariant: a rule that cannot be decided ends the search, so neither a later rule nor the fallback stands in for it.
+"""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from verdict_client.engine.scoring.ratings import counted
+from verdict_client.records import REVIEW_SEAT, Answers, CheckResult, CriterionResult, Review
+from verdict_shared.rubric.outcomes import TOTAL, Condition, OptionCondition, Sure, Unsure
+from verdict_shared.rubric.schema import Rubric
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "gte": operator.ge,
+    "gt": operator.gt,
+    "lte": operator.le,
+    "lt": operator.lt,
+    "conf_gte": operator.ge,
+    "conf_lt": operator.lt,
+    "is": operator.eq,
+    "is_not": operator.ne,
+}
+
+
+class Ruling(NamedTuple):
+    """`lacking` are the criteria, or the total, for want of which a rule could not be decided."""
+
+    outcome: str | None = None
+    rule: int | None = None
+    needs_review: bool = False
+    review: Review | None = None
+    lacking: tuple[str, ...] = ()
+
+
+def rule_on(
+    rubric: Rubric,
+    results: Mapping[str, CriterionResult],
+    total: float | None,
+    checks: Sequence[CheckResult],
+    answers: Answers,
+) -> Ruling:
+    """`total` is None unless it is whole."""
+    ruling = _first_match(rubric, results, total)
+    if not (outcome := rubric.outcome(ruling.outcome)):
+        return ruling
+    # No rule can name a check, so this is how one keeps its hold.
+    if outcome.tone == "pass" and any(check.action != "flag" and not check.passed for check in checks):
+        return Ruling()
+    if not (votes := answers.votes.get(REVIEW_SEAT)):
+        return ruling._replace(needs_review=outcome.review)
+    vote = votes[-1]
+    review = Review(
+        rater=vote.rater, ruled=outcome.key, agreed=vote.label == outcome.key, comment=vote.comment, at=vote.at
+    )
+    return ruling._replace(outcome=str(vote.label), review=review)
+
+
+def _first_match(rubric: Rubric, results: Mapping[str, CriterionResult], total: float | None) -> Ruling:
+    for index, rule in enumerate(rubric.rules):
+        found = [(each, total if each.q == TOTAL else _observed(each, results[each.q])) for each in rule.when]
+        if lacking := tuple(condition.q for condition, value in found if value is None):
+            return Ruling(lacking=lacking)
+        if all(_COMPARISONS[condition.op](value, condition.value) for condition, value in found):
+            return Ruling(rule.then, index)
+    return Ruling(rubric.fallback)
+
+
+def _observed(condition: Condition, result: CriterionResult) -> str | float | None:
+    if result.status != "scored":
+        return None
+    if isinstance(condition, OptionCondition):
+        return result.choice
+    if isinstance(condition, Sure | Unsure):
+        # People who answer in an unsure model's place have settled it.
+        return 1.0 if all(rating.rater for rating in counted(result.ratings)) else result.confidence
+    return result.unsnapped
