@@ -1,0 +1,69 @@
+"""The rubrics that a project can start from. Each is `rubrics/NAME.yaml`, with its samples in `cases/NAME.jsonl`."""
+
+import json
+from importlib.resources import files
+from typing import Any
+
+from verdict_client.records import Record
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import NotFound
+from verdict_shared.rubric.reading import read_rubric
+
+# What the model that every template names is called with.
+KEY_VARIABLE = "TYPESAFE_API_KEY"
+
+
+class Template(Record, frozen=True, kw_only=True):
+    name: str
+    description: str | None
+    fields: list[str]
+    outcomes: list[str]
+
+
+class TemplateFile(Record, frozen=True, kw_only=True):
+    """`path` is where it goes in a project."""
+
+    path: str
+    text: str
+
+
+def list_templates() -> list[Template]:
+    rubrics = {name: read_rubric(rubric_of(name).text.encode()) for name in _names()}
+    return [
+        Template(
+            name=name,
+            description=rubric.description,
+            fields=[field.key for field in rubric.fields],
+            outcomes=[outcome.key for outcome in rubric.outcomes],
+        )
+        for name, rubric in rubrics.items()
+    ]
+
+
+def rubric_of(name: str) -> TemplateFile:
+    return _file(f"rubrics/{_known(name)}.yaml")
+
+
+def cases_of(name: str) -> TemplateFile:
+    return _file(f"cases/{_known(name)}.jsonl")
+
+
+def sample_of(name: str) -> dict[str, Any]:
+    """The fields of its first case, which is short enough to type."""
+    fields: dict[str, Any] = json.loads(cases_of(name).text.partition("\n")[0])["inputs"]
+    return fields
+
+
+def _names() -> list[str]:
+    found = (file.name for file in files(__package__).joinpath("rubrics").iterdir())
+    return sorted(name.removesuffix(".yaml") for name in found if name.endswith(".yaml"))
+
+
+def _known(name: str) -> str:
+    if name not in (names := _names()):
+        raise NotFound(f"There is no template {name[:100]!r}; {suggest(name, names)}", code="template_not_found")
+    return name
+
+
+def _file(path: str) -> TemplateFile:
+    return TemplateFile(path=path, text=files(__package__).joinpath(path).read_text(encoding="utf-8"))
