@@ -8,6 +8,7 @@ from verdict_client.analysis.labels import Levels
 from verdict_client.analysis.summary import Results
 from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split
 from verdict_shared.intervals import wilson
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
 
 # By criterion (None for the verdict), and by whether the answer agreed.
@@ -30,6 +31,7 @@ class Shares(Record, frozen=True, kw_only=True):
     """`answers` is over all of the criteria."""
 
     verdicts: Share
+    outcomes: Share
     answers: Share
     criteria: dict[str, Share]
 
@@ -60,8 +62,8 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     disagreements: tuple[Disagreement, ...]
 
     def shortfalls(self, minimum: float) -> list[str]:
-        """Verdicts and answers are each held to the minimum, if they have labels. Nothing to compare is no pass."""
-        shares = {"verdicts": self.verdicts.share, "answers": self.answers.share}
+        """Verdicts, outcomes and answers are each held to it, if they have labels. Nothing to compare is no pass."""
+        shares = {"verdicts": self.verdicts.share, "outcomes": self.outcomes.share, "answers": self.answers.share}
         if self.optional_errors:
             return ["an optional criterion has errors, so the agreement is not that of all the cases"]
         if all(share is None for share in shares.values()):
@@ -82,7 +84,7 @@ def report_agreement(run: Run, rubric: Rubric, results: Results) -> AgreementRep
             handed.append(case.id)
         if evaluation.error:
             failures.append(CaseNote(case=case.id, message=evaluation.error))
-        for criterion, labelled, judged, agreed in levels.compare(case.labels, evaluation):
+        for criterion, labelled, judged, agreed, _ in levels.compare(case.labels, evaluation):
             if judged is not None:
                 by_split[case.labels.split][criterion, agreed] += 1
                 if not agreed:
@@ -112,4 +114,9 @@ def _shares(rubric: Rubric, counts: _Counts) -> Shares:
         return Share.of(agreed, agreed + sum(counts[name, False] for name in names))
 
     names = [criterion.id for criterion in rubric.criteria]
-    return Shares(verdicts=share(None), answers=share(*names), criteria={name: share(name) for name in names})
+    return Shares(
+        verdicts=share(None),
+        outcomes=share(OUTCOME) if rubric.outcomes else share(),
+        answers=share(*names),
+        criteria={name: share(name) for name in names},
+    )

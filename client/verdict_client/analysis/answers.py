@@ -2,14 +2,30 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from verdict_client.analysis.labels import Levels, answer_of, verdict_word
 from verdict_client.analysis.summary import Results
-from verdict_client.records import CheckResult, CriterionResult, Evaluation, JudgedCase, Rating, Record, every_rating
+from verdict_client.analysis.words.outcomes import why_ruled
+from verdict_client.records import (
+    CheckResult,
+    CriterionResult,
+    Evaluation,
+    JudgedCase,
+    Rating,
+    Record,
+    every_rating,
+    ruled_outcome,
+)
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
 
 
 class AnswerRow(Record, frozen=True, kw_only=True):
-    """One judge's or person's rating. `agrees` holds that rating, and not the criterion's result, against `label`."""
+    """One judge's or person's rating. `agrees` holds that rating, and not the criterion's result, against `label`.
+
+    A row of the `kind` outcome is what the rules gave, or with a `rater` what a reviewer made of that.
+    """
 
     case: str
     kind: str
@@ -33,6 +49,7 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     case_status: str
     case_score: float | None
     case_verdict: str | None
+    case_outcome: str | None
 
 
 def answer_rows(rubric: Rubric, results: Results) -> Iterator[AnswerRow]:
@@ -44,6 +61,21 @@ def answer_rows(rubric: Rubric, results: Results) -> Iterator[AnswerRow]:
             ratings: list[Rating | None] = [*every_rating(result.ratings)] or [None]
             for rating in ratings:
                 yield _row(levels, case, evaluation, result, rating)
+        if rubric.outcomes:
+            yield from _outcome_rows(rubric, levels, case, evaluation)
+
+
+def _outcome_rows(rubric: Rubric, levels: Levels, case: JudgedCase, evaluation: Evaluation) -> Iterator[AnswerRow]:
+    """As if the outcome were a pick-one that the rules answer."""
+    ruled = Rating(seat="", judge="rules", choice=ruled_outcome(evaluation), detail=why_ruled(rubric, evaluation))
+    if ruled.choice is None and evaluation.status != "completed":
+        ruled = replace(ruled, status="error" if evaluation.error else "pending", error=evaluation.error)
+    ratings = [ruled]
+    if review := evaluation.review:
+        said = evaluation.outcome
+        ratings.append(Rating(seat="", judge="review", rater=review.rater, choice=said, detail=review.comment))
+    result = CriterionResult(id=OUTCOME, name=OUTCOME, status="scored")
+    return (replace(_row(levels, case, evaluation, result, rating), kind=OUTCOME) for rating in ratings)
 
 
 def _row(
@@ -80,9 +112,10 @@ def _row(
         model_asked=given.model.asked if given.model else None,
         model_answered=given.model.answered if given.model else None,
         detail=given.detail,
-        quotes=given.quotes,
+        quotes=(given.evidence.sentence,) if given.evidence and given.evidence.sentence else given.quotes,
         error=rating.error if rating else evaluation.error,
         case_status=evaluation.status,
         case_score=evaluation.aggregate.score,
         case_verdict=None if passed is None else verdict_word(passed),
+        case_outcome=evaluation.outcome,
     )

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,8 +11,9 @@ from msgspec import UNSET
 
 from verdict_shared.documents.sections import KeyPath, Section, show_path
 from verdict_shared.documents.writing import to_plain
+from verdict_shared.rubric.outcomes import Outcome, Rule
 from verdict_shared.rubric.parts import Part, entries
-from verdict_shared.rubric.schema import Check, Choice, Criterion, Gate, Grade, Level, Rubric
+from verdict_shared.rubric.schema import Check, Choice, Criterion, Field, Gate, Grade, Level, Rubric
 
 MAX_SHOWN_CHARS = 400
 _CONTEXT_CHARS = 40
@@ -25,6 +27,8 @@ _MATCHED: dict[type, tuple[str, str]] = {
     Level: ("level", "value"),
     Gate: ("gate on", "criterion"),
     Grade: ("grade", "label"),
+    Field: ("field", "key"),
+    Outcome: ("outcome", "key"),
 }
 
 
@@ -85,7 +89,9 @@ def _compare_lists(place: _Place, old: tuple[Any, ...], new: tuple[Any, ...]) ->
         if (len(before), len(after)) == (len(old), len(new)):
             yield from _compare_items(place, noun, key, before, after)
             return
-    if isinstance(item, Section) and len(old) == len(new):
+    if isinstance(item, Rule):
+        yield from _compare_rules(place, old, new)
+    elif isinstance(item, Section) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from _compare(place.into(index), *pair)
     elif isinstance(item, str) and place.keys[-1] != "labels" and set(old) != set(new):
@@ -94,6 +100,18 @@ def _compare_lists(place: _Place, old: tuple[Any, ...], new: tuple[Any, ...]) ->
         yield place.tell(" and ".join(told))
     else:
         yield _tell_change(place, old, new)
+
+
+def _compare_rules(place: _Place, old: tuple[Rule, ...], new: tuple[Rule, ...]) -> _Found:
+    """Rules have no names, so they are matched as the lines of two texts are."""
+    before, after = ([f"when {rule}, then {rule.then}" for rule in rules] for rules in (old, new))
+    for action, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if action == "replace" and end - start == new_end - new_start:
+            for at, new_at in zip(range(start, end), range(new_start, new_end), strict=True):
+                yield place.into(new_at).tell(f"{_cut(before[at])} → {_cut(after[new_at])}")
+        elif action != "equal":
+            yield from (place.into(at).tell(f"removed: {_cut(before[at])}") for at in range(start, end))
+            yield from (place.into(at).tell(f"added: {_cut(after[at])}") for at in range(new_start, new_end))
 
 
 def _compare_items(place: _Place, noun: str, key: str, before: dict[Any, Section], after: dict[Any, Section]) -> _Found:

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verdict_client.records import CriterionResult, Evaluation, Label, Labels, Rating
+from verdict_client.records import CriterionResult, Evaluation, Label, Labels, Rating, ruled_outcome
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.levels import levels_of, nearest_level
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
+
+NO_OUTCOME = "(no outcome)"
 
 
 class Comparison(NamedTuple):
@@ -16,6 +19,7 @@ class Comparison(NamedTuple):
     labelled: str
     judged: str | None
     agreed: bool
+    is_overall: bool = False  # as the verdict and the outcome are
 
     def __str__(self) -> str:
         return f"{self.criterion + ': ' if self.criterion else ''}labelled {self.labelled}, judged {self.judged}"
@@ -42,6 +46,16 @@ def sets_a_bar(rubric: Rubric) -> bool:
     return bool(policy.gates) or policy.pass_threshold is not None or any(c.action != "flag" for c in rubric.checks)
 
 
+def passes(rubric: Rubric, evaluation: Evaluation) -> bool:
+    """What `--fail` asks. Where there are outcomes, that is one whose tone is pass, and any bar that there is."""
+    if not rubric.outcomes:
+        return bool(evaluation.aggregate.passed)
+    outcome = rubric.outcome(evaluation.outcome)
+    is_settled = evaluation.status == "completed" and not evaluation.needs_review
+    is_over_the_bar = bool(evaluation.aggregate.passed) or not sets_a_bar(rubric)
+    return outcome is not None and outcome.tone == "pass" and is_settled and is_over_the_bar
+
+
 def verdict_word(passed: bool) -> str:
     return "pass" if passed else "fail"
 
@@ -51,6 +65,7 @@ class Levels:
 
     def __init__(self, rubric: Rubric) -> None:
         self._levels = {criterion.id: levels_of(criterion, rubric.scale_of(criterion)) for criterion in rubric.criteria}
+        self._has_outcomes = bool(rubric.outcomes)
 
     def nearest(self, criterion: str, label: Label) -> Label:
         """An option stands for itself. Two answers agree when this is the same."""
@@ -73,4 +88,8 @@ class Levels:
         if labels.passed is not None:
             verdict = verdict_of(evaluation)
             judged = None if verdict is None else verdict_word(verdict)
-            yield Comparison(None, verdict_word(labels.passed), judged, verdict == labels.passed)
+            yield Comparison(None, verdict_word(labels.passed), judged, verdict == labels.passed, is_overall=True)
+        if self._has_outcomes and (label := labels.expected.get(OUTCOME)) is not None:
+            # Rules that leave a case without an outcome, when nothing is amiss, have got it wrong.
+            judged = ruled_outcome(evaluation) or (NO_OUTCOME if evaluation.status == "completed" else None)
+            yield Comparison(OUTCOME, str(label), judged, judged == label, is_overall=True)

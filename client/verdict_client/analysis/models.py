@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from verdict_client.analysis.labels import Levels, answer_of
 from verdict_client.analysis.summary import Results
-from verdict_client.records import Evaluation, Label, Record, Run, every_rating
+from verdict_client.records import Agreement, Evaluation, Label, Record, Run, every_rating
 from verdict_shared.rubric.schema import Rubric
 
 
@@ -16,6 +16,7 @@ class ModelRow(Record, frozen=True, kw_only=True):
     answered_by: tuple[str, ...]
     labelled: int
     agreed: int
+    outcomes: Agreement
     failed: int
     asked_human: int
     input_tokens: int
@@ -106,6 +107,7 @@ def _row(name: str, run: Run, answered_by: set[str], error: str | None) -> Model
         answered_by=tuple(sorted(answered_by)),
         labelled=run.labelled,
         agreed=run.agreed,
+        outcomes=run.outcomes,
         failed=run.failed,
         asked_human=run.asked_human,
         input_tokens=run.input_tokens,

@@ -17,8 +17,16 @@ def run_numbers(run: Run, rubric: Rubric, results: Results, *, own_judges: bool)
     verdicts: Counter[bool | None] = Counter()
     for case, evaluation in results:
         errors += error_in(evaluation) is not None
+        overall = set[bool | None]()
         for each in levels.compare(case.labels, evaluation):
-            (answers if each.criterion else verdicts)[None if each.judged is None else each.agreed] += 1
+            agreed = None if each.judged is None else each.agreed
+            if each.is_overall:
+                overall.add(agreed)
+            else:
+                answers[agreed] += 1
+        # A report has one verdict for a case, which agrees only if both its pass or fail and its outcome do.
+        if overall:
+            verdicts[False if False in overall else None if None in overall else True] += 1
     return RunNumbers(
         version_id=run.version_id,
         cases_hash=run.evidence_hash,

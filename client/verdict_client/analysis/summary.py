@@ -9,6 +9,7 @@ import msgspec
 from verdict_client.analysis.labels import Levels, error_in
 from verdict_client.records import Agreement, CaseNote, Conditions, Evaluation, JudgedCase, LabelSource, Model, Run
 from verdict_shared.rubric.formula import round_half_up
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
 
 MAX_NOTES = 10
@@ -57,6 +58,9 @@ def summarize(
         else None,
         criteria=criteria,
         verdicts=tally.agreement(None),
+        outcomes=tally.agreement(OUTCOME) if rubric.outcomes else Agreement(labelled=0, agreed=0),
+        outcome_counts={outcome.key: tally.outcomes[outcome.key] for outcome in rubric.outcomes},
+        needs_review=tally.needs_review,
         label_sources=dict(tally.sources),
         first_failures=tuple(tally.failures),
         first_disagreements=tuple(tally.disagreements),
@@ -68,11 +72,12 @@ class _Tally:
         self.levels = Levels(rubric)
         self.decided: Counter[tuple[str | None, bool]] = Counter()
         self.sources: Counter[LabelSource] = Counter()
+        self.outcomes: Counter[str | None] = Counter()
         self.models: set[Model] = set()
         self.failures: list[CaseNote] = []
         self.disagreements: list[CaseNote] = []
         self.cases = self.passed = self.failed = self.faulty = self.asked_human = self.undecided = 0
-        self.calls = self.input_tokens = self.scored = self.optional_errors = 0
+        self.calls = self.input_tokens = self.scored = self.optional_errors = self.needs_review = 0
         self.first_optional_error: str | None = None
         self.score_sum = 0.0
 
@@ -85,6 +90,8 @@ class _Tally:
         self.passed += evaluation.aggregate.passed is True
         self.faulty += bool(case.answers.faults)
         self.asked_human += bool(evaluation.waiting)
+        self.outcomes[evaluation.outcome] += 1
+        self.needs_review += evaluation.needs_review
         self.calls += evaluation.usage.calls
         self.input_tokens += evaluation.usage.input_tokens
         self.models.update(evaluation.models)
@@ -104,7 +111,7 @@ class _Tally:
     def _compare(self, case: JudgedCase, evaluation: Evaluation) -> None:
         for comparison in self.levels.compare(case.labels, evaluation):
             if comparison.judged is None:
-                self.undecided += comparison.criterion is not None
+                self.undecided += not comparison.is_overall
                 continue
             self.decided[comparison.criterion, comparison.agreed] += 1
             if not comparison.agreed:

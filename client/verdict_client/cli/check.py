@@ -100,7 +100,12 @@ def _show(name: str, report: AgreementReport) -> None:
 def _rows(split: str, shares: Shares) -> Iterator[list[str]]:
     several = sum(bool(each.labelled) for each in shares.criteria.values()) > 1
     overall = {"(all criteria)": shares.answers} if several else {}
-    for name, each in {"(verdict)": shares.verdicts, **overall, **shares.criteria}.items():
+    for name, each in {
+        "(outcome)": shares.outcomes,
+        "(verdict)": shares.verdicts,
+        **overall,
+        **shares.criteria,
+    }.items():
         if each.interval:
             low, high = each.interval
             yield [

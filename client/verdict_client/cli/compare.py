@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from verdict_client.analysis.words.outcomes import review_of
 from verdict_client.cli.common import json_option, reference_env_option, rubric_option, with_references
 from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.evaluations import why_not_passed
@@ -83,5 +84,6 @@ def _row(rubric: Rubric, placing: Placing) -> list[object]:
     evaluation, aggregate = placing.evaluation, placing.evaluation.aggregate
     verdict = {True: "passed", False: f"not passed: {why_not_passed(rubric, evaluation)}", None: None}[aggregate.passed]
     result = {"completed": verdict, "failed": "incomplete", "pending_human": "waiting for people"}[evaluation.status]
+    result = ", ".join(filter(None, [evaluation.outcome, review_of(evaluation), result])) or None
     score = None if aggregate.score is None else show_number(aggregate.score)
     return [placing.rank, placing.subject[:60], score, aggregate.grade, result, evaluation.id]

@@ -21,9 +21,10 @@ from verdict_client.operations.evaluate import Judged, judge, keep
 from verdict_client.operations.reaggregate import reaggregate
 from verdict_client.operations.references import resolve
 from verdict_client.operations.typed_inputs import inputs_from
+from verdict_client.records import owed_by_people
 from verdict_shared.errors import InvalidInput
 
-fail_option = click.option("--fail", is_flag=True, help="Exit 1 unless it passed.")
+fail_option = click.option("--fail", is_flag=True, help="Exit 1 unless it passed, or its outcome's tone is pass.")
 
 
 @click.command("eval", cls=taking_lists("-i", "--input"))
@@ -46,6 +47,7 @@ def command(
     """Judge one subject, and keep the evaluation on this machine.
 
     An input is a path, a URL, text:..., json:... or - for standard input, optionally after TAG=.
+    For a rubric with fields, the tag is the field, or one JSON object holds them all.
     Exits 1 when a judge's error left the result incomplete.
 
     \b
@@ -58,10 +60,10 @@ def command(
     judged = judge(resolved, inputs_from(words, sys.stdin.buffer if sys.stdin else None))
     evaluation, is_kept = judged.evaluation, _keep_or_warn(context, judged)
     show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
-    if is_kept and evaluation.status == "pending_human":
+    if is_kept and owed_by_people(evaluation):
         note(f"To rate it, start with `verdict inbox {evaluation.id}`.")
     heed(drift.after_judging(evaluation.models), strict=strict)
-    exit_unless_sound(evaluation, must_pass=fail)
+    exit_unless_sound(resolved.version.rubric, evaluation, must_pass=fail)
 
 
 @click.command("reaggregate")
@@ -85,7 +87,7 @@ def reaggregate_command(
     resolved = resolve(context, reference, environment)
     evaluation = reaggregate(context.store, evaluation_id, resolved.version)
     show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
-    exit_unless_sound(evaluation, must_pass=fail)
+    exit_unless_sound(resolved.version.rubric, evaluation, must_pass=fail)
 
 
 def _keep_or_warn(context: Context, judged: Judged) -> bool:

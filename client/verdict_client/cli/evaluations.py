@@ -1,9 +1,11 @@
 """Shows an evaluation."""
 
 import sys
+from collections.abc import Iterator
 
-from verdict_client.analysis.labels import Levels, answer_of
+from verdict_client.analysis.labels import Levels, answer_of, passes
 from verdict_client.analysis.words.evaluations import describe_wait, obstacles, standing, why_not_passed
+from verdict_client.analysis.words.outcomes import review_of, why_ruled
 from verdict_client.cli.exits import FAILED
 from verdict_client.cli.output import note, one_line, say, say_json, say_table
 from verdict_client.records import CriterionResult, Evaluation, Rating, every_rating
@@ -26,14 +28,14 @@ def show_evaluation(rubric: Rubric, evaluation: Evaluation, *, as_json: bool) ->
     else:
         say_table(["Criterion", "Score", "Answer", "Why"], ([*row[:3], row[4]] for row in rows))
     say()
-    for line in (*obstacles(rubric, evaluation), _conclusion(evaluation)):
+    for line in (*_evidence(evaluation), *obstacles(rubric, evaluation), *_conclusion(rubric, evaluation)):
         say(one_line(line))
 
 
-def exit_unless_sound(evaluation: Evaluation, *, must_pass: bool = False) -> None:
+def exit_unless_sound(rubric: Rubric, evaluation: Evaluation, *, must_pass: bool = False) -> None:
     if evaluation.error:
         note(f"error: {one_line(evaluation.error)}")
-    if evaluation.error or (must_pass and not evaluation.aggregate.passed):
+    if evaluation.error or (must_pass and not passes(rubric, evaluation)):
         sys.exit(FAILED)
 
 
@@ -63,9 +65,19 @@ def _reason(levels: Levels, criterion: str, rating: Rating, *, named: bool) -> s
     return f"{rating.rater or rating.judge} gives {levels.word(criterion, answer)}{': ' if why else ''}{why}"
 
 
-def _conclusion(evaluation: Evaluation) -> str:
+def _evidence(evaluation: Evaluation) -> Iterator[str]:
+    for result in evaluation.criteria:
+        if found := result.evidence:
+            shown = f"error: {found.error}" if found.error else f'"{found.sentence}" ({found.probability or 0:.0%})'
+            yield f"Evidence for {result.id}, in {found.field}: {shown}"
+
+
+def _conclusion(rubric: Rubric, evaluation: Evaluation) -> Iterator[str]:
     aggregate = evaluation.aggregate
     parts = ["No score" if aggregate.score is None else f"Score {show_number(aggregate.score)}"]
     parts += [f"grade {aggregate.grade}"] if aggregate.grade else []
     parts += standing(evaluation)
-    return f"{', '.join(parts)} ({evaluation.id})"
+    yield f"{', '.join(parts)} ({evaluation.id})"
+    if rubric.outcomes:
+        review = f", {words}" if (words := review_of(evaluation)) else ""
+        yield f"Outcome: {evaluation.outcome or 'none'}{review}; {why_ruled(rubric, evaluation)}"

@@ -14,6 +14,7 @@ from verdict_client.files import shown
 from verdict_client.operations import rating
 from verdict_client.operations.context import Context
 from verdict_client.operations.inbox import InboxItem, OpenedItem, dismiss, list_inbox, open_item, save_images
+from verdict_client.operations.reviews import ReviewAgreement, review_agreements
 from verdict_client.store import versions
 from verdict_shared.errors import InvalidInput
 
@@ -25,6 +26,7 @@ MAX_LISTED = 100
 @click.option("--rater", metavar="R", help="List only what R may still rate.")
 @click.option("--save", "folder", type=FILE, metavar="DIR", help="Write the evaluation's images here.")
 @click.option("--dismiss", "dismissed", metavar="ID", help="Take an evaluation, or all of a run's, out unrated.")
+@click.option("--agreement", is_flag=True, help="Show only how often reviewers agree with each rubric's outcomes.")
 @json_option
 @with_store
 def inbox(
@@ -33,6 +35,7 @@ def inbox(
     rater: str | None,
     folder: Path | None,
     dismissed: str | None,
+    agreement: bool,
     as_json: bool,
 ) -> None:
     """List what waits for people, oldest first, or show one evaluation's inputs and questions.
@@ -44,7 +47,12 @@ def inbox(
     """
     if folder and not evaluation_id:
         raise InvalidInput("--save writes the images of one evaluation. Give its id.")
-    if dismissed:
+    if agreement and (evaluation_id or rater or dismissed):
+        raise InvalidInput("--agreement is about the whole store, so give it by itself.")
+    if agreement:
+        found = review_agreements(context.store)
+        say_json(found) if as_json else _show_agreement(found) if found else say("No outcome has been sent to review.")
+    elif dismissed:
         count = dismiss(context.store, dismissed)
         say_json({"dismissed": count}) if as_json else say(f"Dismissed {counted(count, 'evaluation')}.")
     elif evaluation_id:
@@ -54,6 +62,9 @@ def inbox(
     else:
         items = list(list_inbox(context.store, rater))
         say_json(items) if as_json else _list(items)
+        if not as_json and (found := review_agreements(context.store)):
+            say()
+            _show_agreement(found)
 
 
 # So that a label such as -1 is not taken for an option.
@@ -71,10 +82,12 @@ def rate(
     """Give a person's rating. The last one that is needed completes the evaluation.
 
     LABEL is an option, a label of the scale, or a number on it. Rating again corrects your own rating.
+    To review an outcome, give `outcome` as CRITERION, and the right one as LABEL.
 
     \b
     Example:
       verdict rate ev_3f9a1c tone warm --rater ada
+      verdict rate ev_3f9a1c outcome send --rater ada
     """
     evaluation = rating.rate(context.store, evaluation_id, criterion, label, rater, comment)
     show_evaluation(versions.held(context.store, evaluation.version_id).rubric, evaluation, as_json=as_json)
@@ -102,6 +115,20 @@ def _list(items: list[InboxItem]) -> None:
     note("`verdict inbox EVALUATION` shows one, and how to rate it.")
 
 
+def _show_agreement(found: list[ReviewAgreement]) -> None:
+    rows = (
+        [
+            each.rubric[:40],
+            f"{each.waiting:,}",
+            f"{each.agreed:,} of {each.reviewed:,} ({each.share:.1%})" if each.reviewed else None,
+            " to ".join(f"{end:.1%}" for end in each.interval or ()) or None,
+            ", ".join(f"{one.ruled} → {one.chosen} {one.times:,}" for one in each.corrections[:5]) or None,
+        ]
+        for each in found
+    )
+    say_table(["Rubric", "To review", "Reviewers agree", "95% interval", "Corrections"], rows)
+
+
 def _show(item: OpenedItem, saved: dict[int, Path]) -> None:
     say(one_line(f"{item.rubric}, {item.subject} ({item.evaluation_id})"))
     for number, each in enumerate(item.inputs, start=1):
@@ -113,6 +140,8 @@ def _show(item: OpenedItem, saved: dict[int, Path]) -> None:
         about = "" if len(wait.inputs) == len(item.inputs) else f", about input {', '.join(map(str, wait.inputs))}"
         say(f"\n{one_line(f'{wait.criterion} needs {describe_wait(wait)}{about}')}:")
         _quote(wait.question)
+        if wait.ruled:
+            say(f"\n  The rules gave {one_line(f'{wait.ruled}; {wait.why}')}.")
         say()
         for answer, meaning in wait.answers.items():
             say(one_line(f"  {answer}: {meaning}" if meaning else f"  {answer}"))

@@ -1,6 +1,7 @@
 """`verdict env protect` and `unprotect`, and the option that gets past them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 import click
@@ -11,7 +12,7 @@ from verdict_client.cli.listing import columns_of, columns_options
 from verdict_client.cli.output import note, one_line, say, say_json, warn
 from verdict_client.cli.policies import policy_line, rules_of, short_hash
 from verdict_client.operations.context import Context
-from verdict_client.operations.references import is_file
+from verdict_client.operations.references import is_file, resolve
 from verdict_client.records import Split
 from verdict_shared.errors import InvalidInput
 from verdict_shared.names import check_name
@@ -41,6 +42,7 @@ override_option = click.option(
 )
 @click.option("--split", type=click.Choice(get_args(Split), case_sensitive=False), help="Only the cases of this split.")
 @columns_options
+@click.option("--fields-of", "fields_of", metavar="REF", help="The rubric whose fields are the columns of --cases.")
 @click.option(
     "--approvals", default=0, type=click.IntRange(0, MAX_APPROVALS), metavar="N", help="How many others must approve."
 )
@@ -58,6 +60,7 @@ def protect(
     split: Split | None,
     input_column: str | None,
     expect: tuple[str, ...],
+    fields_of: str | None,
     approvals: int,
     reason: str | None,
     yes: bool,
@@ -74,9 +77,13 @@ def protect(
     # Here, so that the other `env` commands start without the engine that reads cases.
     from verdict_client.operations.protection import pin_of, plan_protection
 
-    if not cases and (split or input_column or expect):
-        raise click.UsageError("--split, --input-column and --expect say how to read --cases, so give that too.")
+    if not cases and (split or input_column or expect or fields_of):
+        raise click.UsageError(
+            "--split, --input-column, --expect and --fields-of say how to read --cases, so give that too."
+        )
     columns = columns_of(input_column, expect)
+    if fields_of:
+        columns = replace(columns, fields=resolve(context, fields_of).version.rubric.fields)
     files = _files_by_name(cases)
     pins = {name: pin_of(file, columns, split) for name, file in files.items()}
     plan = plan_protection(

@@ -28,6 +28,10 @@ def show_run(rubric: Rubric, run: Run, *, as_json: bool) -> None:
     parts += [f"input tokens {run.input_tokens:,}"] if run.input_tokens else []
     parts += [] if run.mean_score is None else [f"mean score {show_number(run.mean_score)}"]
     say(", ".join(parts))
+    if run.outcome_counts:
+        counts = ", ".join(f"{key} {count:,}" for key, count in run.outcome_counts.items())
+        without = run.cases - sum(run.outcome_counts.values())
+        say(one_line(f"Outcomes: {counts}" + f"; {without:,} with none" * bool(without)))
     for model in run.models:
         say(one_line(f"Asked {model.asked}, answered by {model.answered}"))
     _show_agreement(run)
@@ -72,7 +76,13 @@ def show_models(name: str, comparison: ModelComparison) -> None:
 
 
 def _model_row(row: ModelRow) -> list[object]:
-    agreed = f"{row.agreed:,} of {row.labelled:,} ({row.agreed / row.labelled:.1%})" if row.labelled else None
+    tallies = {"": Agreement(labelled=row.labelled, agreed=row.agreed), " outcomes": row.outcomes}
+    shares = (
+        f"{each.agreed:,} of {each.labelled:,}{noun} ({each.agreed / each.labelled:.1%})"
+        for noun, each in tallies.items()
+        if each.labelled
+    )
+    agreed = ", ".join(shares) or None
     counts = (f"{count:,}" for count in (row.failed, row.asked_human, row.input_tokens, row.calls))
     return [row.model, ", ".join(row.answered_by) or None, agreed, *counts, f"{row.seconds:.1f} s", row.run_id]
 
@@ -87,7 +97,7 @@ def _show_agreement(run: Run) -> None:
         agreements["(all criteria)"] = Agreement(labelled=run.labelled, agreed=run.agreed)
     rows = [
         [name, f"{each.agreed:,} of {each.labelled:,}", f"{each.agreed / each.labelled:.1%}"]
-        for name, each in (agreements | {"(verdict)": run.verdicts}).items()
+        for name, each in (agreements | {"(verdict)": run.verdicts, "(outcome)": run.outcomes}).items()
         if each.labelled
     ]
     if rows:
@@ -97,7 +107,7 @@ def _show_agreement(run: Run) -> None:
         say(f"\n{sources_line(run.label_sources)}")
     if run.undecided:
         say(undecided_line(run.undecided))
-    if disagreed := run.labelled - run.agreed + run.verdicts.labelled - run.verdicts.agreed:
+    if disagreed := sum(each.labelled - each.agreed for each in (*run.criteria.values(), run.verdicts, run.outcomes)):
         say("\nDisagreements:")
         for line in listed(run.first_disagreements, disagreed):
             say(line)

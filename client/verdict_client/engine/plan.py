@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from verdict_client.engine.questions import Question, question_of, question_of_check
+from verdict_client.engine.questions import Question, question_of, question_of_check, question_of_review
 from verdict_client.engine.seats import ModelChoice, Seat, Seating
 from verdict_shared.rubric.formula import parse_formula
 from verdict_shared.rubric.frozen import Version
@@ -36,12 +36,18 @@ class Plan:
     counted: tuple[Question, ...]
     called: tuple[tuple[str, Seat], ...]
     asks_people: bool
+    review: Question | None
 
     def every_question(self) -> tuple[Question, ...]:
         return *self.checks.values(), *self.questions.values()
 
     def every_seat(self) -> Iterator[tuple[Question, Seat]]:
         return ((question, seat) for question in self.every_question() for seat in question.every_seat())
+
+    def every_seat_and_review(self) -> Iterator[tuple[Question, Seat]]:
+        yield from self.every_seat()
+        if self.review:
+            yield self.review, self.review.seats[0]
 
 
 @functools.lru_cache(maxsize=128)
@@ -76,6 +82,7 @@ def plan_of(version: Version, choice: ModelChoice | None = None) -> Plan:
             each for each in distinct.values() if isinstance(each[1].judge, DecisionJudge | LlmJudge | HttpBenchmark)
         ),
         asks_people=any(isinstance(judge, HumanJudge) for judge in judges),
+        review=question_of_review(rubric) if rubric.outcomes else None,
     )
 
 

@@ -6,10 +6,13 @@ from typing import Literal
 
 from verdict_client.engine.providers.protocol import Option
 from verdict_client.engine.seats import Seat, Seating
+from verdict_client.records import REVIEW_SEAT
 from verdict_shared.documents.sections import show_number
+from verdict_shared.rubric.judges import HumanJudge
 from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.scales import BinaryScale, Scale
-from verdict_shared.rubric.schema import Check, Criterion, Level, Rater, Rubric
+from verdict_shared.rubric.schema import Check, Choice, Criterion, Level, Rater, Rubric
 
 Kind = Literal["noul", "choice", "score"]
 
@@ -64,6 +67,14 @@ def question_of_check(rubric: Rubric, check: Check, seating: Seating) -> Questio
     # No criterion's id holds a colon, and the quotes keep a slash in this one from looking like a seat's.
     seats = seating.seats((rubric.checks_judge or rubric.default_judge,), f"check:{check.id!r}")
     return _question(criterion, None, BinaryScale(), "majority", seats)
+
+
+def question_of_review(rubric: Rubric) -> Question:
+    """Which outcome is right, as a pick-one for anyone."""
+    choices = tuple(Choice(id=outcome.key, description=outcome.label) for outcome in rubric.outcomes)
+    criterion = Criterion(id=OUTCOME, name="Which outcome is right?", choices=choices)
+    seat = Seat(REVIEW_SEAT, "review", HumanJudge(), "", (), None)
+    return _question(criterion, None, rubric.scale, "majority", (seat,))
 
 
 def _question(

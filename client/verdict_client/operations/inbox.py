@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
+from verdict_client.analysis.words.outcomes import why_ruled
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.engine.questions import Question
 from verdict_client.files import replace_file
-from verdict_client.records import Kept, KeptInput, Record, Wait
+from verdict_client.records import Kept, KeptInput, Record, Wait, owed_by_people
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_client.store.runs import summary_of
@@ -30,11 +31,16 @@ class InboxItem(Record, frozen=True, kw_only=True):
 
 
 class AskedOfPeople(Wait, frozen=True, kw_only=True):
-    """`answers` are those on offer, with their descriptions. `inputs` numbers those that it is about, from 1."""
+    """`answers` are those on offer, with their descriptions. `inputs` numbers those that it is about, from 1.
+
+    A review also has the outcome that was `ruled`, and `why`.
+    """
 
     question: str
     answers: dict[str, str | None]
     inputs: tuple[int, ...]
+    ruled: str | None
+    why: str | None
 
 
 class OpenedItem(InboxItem, frozen=True, kw_only=True):
@@ -53,7 +59,7 @@ def numbered_inbox(store: Store, rater: str | None = None, after: int = 0) -> It
     """As `list_inbox`, each with the number to go on `after`."""
     name_of = functools.cache(lambda version_id: versions.held(store, version_id).rubric.name)
     for number, kept in evaluations.inbox(store, after):
-        waiting = tuple(wait for wait in kept.evaluation.waiting if rater is None or wait.is_open_to(rater))
+        waiting = tuple(wait for wait in owed_by_people(kept.evaluation) if rater is None or wait.is_open_to(rater))
         if waiting:
             yield number, InboxItem(**_about(kept), rubric=name_of(kept.evaluation.version_id), waiting=waiting)
 
@@ -64,7 +70,7 @@ def open_item(store: Store, evaluation_id: str) -> OpenedItem:
         raise NotFound(f"{kept.evaluation.id} is not in the inbox.", code="not_in_inbox")
     inputs = evaluations.inputs_of(store, kept.evaluation.id)
     plan = plan_of(versions.held(store, kept.evaluation.version_id))
-    waiting = tuple(_asked(plan, wait, inputs) for wait in kept.evaluation.waiting)
+    waiting = tuple(_asked(plan, wait, kept, inputs) for wait in owed_by_people(kept.evaluation))
     return OpenedItem(**_about(kept), rubric=plan.version.rubric.name, waiting=waiting, inputs=tuple(inputs))
 
 
@@ -95,14 +101,17 @@ def _about(kept: Kept) -> dict[str, Any]:
     }
 
 
-def _asked(plan: Plan, wait: Wait, inputs: list[KeptInput]) -> AskedOfPeople:
-    question, seat = next((question, seat) for question, seat in plan.every_seat() if seat.key == wait.seat)
+def _asked(plan: Plan, wait: Wait, kept: Kept, inputs: list[KeptInput]) -> AskedOfPeople:
+    question, seat = next(each for each in plan.every_seat_and_review() if each[1].key == wait.seat)
+    is_review = question is plan.review
     names = question.criterion.inputs
     return AskedOfPeople(
         **msgspec.structs.asdict(wait),
         question=question.text_for(seat),
         answers=_on_offer(question),
         inputs=tuple(number for number, each in enumerate(inputs, 1) if not names or set(names) & set(each.names)),
+        ruled=kept.evaluation.outcome if is_review else None,
+        why=why_ruled(plan.version.rubric, kept.evaluation) if is_review else None,
     )
 
 

@@ -7,19 +7,19 @@ import msgspec
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.verdict import score
-from verdict_client.records import Evaluation, Kept, Vote
+from verdict_client.records import Evaluation, Kept, Label, Vote, owed_by_people
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_shared.documents.report import suggest
 from verdict_shared.errors import Conflict, InvalidInput, NotAllowed
-from verdict_shared.rubric.labels import read_label
+from verdict_shared.rubric.labels import read_label, read_outcome
 
 MAX_RATER_CHARS = 100
 MAX_COMMENT_CHARS = 10_000
 
 
 def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, comment: str | None = None) -> Evaluation:
-    """`name` is a criterion's or a check's id. Rating it again corrects the rater's earlier rating."""
+    """`name` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's earlier rating."""
     rater = rater.strip()
     if not (0 < len(rater) <= MAX_RATER_CHARS and rater.isprintable()):
         raise InvalidInput(f"A rater's name is 1 to {MAX_RATER_CHARS} printable characters.")
@@ -32,7 +32,11 @@ def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, co
         if kept.dismissed:
             raise Conflict(f"{found.id} was taken out of the inbox, so it can no longer be rated.", code="dismissed")
         question, seat = _place(plan, kept, name, rater)
-        if (value := read_label(question.criterion, question.scale, label)) is None:
+        if question is plan.review:
+            value: Label | None = read_outcome(plan.version.rubric, label)
+        else:
+            value = read_label(question.criterion, question.scale, label)
+        if value is None:
             raise InvalidInput("The label is empty.")
         others = (vote for vote in kept.answers.votes.get(seat, ()) if not vote.is_by(rater))
         votes = {seat: (*others, Vote(rater=rater, label=value, comment=comment or None, at=datetime.now(UTC)))}
@@ -47,11 +51,12 @@ def _place(plan: Plan, kept: Kept, name: str, rater: str) -> tuple[Question, str
 
     So one person fills two seats of a criterion only where the rubric asks for that.
     """
-    seats = {seat.key: question for question, seat in plan.every_seat() if question.criterion.id == name}
+    seats = {seat.key: question for question, seat in plan.every_seat_and_review() if question.criterion.id == name}
     if not seats:
-        known = [question.criterion.id for question in plan.every_question()]
+        known = dict.fromkeys(question.criterion.id for question, _ in plan.every_seat_and_review())
         raise InvalidInput(f"The rubric has no criterion {name[:100]!r}; {suggest(name, known)}")
-    waits = [wait for wait in kept.evaluation.waiting if wait.seat in seats]
+    owed = owed_by_people(kept.evaluation)
+    waits = [wait for wait in owed if wait.seat in seats]
     voted = {seat: votes for seat, votes in kept.answers.votes.items() if seat in seats}
     candidates = [
         *(wait.seat for wait in waits if wait.raters and wait.is_open_to(rater)),
@@ -66,5 +71,5 @@ def _place(plan: Plan, kept: Kept, name: str, rater: str) -> tuple[Question, str
     if voted:
         raters = ", ".join(vote.rater for votes in voted.values() for vote in votes)
         raise Conflict(f"{name} has all the ratings that it needs, from {raters}.", code="already_rated")
-    waiting = ", ".join(dict.fromkeys(wait.criterion for wait in kept.evaluation.waiting)) or "nothing"
+    waiting = ", ".join(dict.fromkeys(wait.criterion for wait in owed)) or "nothing"
     raise InvalidInput(f"{name} does not wait for a person. This evaluation waits for {waiting}.", code="not_waiting")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from verdict_client.records.base import Record
 
@@ -55,6 +55,7 @@ class AddedInput(BaseInput, frozen=True, tag="verdict.inputs"):
 Input = TextInput | JsonInput | FileInput | ImageInput | UrlInput | YouTubeInput | AddedInput
 
 BUILT_IN_TYPES = ("text", "json", "file", "image", "url", "youtube")
+_INPUT_KEYS = {"type", *(key for each in get_args(Input) for key in each.__struct_encode_fields__)}
 
 # A str is always text, a Path is a file, and a mapping is JSON data unless its `type` is that of an input.
 InputLike = str | Path | Input | Mapping[str, Any]
@@ -65,13 +66,13 @@ def is_object_of(written: Mapping[str, Any], field_keys: Collection[str]) -> boo
     """Whether a mapping gives a rubric's fields by their keys, rather than being one input with its `type`."""
     if not isinstance(written.get("type"), str):
         return True
-    # An input that is labelled or tagged as a field has keys of its own, and a field may be called `text` or `url`.
+    # An input's own keys may be those of fields too, such as `text`, `url` or `data`.
+    wraps_data = written["type"] == "json" and "data" in written and not {"type", "data"} <= set(field_keys)
     tags = written.get("tags")
     names = [written.get("label"), *(tags if isinstance(tags, list | tuple) else ())]
-    if "type" not in field_keys and any(isinstance(name, str) and name in field_keys for name in names):
-        return False
-    is_json_input = written["type"] == "json" and written.keys() == {"type", "data"} and "type" not in field_keys
-    return not is_json_input and any(key in written for key in field_keys)
+    names_its_field = any(isinstance(name, str) and name in field_keys for name in names)
+    given = [key for key in field_keys if key in written]
+    return bool(given) and not ((wraps_data or names_its_field) and set(given) <= _INPUT_KEYS)
 
 
 def with_added_type(written: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -111,6 +111,7 @@ class Run(Conditions, frozen=True, kw_only=True):
     """One version over a file of cases.
 
     `labelled`, `agreed` and `undecided` count answers to criteria; `passed`, `failed` and `asked_human` count cases.
+    `outcome_counts` has the cases that came to each outcome, of which `needs_review` are marked for review.
     `optional_errors` counts the cases that did not fail, although an optional criterion did.
     It is `complete` when there is no fault to try again. Of its `calls`, `new_calls` were made by this command.
     `evidence_hash` is its cases' hash with the labels as they were written, so that it is the same under any rubric.
@@ -141,6 +142,9 @@ class Run(Conditions, frozen=True, kw_only=True):
     mean_score: float | None
     criteria: dict[str, Agreement]
     verdicts: Agreement
+    outcomes: Agreement = Agreement(labelled=0, agreed=0)
+    outcome_counts: dict[str, int] = msgspec.field(default_factory=dict)
+    needs_review: int = 0
     label_sources: dict[LabelSource, int]
     first_optional_error: str | None
     first_failures: tuple[CaseNote, ...]

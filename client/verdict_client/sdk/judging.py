@@ -12,7 +12,7 @@ from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.plan import plan_of
 from verdict_client.operations.evaluate import judge, keep
 from verdict_client.operations.references import Resolved
-from verdict_client.records import Evaluation, Inputs
+from verdict_client.records import Evaluation, Inputs, owed_by_people
 from verdict_client.sdk.news import News, logger
 from verdict_client.sdk.options import Folder, OnPending, require_plain
 from verdict_client.store import evaluations
@@ -59,7 +59,7 @@ class Judging:
         self.news.announce()
         if not (self.store or self.on_pending):
             self._warn_if_people_are_asked()
-        elif self.on_pending and evaluation.status == "pending_human":
+        elif self.on_pending and owed_by_people(evaluation):
             try:
                 self.on_pending(evaluation)
             except Exception:

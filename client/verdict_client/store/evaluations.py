@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from verdict_client.records import Kept, KeptInput
-from verdict_client.store import webhooks
+from verdict_client.records import Kept, KeptInput, owed_by_people
+from verdict_client.store import reviews, webhooks
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import decode, only_row
 
@@ -26,7 +26,7 @@ class Numbered(NamedTuple):
 def save(connection: Connection, kept: Kept, inputs: Sequence[KeptInput]) -> bool:
     """Whether it is new. One that is already held stays as it is, with its ratings. Its version must be saved first."""
     evaluation = kept.evaluation
-    in_inbox = evaluation.status == "pending_human"
+    in_inbox = bool(owed_by_people(evaluation))
     row = {
         "id": evaluation.id,
         "version": evaluation.version_id,
@@ -37,20 +37,22 @@ def save(connection: Connection, kept: Kept, inputs: Sequence[KeptInput]) -> boo
     }
     if not in_inbox:
         webhooks.settle(connection, evaluation.id)
-    return bool(
-        connection.execute(
-            "INSERT INTO evaluations (id, version_id, title, run_id, in_inbox, kept, inputs) VALUES"
-            " (:id, :version, (SELECT title FROM versions WHERE id = :version), :run, :in_inbox, :kept, :inputs)"
-            " ON CONFLICT (id) DO NOTHING",
-            row,
-        ).rowcount
-    )
+    is_new = connection.execute(
+        "INSERT INTO evaluations (id, version_id, title, run_id, in_inbox, kept, inputs) VALUES"
+        " (:id, :version, (SELECT title FROM versions WHERE id = :version), :run, :in_inbox, :kept, :inputs)"
+        " ON CONFLICT (id) DO NOTHING",
+        row,
+    ).rowcount
+    if is_new and (evaluation.needs_review or evaluation.review):
+        reviews.note(connection, kept)
+    return bool(is_new)
 
 
 def replace(connection: Connection, kept: Kept, inputs: Sequence[KeptInput]) -> None:
     """Unless the one that is held has been rated since `kept` took over its ratings."""
     if (held := find(connection, kept.evaluation.id)) and held.answers.votes == kept.answers.votes:
         connection.execute("DELETE FROM evaluations WHERE id = ?", [kept.evaluation.id])
+        reviews.note(connection, kept)
     save(connection, kept, inputs)
 
 
@@ -128,7 +130,8 @@ def _change(connection: Connection, evaluation_id: str, change: Callable[[Kept],
     row = connection.execute("SELECT kept FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
     kept = change(decode(row[0], Kept))
     connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [msgspec.json.encode(kept), evaluation_id])
-    if kept.dismissed or not kept.evaluation.waiting:
+    reviews.note(connection, kept)
+    if kept.dismissed or not owed_by_people(kept.evaluation):
         _take_from_inbox(connection, evaluation_id)
     return kept
 

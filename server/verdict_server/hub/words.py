@@ -6,6 +6,7 @@ from verdict_server.hub.excerpts import excerpt
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric import judges
 from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.outcomes import TOTAL, Condition, OptionCondition, Outcome, Sure, Unsure
 from verdict_shared.rubric.scales import BinaryScale, NumericScale
 from verdict_shared.rubric.schema import Check, Criterion, Gate, Level, Rubric
 
@@ -28,6 +29,14 @@ _METHODS = {
     "min": "the lowest of the criteria",
     "max": "the highest of the criteria",
     "geometric_mean": "the weighted geometric mean of the criteria",
+}
+_OPS = {
+    **dict.fromkeys(("gte", "conf_gte"), "is at least"),
+    **dict.fromkeys(("lt", "conf_lt"), "is under"),
+    "gt": "is over",
+    "lte": "is at most",
+    "is": "is",
+    "is_not": "is not",
 }
 _ACTIONS = {
     "flag": "it is flagged",
@@ -125,6 +134,28 @@ def policy(rubric: Rubric) -> Iterator[str]:
     if rules.grades:
         ranked = sorted(rules.grades, key=lambda grade: -grade.min)
         yield f"Grades: {', '.join(f'{grade.label} from {show_number(grade.min)}' for grade in ranked)}."
+
+
+def outcome_meaning(outcome: Outcome) -> str:
+    tone = {"pass": "Passes", "flag": "Flags", "fail": "Fails"}[outcome.tone]
+    meaning = f"{tone}{', and a person reviews it' * outcome.review}."
+    return f"{excerpt(outcome.label).rstrip('.')}. {meaning}" if outcome.label else meaning
+
+
+def rules(rubric: Rubric) -> Iterator[str]:
+    scales = {each.id: rubric.scale_of(each) for each in rubric.criteria if not each.choices}
+    yes_no = {name for name, scale in scales.items() if isinstance(scale, BinaryScale)}
+    for rule in rubric.rules:
+        yield f"{rule.then}, if {' and '.join(_condition(each, each.q in yes_no) for each in rule.when)}."
+    yield f"Otherwise {rubric.fallback or 'there is no outcome'}."
+
+
+def _condition(condition: Condition, is_yes_no: bool) -> str:
+    if isinstance(condition, OptionCondition):
+        return f"{condition.q} {_OPS[condition.op]} {condition.value}"
+    of = "the confidence in " if isinstance(condition, Sure | Unsure) else "the probability of " * is_yes_no
+    subject = "the score" if condition.q == TOTAL else of + condition.q
+    return f"{subject} {_OPS[condition.op]} {show_number(condition.value)}"
 
 
 def _gate(gate: Gate, name: str) -> str:

@@ -11,6 +11,7 @@ from verdict_shared.errors import InvalidInput, Problem, TooLarge, VerificationF
 from verdict_shared.intervals import wilson
 from verdict_shared.rubric.endpoints import own_endpoints, url_problem
 from verdict_shared.rubric.frozen import Version, freeze
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.reading import read_rubric
 from verdict_shared.rubric.scales import value_on
 from verdict_shared.rubric.schema import Criterion, Rubric
@@ -70,7 +71,8 @@ def content_problems(rubric: Rubric, cases: Sequence[PublicCase]) -> Iterator[Pr
             if isinstance(each, PublicJson) and _is_deeper_than(MAX_NESTING, each.data):
                 yield Problem(f"its JSON is nested more than {MAX_NESTING} levels deep", path=place)
         for name, label in case.expected.items():
-            if name not in criteria or not _is_label(rubric, criteria[name], label):
+            is_outcome = name == OUTCOME and isinstance(label, str) and rubric.outcome(label)
+            if not (is_outcome or (name in criteria and _is_label(rubric, criteria[name], label))):
                 yield Problem(f"the rubric cannot read its label for {name[:100]!r}", path=place)
 
 
@@ -92,7 +94,7 @@ def _run_problems(rubric: Rubric, runs: Sequence[RunNumbers]) -> Iterator[Proble
     for index, run in enumerate(runs):
         if not run.criteria.keys() <= known:
             yield Problem("counts a criterion that the rubric lacks", path=f"runs[{index}]")
-        tallies = [run.verdicts, *run.criteria.values()]
+        tallies = [run.verdicts, *run.criteria.values(), *([run.outcomes] if run.outcomes else [])]
         largest = max(
             run.failed, run.asked_human, sum(run.label_sources.values()), *(each.labelled for each in tallies)
         )
@@ -110,6 +112,7 @@ def _reported(run: RunNumbers) -> ReportedRun:
         asked_human=run.asked_human,
         agreement=_agreement(overall),
         verdicts=_agreement(run.verdicts),
+        outcomes=(_agreement(run.outcomes) if run.outcomes else None) or msgspec.UNSET,
         criteria={name: found for name, tally in run.criteria.items() if (found := _agreement(tally))},
         label_sources=run.label_sources,
     )

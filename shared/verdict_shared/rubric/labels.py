@@ -9,7 +9,7 @@ from verdict_shared.documents.report import suggest
 from verdict_shared.documents.sections import show_number
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.scales import Scale, value_on
-from verdict_shared.rubric.schema import Criterion
+from verdict_shared.rubric.schema import Criterion, Rubric
 
 # Not with three decimals, since 1,250 may be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]{1,2}")
@@ -31,6 +31,15 @@ def read_label(criterion: Criterion, scale: Scale, text: str) -> str | float | N
     if named := [level for level in criterion.levels or () if level.label and folded(level.label) == folded(text)]:
         return named[0].value
     return read_value(scale, text)
+
+
+def read_outcome(rubric: Rubric, text: str) -> str | None:
+    """An outcome's key, from that or else from its label."""
+    keys = [outcome.key for outcome in rubric.outcomes]
+    named = [each.key for each in rubric.outcomes if each.label and folded(each.label) == folded(text)]
+    if text.strip() and len(named) == 1 and folded(text) not in map(folded, keys):
+        return named[0]
+    return read_word(keys, text)
 
 
 def read_value(scale: Scale, text: str) -> float | None:

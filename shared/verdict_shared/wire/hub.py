@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, get_args
 
-from msgspec import Meta, Raw, field
+from msgspec import UNSET, Meta, Raw, UnsetType, field
 
 from verdict_shared.names import PUBLICATION_ID_PATTERN
 from verdict_shared.wire.base import Name, Reply, Request, VersionId
@@ -69,6 +69,8 @@ class RunNumbers(Request, frozen=True, kw_only=True):
     asked_human: Count
     criteria: dict[str, Tally]
     verdicts: Tally
+    # Left out unless there are some, so that an earlier release still reads the rest.
+    outcomes: Tally | UnsetType = UNSET
     label_sources: dict[LabelSource, Count]
 
 
@@ -111,6 +113,7 @@ class ReportedRun(Reply, frozen=True, kw_only=True):
     asked_human: int
     agreement: Agreement | None
     verdicts: Agreement | None
+    outcomes: Agreement | UnsetType = UNSET
     criteria: dict[str, Agreement]
     label_sources: dict[LabelSource, int]
 

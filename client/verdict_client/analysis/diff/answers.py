@@ -7,6 +7,7 @@ from verdict_client.analysis.diff.records import AnswerDiff, CaseDiff, Change, S
 from verdict_client.analysis.labels import Levels, answer_of, sets_a_bar, verdict_word
 from verdict_client.records import CriterionResult, Evaluation, JudgedCase, Label
 from verdict_shared.rubric.levels import levels_of
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.scales import BinaryScale
 from verdict_shared.rubric.schema import Criterion, Rubric
 
@@ -35,6 +36,7 @@ class _Reader:
     def __init__(self, rubric: Rubric) -> None:
         self._levels = Levels(rubric)
         self._has_verdict = sets_a_bar(rubric)
+        self._has_outcomes = bool(rubric.outcomes)
         self._thresholds = {
             criterion.id: criterion.threshold
             for criterion in rubric.criteria
@@ -48,6 +50,8 @@ class _Reader:
         found: dict[str | None, _Answer] = {each.id: self._of(each, evaluation) for each in evaluation.criteria}
         if self._has_verdict:
             found[None] = _verdict(evaluation)
+        if self._has_outcomes:
+            found[OUTCOME] = _outcome(evaluation)
         return found
 
     def labels(self, judged: Judged | None) -> dict[str | None, _Label]:
@@ -97,6 +101,15 @@ def _verdict(evaluation: Evaluation) -> _Answer:
     return _Answer(Said(status="scored", answer=verdict_word(passed), score=score), float(passed))
 
 
+def _outcome(evaluation: Evaluation) -> _Answer:
+    """One that is marked for review is an outcome like any other, and not a case handed to a person."""
+    if evaluation.outcome is not None:
+        return _Answer(Said(status="scored", answer=evaluation.outcome), evaluation.outcome)
+    if evaluation.error:
+        return _Answer(Said(status="error", error=evaluation.error), None)
+    return _Answer(Said(status="pending" if evaluation.waiting else "excluded"), None)
+
+
 class Classifier:
     def __init__(self, base: Rubric, head: Rubric) -> None:
         self._base, self._head = _Reader(base), _Reader(head)
@@ -106,6 +119,11 @@ class Classifier:
             old, new = before.get(criterion.id), _on_offer(head, criterion)
             if old == new or (old and criterion.choices and old < new):
                 self._comparable.add(criterion.id)
+        # Outcomes are policy, so whichever come or go, each case is still held to its label.
+        if base.outcomes and head.outcomes:
+            self._comparable.add(OUTCOME)
+        self.has_outcomes = bool(base.outcomes or head.outcomes)
+        self.has_verdict = sets_a_bar(base) or sets_a_bar(head)
 
     def classify(self, base: Judged | None, head: Judged | None) -> CaseDiff:
         """Both sides are held to the same label: the head's where it has one."""

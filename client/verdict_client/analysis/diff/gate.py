@@ -26,12 +26,12 @@ def failures(diff: Diff, conditions: Sequence[str]) -> list[str]:
         if condition == WORSE:
             found += [f"the head is worse (p = {diff.p_value:.2g})"] if diff.conclusion == WORSE else []
             continue
-        counts = {"answer": diff.counts[condition], "verdict": diff.verdicts[condition]}
+        counts = {noun: tally[condition] for noun, tally in diff.tallies.items()}
         if parts := [f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count]:
             found.append(f"{condition}: {' and '.join(parts)}")
     if conditions and diff.head.errors:
         found.append(f"the head has errors in {diff.head.errors:,} of {diff.head.cases:,} cases")
-    is_blind = diff.unchecked and not any(diff.counts[name] or diff.verdicts[name] for name in _HELD_TO_A_LABEL)
+    is_blind = diff.unchecked and not any(each[name] for each in diff.tallies.values() for name in _HELD_TO_A_LABEL)
     if is_blind and {"regressed", WORSE} & set(conditions):
         found.append("no labelled answer could be compared, so a regression would not show")
     return found

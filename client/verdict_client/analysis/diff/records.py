@@ -90,6 +90,7 @@ class Side(Record, frozen=True, kw_only=True):
 class Diff(Record, frozen=True, kw_only=True):
     """`counts` are over criteria, `verdicts` over the overall verdicts, and `cases` are those with news, worst first.
 
+    `outcomes` counts those, which under rubrics with no pass or fail are the `verdicts` too.
     A case is fixed or regressed by whichever it has more of. `regressions` is the stricter count of cases that a
     protected environment goes by. `unchecked` counts the labelled answers that cannot be compared or now go to a
     person, and `calls` are those that this comparison made.
@@ -102,6 +103,7 @@ class Diff(Record, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     counts: dict[str, int]
     verdicts: dict[str, int]
+    outcomes: dict[str, int]
     fixed_cases: int
     regressed_cases: int
     p_value: float
@@ -112,3 +114,10 @@ class Diff(Record, frozen=True, kw_only=True):
     calls: int
     warnings: tuple[str, ...]
     cases: tuple[CaseDiff, ...]
+
+    @property
+    def tallies(self) -> dict[str, dict[str, int]]:
+        """The counts that differ in kind, each under its noun."""
+        outcomes = {"outcome": self.outcomes} if any(self.outcomes.values()) else {}
+        verdicts = {} if outcomes and self.verdicts == self.outcomes else {"verdict": self.verdicts}
+        return {"answer": self.counts, **verdicts, **outcomes}

@@ -8,6 +8,7 @@ from verdict_client.analysis.diff.answers import Classifier, Judged
 from verdict_client.analysis.diff.records import CHANGES, NEAR_FLIP, CaseDiff
 from verdict_client.analysis.labels import error_in
 from verdict_client.records import Answers, Labels
+from verdict_shared.rubric.outcomes import OUTCOME
 
 
 class Errors:
@@ -30,6 +31,12 @@ class Tally:
         self._classifier = classifier
         self.counts = dict.fromkeys((*CHANGES, NEAR_FLIP), 0)
         self.verdicts = dict.fromkeys((*CHANGES, NEAR_FLIP), 0)
+        # Where there is no pass or fail, the outcome is the overall verdict, and is counted as that too.
+        shared = classifier.has_outcomes and not classifier.has_verdict
+        self.outcomes = self.verdicts if shared else dict.fromkeys((*CHANGES, NEAR_FLIP), 0)
+        self._overall: dict[str | None, dict[str, int]] = {None: self.verdicts}
+        if classifier.has_outcomes:
+            self._overall[OUTCOME] = self.outcomes
         self.base_errors, self.head_errors = Errors(), Errors()
         self.fixed = self.regressed = self.regressions = self.labelled = self.unchecked = 0
         self.unpaired = self.relabelled = 0
@@ -46,7 +53,7 @@ class Tally:
             self.unpaired += 1
         case = self._classifier.classify(base, head)
         for answer in case.answers:
-            counts = self.verdicts if answer.criterion is None else self.counts
+            counts = self._overall.get(answer.criterion, self.counts)
             counts[answer.change] += 1
             counts[NEAR_FLIP] += answer.near_flip
         self.labelled += any(answer.label is not None for answer in case.answers)

@@ -33,6 +33,8 @@ def why_not_passed(rubric: Rubric, evaluation: Evaluation) -> str:
 
 
 def describe_wait(wait: Wait) -> str:
+    if wait.reason == "review":
+        return "a person to confirm or correct it"
     who = [rater for rater in wait.raters if wait.is_open_to(rater)]
     why = ", as the model was unsure" * (wait.reason == "low_confidence")
     raters = "any of " * (len(who) > wait.needed) + ", ".join(who)

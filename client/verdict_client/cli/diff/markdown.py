@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from verdict_client.analysis.diff.records import Diff
 from verdict_client.analysis.words.diffs import finding, side_cells, why
 from verdict_client.analysis.words.numbers import counted
-from verdict_client.cli.diff.rows import count_rows, rows
+from verdict_client.cli.diff.rows import count_table, rows
 from verdict_client.cli.output import one_line
 from verdict_shared.names import short_id
 
@@ -25,7 +25,7 @@ def as_markdown(diff: Diff, conditions: Sequence[str], failed: Sequence[str], li
         _table(["", "Version", "Cases", "Errors", "Mean score", "Answered by"], _side_rows(diff)),
         *_changes(diff),
         *_cases(diff, limit),
-        _table(["Change", "Answers", "Verdicts"], count_rows(diff)),
+        _table(*count_table(diff)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

@@ -1,7 +1,6 @@
 """A diff's rows, for the terminal and for Markdown alike."""
 
 import itertools
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from verdict_client.analysis.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, Diff
@@ -20,10 +19,11 @@ class Row(NamedTuple):
     excerpt: str | None
 
 
-def count_rows(diff: Diff) -> Iterator[list[str]]:
-    for name in (*CHANGES, NEAR_FLIP):
-        if diff.counts[name] or diff.verdicts[name]:
-            yield [name, f"{diff.counts[name]:,}", f"{diff.verdicts[name]:,}"]
+def count_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
+    """Its headings and its rows."""
+    counts = {name: [tally[name] for tally in diff.tallies.values()] for name in (*CHANGES, NEAR_FLIP)}
+    lines = [[name, *(f"{count:,}" for count in row)] for name, row in counts.items() if any(row)]
+    return ["Change", *(f"{noun.capitalize()}s" for noun in diff.tallies)], lines
 
 
 def rows(diff: Diff, limit: int) -> tuple[list[Row], int]:

@@ -3,7 +3,7 @@
 from verdict_client.analysis.diff.records import Diff
 from verdict_client.analysis.words.diffs import finding, side_cells, why
 from verdict_client.analysis.words.numbers import counted
-from verdict_client.cli.diff.rows import count_rows, rows
+from verdict_client.cli.diff.rows import count_table, rows
 from verdict_client.cli.output import one_line, say, say_table
 from verdict_shared.names import short_id
 
@@ -30,5 +30,5 @@ def show_diff(diff: Diff, limit: int) -> None:
     if more:
         say(f"and {more:,} more, which --limit or --json lists")
     say()
-    say_table(["Change", "Answers", "Verdicts"], count_rows(diff))
+    say_table(*count_table(diff))
     say(f"\n{finding(diff)}")

@@ -43,6 +43,8 @@ def run_rubric(visit: Visit, arguments: Run) -> Evaluation:
 
     Read `status` first. `completed` has the score and the verdict in `aggregate`. `pending_human` waits for a person's
     rating. `failed` means that a judge could not answer, and `error` says why. Neither of those is a pass.
+    A rubric with `fields` takes an object keyed by them. One with outcomes gives the action as `outcome`: take none if
+    that is null, and leave it to a person if `needsReview` is true.
     """
     return judging.evaluate(visit, resolve_given(visit, arguments.rubric, arguments.environment), arguments.inputs)
 
@@ -84,7 +86,7 @@ def check_against_humans(visit: Visit, arguments: Check) -> Checked:
     """Judge labelled cases, and measure how far the judges agree with the labels. This may pay for calls to models,
     for every case.
 
-    Gives the agreement of `verdicts`, of all `answers` and of each criterion, with 95% intervals, and then each
+    Gives the agreement of `verdicts`, `outcomes`, all `answers` and each criterion, with 95% intervals, and then each
     disagreement. Cases in `failures` or `handedToPeople` count neither way. `labelSources` says whether people wrote
     the labels. The `runId` can be a side of a diff.
     """

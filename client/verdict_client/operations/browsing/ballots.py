@@ -1,17 +1,29 @@
-"""What one person is asked, a question at a time. Nothing here holds what a model or another person answered."""
+"""What one person is asked, a question at a time. Only a review is shown what was answered before."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from verdict_client.analysis.words.outcomes import why_ruled
 from verdict_client.engine.plan import plan_of
 from verdict_client.engine.questions import Question
 from verdict_client.engine.seats import Seat
-from verdict_client.records import Kept, KeptInput, Label, Vote, Wait, every_rating
+from verdict_client.records import (
+    REVIEW_SEAT,
+    Kept,
+    KeptInput,
+    Label,
+    Vote,
+    Wait,
+    every_rating,
+    owed_by_people,
+    ruled_outcome,
+)
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_shared.documents.sections import show_number
 from verdict_shared.errors import InvalidInput, NotFound
 from verdict_shared.rubric.judges import HumanJudge
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.scales import NumericScale
 
 
@@ -39,6 +51,13 @@ class Offer(NamedTuple):
     label: str
 
 
+class Ruling(NamedTuple):
+    """The outcome that a reviewer is to confirm or correct."""
+
+    outcome: str
+    why: str
+
+
 @dataclass(frozen=True)
 class Ballot:
     """It has a `wait` if the rater still owes this rating, and else perhaps their `own`, to correct.
@@ -56,6 +75,7 @@ class Ballot:
     inputs: dict[int, KeptInput]
     wait: Wait | None
     own: Vote | None
+    ruling: Ruling | None
 
     def label_of(self, offer: int) -> str:
         """An offer goes by its place, since its name may hold characters that a form would not send back."""
@@ -81,7 +101,7 @@ class Ballot:
 
 
 def ballot_of(store: Store, evaluation_id: str, criterion: str, rater: str) -> Ballot:
-    """`criterion` is a criterion's or a check's id."""
+    """`criterion` is a criterion's or a check's id, or `outcome`."""
     kept = evaluations.load(store, evaluation_id)
     plan = plan_of(versions.held(store, kept.evaluation.version_id))
     waits = waits_for(kept, rater) if evaluations.is_in_inbox(store, kept.evaluation.id) else []
@@ -89,12 +109,13 @@ def ballot_of(store: Store, evaluation_id: str, criterion: str, rater: str) -> B
     seat_key, own = (wait.seat, None) if wait else _votes_by(kept, rater).get(criterion, (None, None))
     benches = (
         (question, seat)
-        for question, seat in plan.every_seat()
+        for question, seat in plan.every_seat_and_review()
         if question.criterion.id == criterion and _is_for_people(seat) and seat_key in (None, seat.key)
     )
     if not (found := next(benches, None)):
         raise NotFound(f"This rubric asks people nothing called {criterion[:100]!r}.", code="not_waiting")
     question, seat = found
+    ruled = ruled_outcome(kept.evaluation) if question is plan.review else None
     about = set(question.criterion.inputs)
     inputs = enumerate(evaluations.inputs_of(store, kept.evaluation.id), start=1)
     return Ballot(
@@ -108,6 +129,7 @@ def ballot_of(store: Store, evaluation_id: str, criterion: str, rater: str) -> B
         inputs={number: each for number, each in inputs if not about or about & set(each.names)},
         wait=wait,
         own=own,
+        ruling=Ruling(ruled, why_ruled(plan.version.rubric, kept.evaluation)) if ruled else None,
     )
 
 
@@ -123,7 +145,7 @@ def waits_for(kept: Kept, rater: str) -> list[Wait]:
     """One for each question that they can add a rating to. As in `rate`, a second seat must name them."""
     rated = _votes_by(kept, rater)
     found: dict[str, Wait] = {}
-    for wait in kept.evaluation.waiting:
+    for wait in owed_by_people(kept.evaluation):
         if wait.is_open_to(rater) and (wait.raters or wait.criterion not in rated):
             held = found.get(wait.criterion)
             found[wait.criterion] = held if held and (held.raters or not wait.raters) else wait
@@ -134,7 +156,7 @@ def _votes_by(kept: Kept, rater: str) -> dict[str, tuple[str, Vote]]:
     """By criterion or check, the seat and the vote that rating it again would replace."""
     asked = [(each.id, each.ratings) for each in kept.evaluation.checks]
     asked += [(each.id, each.ratings) for each in kept.evaluation.criteria]
-    names = {rating.seat: name for name, ratings in asked for rating in every_rating(ratings)}
+    names = {rating.seat: name for name, ratings in asked for rating in every_rating(ratings)} | {REVIEW_SEAT: OUTCOME}
     found: dict[str, tuple[str, Vote]] = {}
     for seat, votes in kept.answers.votes.items():
         for vote in votes:

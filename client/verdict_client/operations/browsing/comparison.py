@@ -23,6 +23,7 @@ from verdict_client.store import browsing
 from verdict_client.store.database import Store
 from verdict_client.store.runs import cases_of, summary_of
 from verdict_shared.errors import InvalidInput, NotFound
+from verdict_shared.rubric.outcomes import OUTCOME
 
 # A case is of every class that one of its answers with news has, and with no news it is unchanged.
 CLASSES = ("regressed", "error", "asked_human", "changed", NEAR_FLIP, "fixed", "incomparable", "unchanged")
@@ -58,7 +59,7 @@ class Comparison:
         self._base, self._head = base, head
         self._plans = {run.run_id: plan_under(store, run) for run in (base, head)}
         old, new = (self._plans[run.run_id].version.rubric for run in (base, head))
-        self.names = {criterion.id: criterion.name for criterion in (*old.criteria, *new.criteria)}
+        self.names = {OUTCOME: "Outcome"} | {each.id: each.name for each in (*old.criteria, *new.criteria)}
         self._classifier = Classifier(old, new)
         diff = compare_runs(store, base, head)
         self.diff = msgspec.structs.replace(diff, cases=())

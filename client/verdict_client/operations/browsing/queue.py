@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from verdict_client.operations.browsing.ballots import Place, waits_for
 from verdict_client.operations.browsing.recent import titles_in
-from verdict_client.records import Kept, Wait
+from verdict_client.records import Kept, Wait, owed_by_people
 from verdict_client.store import browsing, evaluations
 from verdict_client.store.database import Store
+from verdict_shared.rubric.outcomes import OUTCOME
 
 
 class Waiting(NamedTuple):
@@ -56,11 +57,11 @@ def _waiting(store: Store, rater: str | None, after: int) -> Iterator[Waiting]:
     title_of = titles_in(store)
     for number, kept in evaluations.inbox(store, after):
         evaluation = kept.evaluation
-        if waits := waits_for(kept, rater) if rater else list(evaluation.waiting):
+        if waits := waits_for(kept, rater) if rater else list(owed_by_people(evaluation)):
             yield Waiting(number, evaluation.id, title_of(evaluation.version_id), kept.subject, kept.created_at, waits)
 
 
 def _later_questions(kept: Kept, rater: str, criterion: str) -> list[Place]:
-    order = [each.id for each in kept.evaluation.checks] + [each.id for each in kept.evaluation.criteria]
+    order = [each.id for each in kept.evaluation.checks] + [each.id for each in kept.evaluation.criteria] + [OUTCOME]
     later = order[order.index(criterion) + 1 :] if criterion in order else order
     return [Place(kept.evaluation.id, wait.criterion) for wait in waits_for(kept, rater) if wait.criterion in later]

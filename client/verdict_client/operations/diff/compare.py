@@ -37,6 +37,7 @@ def compare_runs(store: Store, base: Run, head: Run, cases: CheckedCases | None 
         differences=tuple(differences(old.version.rubric, new.version.rubric)),
         counts=tally.counts,
         verdicts=tally.verdicts,
+        outcomes=tally.outcomes,
         fixed_cases=tally.fixed,
         regressed_cases=tally.regressed,
         p_value=p_value(tally.fixed, tally.regressed),

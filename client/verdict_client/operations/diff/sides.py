@@ -64,6 +64,7 @@ def run_sides(
         warn(["both sides are finished runs, so nothing is judged again. To rerun, name rubrics instead."])
     causes = rubric_causes(base.plan, head.plan)
     old_cases = new_cases = None
+    source, labels = (_with_fields_of_both(each, base, head) if each else None for each in (source, labels))
     if source:
         old_cases = new_cases = stack.enter_context(check_cases(head.plan.version.rubric, source))
         warn(new_cases.warnings)
@@ -94,6 +95,15 @@ def run_sides(
     with suppress(InvalidInput):  # only a page's default depends on it
         note_diff(runner.store, old, new)
     return Sides(old, new, new_cases)
+
+
+def _with_fields_of_both(source: CaseSource, base: Contender, head: Contender) -> CaseSource:
+    """So that a row is the same case to both sides when a field is added or removed. Each ignores the other's."""
+    old, new = (side.plan.version.rubric.fields for side in (base, head))
+    if not (old and new) or len(old) == len(new) == 1:  # a lone field is plain text, whatever its key
+        return source
+    fields = {each.key: each for each in (*old, *new)}
+    return replace(source, columns=replace(source.columns, fields=tuple(fields.values())))
 
 
 def _ids_and_digests(store: Store, side: Contender, cases: CheckedCases | None) -> Iterator[tuple[str, str]]:

@@ -18,7 +18,7 @@ from verdict_client.records import Case, FileInput, Labels, Split
 from verdict_client.workspace.cases.reading import CasesFile
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.errors import InvalidInput, VerdictError
-from verdict_shared.rubric.schema import Rubric
+from verdict_shared.rubric.schema import Field, Rubric
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ class CheckedCases:
     """
 
     source: CaseSource
+    fields: tuple[Field, ...]
     count: int
     labelled: int
     fetches: bool
@@ -111,7 +112,7 @@ class CheckedCases:
     def evidence_of(self, checked: CheckedCase) -> Evidence:
         """Raises `InvalidInput` for what shows only now, such as a page that is down or a PDF with no text."""
         inputs, reach = checked.case.inputs, self.source.reach_of(checked.case)
-        evidence = read_inputs(inputs, reach)
+        evidence = read_inputs(inputs, reach, self.fields)
         has_files = any(isinstance(each, FileInput) and each.path for each in inputs)
         if has_files and check_inputs(inputs, reach) != checked.digest:
             raise FileChanged(f"A file of case {checked.case.id[:100]} changed during the run. Run it again.")
@@ -124,12 +125,12 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
 
     With no `rubric` the cases are wanted as evidence for any, so they must have labels.
     """
-    file = source.open(rubric)
+    file, fields = source.open(rubric), rubric.fields if rubric else ()
     count, labelled, fetches, hashes = 0, 0, False, CaseHashes()
     with tempfile.TemporaryFile() as spool:
         for case in filter(source.includes, file.cases()):
             try:
-                digest = check_inputs(case.inputs, source.reach_of(case))
+                digest = check_inputs(case.inputs, source.reach_of(case), fields)
             except InvalidInput as error:
                 file.report.add((), error.message, line=case.line)
                 continue
@@ -143,5 +144,5 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
         if not (rubric or file.may_be_labelled):
             raise InvalidInput(f"{file.report.file} has no labels, so it is evidence of nothing.", code="no_labels")
         yield CheckedCases(
-            source, count, labelled, fetches, hashes.inputs, hashes.cases, hashes.evidence, file.warnings, spool
+            source, fields, count, labelled, fetches, hashes.inputs, hashes.cases, hashes.evidence, file.warnings, spool
         )

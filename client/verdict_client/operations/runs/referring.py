@@ -10,7 +10,7 @@ from verdict_client.engine.scoring.verdict import score
 from verdict_client.operations.evaluate import kept_inputs
 from verdict_client.operations.runs.cases import CheckedCases
 from verdict_client.operations.runs.results import plan_under, results_of
-from verdict_client.records import Kept, KeptInput, Run
+from verdict_client.records import Kept, KeptInput, Run, owed_by_people
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput
@@ -21,7 +21,7 @@ _BATCH = 50
 
 def refer_to_people(store: Store, run: Run, cases: CheckedCases) -> int:
     """How many were added. A case is left out if its labels already answer all that it waits for."""
-    added, waiting = 0, _waiting(store, run, cases) if run.asked_human else iter(())
+    added, waiting = 0, _waiting(store, run, cases) if run.asked_human or run.needs_review else iter(())
     while batch := list(itertools.islice(waiting, _BATCH)):
         with store.writing() as connection:
             for kept, inputs in batch:
@@ -35,13 +35,13 @@ def _waiting(store: Store, run: Run, cases: CheckedCases) -> Iterator[tuple[Kept
     with store.connect() as connection:
         for checked, (case, evaluation) in zip(cases, results_of(store, run), strict=True):
             answers = case.answers
-            if evaluation.waiting and (earlier := evaluations.find(connection, evaluation.id)):
+            if owed_by_people(evaluation) and (earlier := evaluations.find(connection, evaluation.id)):
                 if earlier.run_id == run.run_id:
                     continue  # so that what was dismissed stays so, until the case is judged afresh
                 # Another run asked about this subject. The ratings given there stand, and this one may need others.
                 answers = msgspec.structs.replace(answers, votes=earlier.answers.votes)
                 evaluation = score(plan, answers, evaluation.id)
-            if evaluation.error or all(wait.criterion in case.labels.expected for wait in evaluation.waiting):
+            if evaluation.error or all(wait.criterion in case.labels.expected for wait in owed_by_people(evaluation)):
                 continue
             try:
                 inputs = kept_inputs(cases.evidence_of(checked))

@@ -10,7 +10,7 @@ from verdict_client.analysis.summary import Results, summarize
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.engine.scoring.verdict import score
 from verdict_client.engine.seats import ModelChoice
-from verdict_client.records import Conditions, Evaluation, JudgedCase, Run
+from verdict_client.records import Conditions, Evaluation, JudgedCase, Run, owed_by_people
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_client.store.runs import StoredRun, cases_of, summary_of
@@ -42,7 +42,7 @@ def rated_results_of(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evalu
     plan = plan_under(store, run)
     with store.connect() as connection:
         for case, evaluation in results_of(store, run):
-            if evaluation.waiting and (kept := evaluations.find(connection, evaluation.id)):
+            if owed_by_people(evaluation) and (kept := evaluations.find(connection, evaluation.id)):
                 answers = msgspec.structs.replace(case.answers, votes=kept.answers.votes)
                 yield msgspec.structs.replace(case, answers=answers), score(plan, answers, evaluation.id)
             else:

@@ -10,6 +10,7 @@ from verdict_client.desk.standing import ServedEvaluation
 from verdict_client.operations.compare import MAX_SUBJECTS
 from verdict_client.operations.inbox import InboxItem
 from verdict_client.operations.rating import MAX_COMMENT_CHARS, MAX_RATER_CHARS
+from verdict_client.operations.reviews import ReviewAgreement
 from verdict_shared.wire.base import Reply, Request
 
 Rubric = Annotated[
@@ -30,7 +31,7 @@ class Order(Request, frozen=True, kw_only=True):
 
 
 class EvaluationRequest(Order, frozen=True, kw_only=True):
-    """A string in `inputs` is text, and an object is JSON data unless its `type` is that of an input."""
+    """A string in `inputs` is text. An object is the rubric's fields, an input with a `type`, or else JSON data."""
 
     inputs: Inputs
 
@@ -43,7 +44,7 @@ class BatchRequest(Order, frozen=True, kw_only=True):
 
 
 class RatingRequest(Request, frozen=True, kw_only=True):
-    """`criterion` is a criterion's or a check's id. Rating it again corrects the rater's earlier rating."""
+    """`criterion` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's rating."""
 
     criterion: str
     label: str | int | float | bool
@@ -80,6 +81,10 @@ class InboxPage(Reply, frozen=True, kw_only=True):
 
     items: list[InboxItem]
     next: str | None
+
+
+class ReviewList(Reply, frozen=True, kw_only=True):
+    items: list[ReviewAgreement]
 
 
 class RubricList(Reply, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ import jinja2
 from litestar import MediaType, Response
 
 from verdict_client.analysis import distributions
-from verdict_client.analysis.words import calibrations, diffs, evaluations
+from verdict_client.analysis.words import calibrations, diffs, evaluations, outcomes
 from verdict_client.analysis.words.numbers import counted, percent
 from verdict_client.records import every_rating
 from verdict_client.web.watch import assets, words
@@ -69,6 +69,7 @@ _templates.globals |= {
     "calibration_words": calibrations,
     "diff_words": diffs,
     "evaluation_words": evaluations,
+    "outcome_words": outcomes,
     "distributions": distributions,
     "every_rating": every_rating,
     "wilson": wilson,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from verdict_client.operations.browsing.ballots import Offer
 
 STANDING_TONES = {"passed": "good", "not passed": "bad", "incomplete": "bad", "waiting for people": "open"}
+OUTCOME_TONES = {"pass": "good", "flag": "open", "fail": "bad"}
 CONCLUSION_TONES = {"better": "good", "worse": "bad", "inconclusive": "plain"}
 
 # By a diff's class, its name and its tone.

@@ -7,7 +7,8 @@ from typing import TypeVar, get_args
 from verdict_client.records import Labels, LabelSource, Split
 from verdict_client.workspace.cases.written import HumanLabels, Label, WrittenCase, as_text
 from verdict_shared.documents.report import Report, suggest
-from verdict_shared.rubric.labels import UnreadableLabel, read_label, read_value, read_word
+from verdict_shared.rubric.labels import UnreadableLabel, read_label, read_outcome, read_value, read_word
+from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.scales import BinaryScale
 from verdict_shared.rubric.schema import Rubric
 
@@ -20,6 +21,14 @@ _VERDICT = BinaryScale(labels=("fail", "pass"))
 T = TypeVar("T")
 
 
+def label_readers(rubric: Rubric) -> dict[str, Callable[[str], str | float | None]]:
+    """For each name that a label can be for: the criteria's ids, and `outcome` if the rubric has outcomes."""
+    readers: dict[str, Callable[[str], str | float | None]] = {
+        each.id: partial(read_label, each, rubric.scale_of(each)) for each in rubric.criteria
+    }
+    return readers | ({OUTCOME: partial(read_outcome, rubric)} if rubric.outcomes else {})
+
+
 class LabelReader:
     """Adds what it cannot read to `report`, unless `lenient`, and the criteria that the rubric lacks to `warnings`."""
 
@@ -27,9 +36,8 @@ class LabelReader:
         self._lenient = lenient
         self._report = report
         self._warnings = warnings
-        self._readers = (
-            {each.id: partial(read_label, each, rubric.scale_of(each)) for each in rubric.criteria} if rubric else {}
-        )
+        self._readers = label_readers(rubric) if rubric else {}
+        self._may_misplace_outcomes = bool(rubric and rubric.outcomes)
         self._unknown: set[str] = set()
 
     def read(self, case: WrittenCase, line: int) -> Labels:
@@ -42,6 +50,10 @@ class LabelReader:
                 self._warn_of(name, line)
             elif (value := self._read(self._readers[name], label, name, line)) is not None:
                 expected[name] = value
+        if self._may_misplace_outcomes and OUTCOME not in expected and (case.outcome or human.outcome):
+            self._may_misplace_outcomes = False
+            remedy = f'to make it a label, write "expected": {{"{OUTCOME}": ...}}'
+            self._warnings.append(f"{self._report.file}:{line}: `{OUTCOME}` is ignored where it stands; {remedy}")
         passed = self._read(partial(read_value, _VERDICT), human.passed, "passed", line)
         return Labels(
             expected=expected,

@@ -3,6 +3,7 @@
 import codecs
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import cast
@@ -13,7 +14,7 @@ from blake3 import blake3
 from verdict_client.files import shown
 from verdict_client.records import Case, Input
 from verdict_client.workspace.cases.json_cases import read_json_cases
-from verdict_client.workspace.cases.labels import LabelReader
+from verdict_client.workspace.cases.labels import LabelReader, label_readers
 from verdict_client.workspace.cases.lines import lines_of
 from verdict_client.workspace.cases.table_cases import Columns, read_table_cases
 from verdict_client.workspace.cases.written import WrittenCase, WrittenLabels
@@ -37,7 +38,7 @@ class CasesFile:
     def __init__(
         self, path: Path, rubric: Rubric | None, columns: Columns, *, lenient: bool = False, inputs_needed: bool = True
     ) -> None:
-        known = [criterion.id for criterion in rubric.criteria] if rubric and not lenient else list(columns.expect)
+        known = list(label_readers(rubric) if rubric and not lenient else columns.expect)
         for name in columns.expect:
             if name not in known:
                 raise InvalidInput(f"--expect names {name!r}, which is no criterion's id; {suggest(name, known)}")
@@ -46,7 +47,7 @@ class CasesFile:
         self.may_be_labelled = False
         self._path = path
         self._rubric = rubric
-        self._columns = columns
+        self._columns = replace(columns, fields=columns.fields or (rubric.fields if rubric else ()))
         self._lenient = lenient
         self._inputs_needed = inputs_needed
         self._id_lines: dict[str, int] = {}
@@ -54,10 +55,11 @@ class CasesFile:
 
     def cases(self) -> Iterator[Case]:
         labels = LabelReader(self._rubric, self.report, self.warnings, lenient=self._lenient)
+        field_keys = [field.key for field in self._columns.fields] or ([] if self._rubric else None)
         with self._open() as file:
             for line, written in self._written_cases(file):
                 try:
-                    inputs = written.input_records()
+                    inputs = written.input_records(field_keys)
                     case_id = self._id_of(written, inputs, line)
                 except msgspec.ValidationError as error:
                     self.report.add(("inputs",), f"{error}; write each as {_INPUT_FORMS}", line=line)
@@ -92,7 +94,7 @@ class CasesFile:
                 self.warnings,
                 self._inputs_needed,
             )
-        if self._columns != Columns():
+        if self._columns.input or self._columns.expect:
             raise InvalidInput(f"--input-column and --expect are for CSV and TSV, and {self.report.file} is JSON.")
         file.reconfigure(newline="\n")  # JSON Lines end at LF only
         return read_json_cases(

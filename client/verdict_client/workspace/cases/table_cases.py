@@ -3,13 +3,15 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from verdict_client.workspace.cases.lines import MAX_CHARS
 from verdict_client.workspace.cases.written import HumanLabels, Label, WrittenCase
 from verdict_shared.documents.report import Report, suggest
-from verdict_shared.rubric.schema import Rubric
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.outcomes import OUTCOME
+from verdict_shared.rubric.schema import Field, Rubric
 
 MAX_TITLE_LINES = 50
 
@@ -20,10 +22,14 @@ _CASE_COLUMNS = ("id", "name", "split", "labelSource", "passed")
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that the caller names: the input's, and a label's for each criterion."""
+    """The columns that the caller names: the input's, and a label's for each criterion.
+
+    `fields` are read from the columns of their names, and default to the rubric's.
+    """
 
     input: str | None = None
     expect: Mapping[str, str] = field(default_factory=dict)
+    fields: tuple[Field, ...] = ()
 
 
 def read_table_cases(
@@ -39,14 +45,17 @@ def read_table_cases(
     top = list(itertools.islice(lines, MAX_TITLE_LINES + 1))
     if not any(line.strip() for line in top):
         return
-    wanted = (columns.input,) if columns.input else _INPUT_COLUMNS
-    title_lines, separator = _find_header(top, wanted if input_needed else (*wanted, "id", "name"), report)
+    wanted = _input_columns(columns)
+    names = [name for each in wanted.values() for name in each]
+    names += [] if input_needed else ["id", "name"]
+    title_lines, separator = _find_header(top, names, columns, report, for_any_rubric=rubric is None)
     if any(line.strip() for line in top[:title_lines]):
         warnings.append(f"{report.file}: line {title_lines + 1} is read as the header, and what is above it as a title")
     rows = _rows(itertools.chain(top[title_lines:], lines), separator, title_lines, report)
     header = _Header(*next(rows), report)
 
-    text = header.require(*wanted) if input_needed else header.take(*wanted)
+    optional = {each.key for each in columns.fields if not each.required}
+    texts = header.take_inputs(wanted, optional if input_needed else wanted.keys())
     labels = {name: header.require(column) for name, column in columns.expect.items()}
     fields = {name: index for name in _CASE_COLUMNS if (index := header.take(name)) is not None}
     possible = header.free() | {f"={name}": index for name, index in labels.items()}
@@ -61,11 +70,27 @@ def read_table_cases(
         if any(cells[header.width :]):
             message = f"has more cells than the header's {header.width}; put text that holds {separator!r} in quotes"
             report.add((), message, line=number)
-        elif input_needed and text is not None and not cells[text]:
-            report.add((header.names[text],), "is empty; fill it in, or remove the row", line=number)
+        elif input_needed and (empty := [at for key, at in texts.items() if not (cells[at] or key in optional)]):
+            report.add((header.names[empty[0]],), "is empty; fill it in, or remove the row", line=number)
         else:
-            inputs = [cells[text]] if text is not None and cells[text] else []
+            inputs = _inputs(_picked(cells, texts), columns)
             yield number, _case(inputs, _picked(cells, fields), _picked(cells, labels), _picked(cells, possible))
+
+
+def _input_columns(columns: Columns) -> dict[str, tuple[str, ...]]:
+    """By field, the names that its column may have, best first. Without fields, the one input goes by no key."""
+    own = {each.key: (each.key, *filter(None, [each.label])) for each in columns.fields}
+    if len(own) > 1:
+        if columns.input:
+            raise InvalidInput(f"--input-column names one input, and this rubric has the fields {', '.join(own)}.")
+        return own
+    key, names = next(iter(own.items()), ("", ()))
+    return {key: (columns.input,) if columns.input else (*names, *_INPUT_COLUMNS)}
+
+
+def _inputs(texts: dict[str, str], columns: Columns) -> list[object]:
+    """A lone field is plain text, so that the case is the same one to a rubric without fields."""
+    return [texts] if texts and len(columns.fields) > 1 else [*texts.values()]
 
 
 class _Row(WrittenCase, frozen=True, kw_only=True):
@@ -78,7 +103,7 @@ class _Row(WrittenCase, frozen=True, kw_only=True):
         return self.spare
 
 
-def _case(inputs: list[str], fields: dict[str, str], labels: dict[str, str], spare: dict[str, str]) -> WrittenCase:
+def _case(inputs: list[object], fields: dict[str, str], labels: dict[str, str], spare: dict[str, str]) -> WrittenCase:
     return _Row(
         spare=dict(spare),
         id=fields.get("id"),
@@ -99,20 +124,31 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-def _find_header(top: Sequence[str], wanted: Sequence[str], report: Report) -> tuple[int, str]:
-    """The header is the first line that names the input column. Gives the lines above it, and its separator."""
+def _find_header(
+    top: Sequence[str], wanted: Sequence[str], columns: Columns, report: Report, *, for_any_rubric: bool
+) -> tuple[int, str]:
+    """The header is the first line that names an input column. Gives the lines above it, and its separator."""
     names = set(map(_folded, wanted)) - {""}
     widest: list[str] = []
+    # A title may well be one of several fields' names, but hardly two.
+    least = max(1, min(2, sum(each.required for each in columns.fields)))
+    near: tuple[int, str] | None = None
     for index, line in enumerate(top):
         readings = {mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in _SEPARATORS}
         if marks := [mark for mark, cells in readings.items() if not names.isdisjoint(map(_folded, cells))]:
-            return index, max(marks, key=lambda mark: len(readings[mark]))
+            mark = max(marks, key=lambda mark: len(readings[mark]))
+            if len(names.intersection(map(_folded, readings[mark]))) >= least:
+                return index, mark
+            near = near or (index, mark)
         if len(widest) < 2:
             widest = [cell.strip() for cell in max(readings.values(), key=len) if cell.strip()] or widest
-    return report.stop(
-        f"no column is named {' or '.join(map(repr, wanted))}; "
-        f"name the one to judge with --input-column ({suggest(wanted[0], widest)})"
-    )
+    if near:
+        return near
+    several = len(columns.fields) > 1
+    remedy = "name a column for each field" if several else "name the one to judge with --input-column"
+    remedy += ", or the rubric whose fields they are with --fields-of" * (for_any_rubric and not columns.fields)
+    missing = [each.key for each in columns.fields] if several else wanted
+    return report.stop(f"no column is named {' or '.join(map(repr, missing))}; {remedy} ({suggest(wanted[0], widest)})")
 
 
 def _rows(lines: Iterator[str], separator: str, skipped: int, report: Report) -> Iterator[tuple[int, list[str]]]:
@@ -149,19 +185,31 @@ class _Header:
             self._report.stop(f"{both} mean the same here; rename or remove one", line=self._line)
         return found[0] if found else None
 
-    def require(self, name: str, *others: str) -> int:
+    def require(self, name: str) -> int:
         """A column that must be there, and may serve twice."""
-        if (index := self.take(name, *others)) is not None:
+        if (index := self.take(name)) is not None:
             return index
         if _folded(name) not in (folded := [_folded(each) for each in self.names]):
             self._report.stop(f"no column is named {name!r}; {suggest(name, self.names)}", line=self._line)
         return folded.index(_folded(name))
+
+    def take_inputs(self, wanted: Mapping[str, Sequence[str]], optional: Collection[str]) -> dict[str, int]:
+        """A field's key comes before its other names, which may be those of another field's column."""
+        found = {key: self.take(names[0]) if key else self.take(*names) for key, names in wanted.items()}
+        for key, (first, *others) in wanted.items():
+            for name in others if key else ():
+                found[key] = self.take(name) if found[key] is None else found[key]
+            if found[key] is None and key not in optional:
+                found[key] = self.require(first)
+        return {key: index for key, index in found.items() if index is not None}
 
     def take_criteria(self, rubric: Rubric, skipping: Mapping[str, str]) -> dict[str, int]:
         """By id where there is such a column, else by the criterion's name."""
         criteria = [criterion for criterion in rubric.criteria if criterion.id not in skipping]
         found = {criterion.id: self.take(criterion.id) for criterion in criteria}
         found |= {criterion.id: self.take(criterion.name) for criterion in criteria if found[criterion.id] is None}
+        if rubric.outcomes and OUTCOME not in skipping:
+            found[OUTCOME] = self.take(OUTCOME)
         return {name: index for name, index in found.items() if index is not None}
 
     def free(self) -> dict[str, int]:

@@ -1,11 +1,12 @@
 """A case as its file gives it, before its labels are held against a rubric."""
 
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
 
 from verdict_client.records import Input, Record
-from verdict_client.records.inputs import with_added_type
+from verdict_client.records.inputs import is_object_of, with_added_type
 from verdict_shared.documents.sections import show_number
 
 Label = str | bool | int | float | None
@@ -14,6 +15,7 @@ Label = str | bool | int | float | None
 class HumanLabels(Record, frozen=True, kw_only=True):
     passed: Label = None
     criteria: dict[str, Label] | None = None
+    outcome: Any = None
 
 
 class WrittenCase(Record, frozen=True, kw_only=True):
@@ -27,11 +29,12 @@ class WrittenCase(Record, frozen=True, kw_only=True):
     label_source: str | None = None
     split: str | None = None
     origin: Any = None
+    outcome: Any = None
 
-    def input_records(self) -> tuple[Input, ...]:
-        """Raises `msgspec.ValidationError`."""
+    def input_records(self, field_keys: Collection[str] | None) -> tuple[Input, ...]:
+        """With no rubric to give `field_keys`, an object may be anyone's fields. Raises `msgspec.ValidationError`."""
         items = self.inputs if isinstance(self.inputs, list) else [self.inputs]
-        return msgspec.convert([_spelled_out(item) for item in items], tuple[Input, ...])
+        return msgspec.convert([_spelled_out(item, field_keys) for item in items], tuple[Input, ...])
 
     @property
     def hub(self) -> str | None:
@@ -72,7 +75,9 @@ def as_text(label: Label) -> str:
     return str(label)
 
 
-def _spelled_out(item: object) -> object:
-    if isinstance(item, str):
-        return {"type": "text", "text": item}
-    return with_added_type(item) if isinstance(item, dict) else item
+def _spelled_out(item: object, field_keys: Collection[str] | None) -> object:
+    if not isinstance(item, dict):
+        return {"type": "text", "text": item} if isinstance(item, str) else item
+    if (field_keys is None or field_keys) and is_object_of(item, field_keys or ()):
+        return {"type": "json", "data": item}
+    return with_added_type(item)

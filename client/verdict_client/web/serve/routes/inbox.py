@@ -7,10 +7,12 @@ from litestar.params import QueryParameter
 
 from verdict_client.desk.standing import evaluation_in
 from verdict_client.operations.inbox import InboxItem, OpenedItem, numbered_inbox, open_item
+from verdict_client.operations.reviews import review_agreements
+from verdict_client.records import owed_by_people
 from verdict_client.web.serve.calls import DEFAULT_LIMIT, Call, Cursor, Limit, page_of
 from verdict_client.web.serve.openapi import problems
 from verdict_client.web.serve.routes.evaluations import EvaluationId
-from verdict_client.web.serve.wire import InboxPage
+from verdict_client.web.serve.wire import InboxPage, ReviewList
 from verdict_shared.errors import NotFound
 
 _Rater = Annotated[str | None, QueryParameter(description="Only what this person may still rate.")]
@@ -36,11 +38,17 @@ async def get_inbox_item(request: Call, evaluation_id: EvaluationId) -> OpenedIt
     store = request.desk.store
 
     def work() -> OpenedItem:
-        if evaluation_in(store, evaluation_id).status != "pending_human":
+        if not owed_by_people(evaluation_in(store, evaluation_id)):
             raise NotFound(f"{evaluation_id} is not in the inbox.", code="not_in_inbox")
         return open_item(store, evaluation_id)
 
     return await request.lanes.quick.run(work)
 
 
-ROUTES = [list_inbox, get_inbox_item]
+@get("/reviews", responses=problems())
+async def list_reviews(request: Call) -> ReviewList:
+    """For each rubric, how often reviewers agree with the outcomes that it marks for review."""
+    return ReviewList(items=await request.lanes.quick.run(review_agreements, request.desk.store))
+
+
+ROUTES = [list_inbox, get_inbox_item, list_reviews]

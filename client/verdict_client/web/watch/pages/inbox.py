@@ -12,6 +12,7 @@ from litestar.response import Redirect
 from verdict_client.operations import rating
 from verdict_client.operations.browsing.ballots import Ballot, Place, ballot_of, image_of
 from verdict_client.operations.browsing.queue import next_place, queue_of
+from verdict_client.operations.reviews import review_agreements
 from verdict_client.store.database import Store
 from verdict_client.web.watch.pages.results import PER_PAGE, RowNumber
 from verdict_client.web.watch.rendering import HEADERS, link
@@ -47,7 +48,8 @@ def inbox(
 ) -> Response[str]:
     rater = unquote(quoted)
     queue = queue_of(store, rater or None, PER_PAGE, after)
-    return visit.show("inbox.html", rater=rater, queue=queue, is_first=not after, last=_last(store, rated, rater))
+    last, reviews = _last(store, rated, rater), review_agreements(store)
+    return visit.show("inbox.html", rater=rater, queue=queue, is_first=not after, last=last, reviews=reviews)
 
 
 @post("/inbox")
