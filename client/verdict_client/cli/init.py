@@ -54,7 +54,7 @@ def _after(template: str) -> str:
         f"  verdict eval -r {rubric} -i {sample}\n"
         f"  verdict run -r {rubric} -d {cases}\n"
         f"  verdict version freeze {rubric}\n"
-        "With no key, the local model shows how it works, but judges poorly:\n"
+        "With no key, the local model shows how it works, though it judges no better than a guess:\n"
         "  pip install 'verdict-rubrics[local]'\n"
         f"  verdict run -r {rubric} -d {cases} --models local"
     )
