@@ -47,11 +47,18 @@ def test_a_releases_files_and_database_open(folder, verdict):
         assert landings == [second["toVersionId"], first["toVersionId"]]
 
 
+def known_part(now, then):
+    """`now`, without the keys that later releases have added."""
+    if isinstance(then, dict):
+        return {key: known_part(now[key], value) for key, value in then.items()}
+    return [known_part(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
+
+
 def test_what_a_releases_judging_api_stored_is_served(folder):
     served = json.loads((folder / "served.json").read_text())
     evaluation, batch = served["evaluation"], served["batch"]
 
     with Serve(folder) as serve, serve.caller(SimpleNamespace(key=served["key"])) as caller:
-        assert caller.read(f"/v1/evaluations/{evaluation['id']}").items() >= evaluation.items()
-        assert caller.read(f"/v1/batches/{batch['batchId']}").items() >= batch.items()
+        assert known_part(caller.read(f"/v1/evaluations/{evaluation['id']}"), evaluation) == evaluation
+        assert known_part(caller.read(f"/v1/batches/{batch['batchId']}"), batch) == batch
         assert caller.post("/v1/evaluations", **QUEUED_ONCE).json()["id"] == evaluation["id"]

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.serve.api import PEOPLE, on_both_stores, refusal, rubric_of
+from tests.client.outcomes.deciding import deciding, rule
+from tests.serve.api import PEOPLE, RULES, on_both_stores, order, refusal, rubric_of
 from verdict_client import evaluate
 
 PAIR = rubric_of("Pair", polite={"type": "human", "raters": ["ada", "bo"], "required": 2})
@@ -61,3 +62,18 @@ def test_the_sdk_and_the_command_line_share_its_store(serve, verdict, tmp_path):
         assert caller.rate(from_sdk.id, "polite", "yes")["status"] == "completed"
 
     assert from_rest["id"] in verdict("inbox --store", serve.place).stdout
+
+
+@on_both_stores
+def test_a_queued_outcome_waits_for_its_review_and_its_webhook_tells_the_reviewers(caller, receiver):
+    guard = RULES | {"fields": [{"key": "reply"}, {"key": "type"}]} | deciding(rule("hold", "helpful gte 1"))
+    assert refusal(order(caller, guard, {"reply": " "}, queued=True)) == (400, "invalid_fields")
+    held = caller.outcome(caller.queue(guard, {"reply": "A refund", "type": "url", "url": "?"}, webhook=receiver.url))
+    assert (held["status"], held["outcome"], held["needsReview"]) == ("completed", "hold", True)
+    opened = caller.read(f"/v1/inbox/{held['id']}")
+    assert ([each["text"] for each in opened["inputs"]], opened["waiting"][0]["ruled"]) == (["A refund", "url"], "hold")
+
+    reviewed = caller.rate(held["id"], "outcome", "block")
+    assert [event["data"] for event in receiver.events(1)] == [reviewed]
+    [agreement] = caller.read("/v1/reviews")["items"]
+    assert (reviewed["outcome"], agreement["reviewed"], agreement["agreed"]) == ("block", 1, 0)

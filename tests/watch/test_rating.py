@@ -7,6 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.client.judging.rubrics import criterion, decision, write_rubric, yes, yes_no
+from tests.client.outcomes.deciding import write_guard
 from verdict_client import load_evaluation
 
 PERSON = {"type": "human"}
@@ -120,3 +121,19 @@ def test_while_offline_a_rating_is_held_back_with_its_comment(page, waiting):
 
     page.goto(f"/evaluations/{rated}")
     expect(page.get_by_role("article")).to_contain_text("Too short")
+
+
+def test_a_reviewer_corrects_an_outcome_and_the_pages_say_so(page, waiting, jev):
+    write_guard("rubric.json", criteria=[yes_no("risky", evidence="reply")])
+    jev.answer = lambda state, key, question: yes(0.5) if key == "risky" else [0.9, 0.1]
+    held = waiting("reply=text:You get <b>double</b> back. Goodbye.")
+    page.goto(f"/evaluations/{held}")
+    expect(page.get_by_label("Outcome")).to_contain_text("Hold for a look")
+    expect(page.locator(".evidence")).to_contain_text("You get <b>double</b> back. in reply, 90")
+
+    start(page)
+    expect(page.get_by_role("main")).to_contain_text("The rules gave hold; by rules[1]: risky gte 0.4 (is 0.5).")
+    press(page, "3")
+    expect(page.get_by_role("row", name="Guard")).to_contain_text("hold → block 1")
+    page.goto(f"/evaluations/{held}")
+    expect(page.get_by_label("Outcome")).to_contain_text("Corrected by Zoë")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.client.judging.rubrics import write_rubric, yes_no
+from tests.client.outcomes.deciding import risk_as_written, write_guard
 from verdict_client import Conflict, InvalidInput, Verdict
 
 PROTECT = "env protect prod --after staging --min-agreement 1 --max-regressions 0 --cases cases.csv"
@@ -148,3 +149,26 @@ def test_a_promotion_of_many_names_is_previewed_whole(team, verdict):
     verdict("version freeze", *(f"{name}.yaml" for name in names))
     verdict("env protect prod --after staging")
     assert verdict("promote --all --env prod --dry-run").stdout.count("staging does not run") == len(names)
+
+
+def test_labelled_outcomes_guard_a_promotion_of_a_rubric_with_fields(team, verdict, jev):
+    jev.answer = risk_as_written
+    bar = {"aggregation": {"passThreshold": 0}}
+    Path("risks.csv").write_text("Our answer,question,outcome,passed\nRisk 0.7,Why?,hold,yes\nRisk 0.1,,send,yes\n")
+    write_guard(**bar)
+    verdict("push guard.json")
+    verdict("promote guard --env prod --yes")
+    protect = "env protect prod --min-agreement 1 --max-regressions 0 --cases risks.csv"
+    assert "--fields-of" in verdict(protect, exit_code=2).stderr
+    verdict(f"{protect} --fields-of guard")
+
+    def promoted(block_from, exit_code):
+        write_guard(block_from=block_from, **bar)
+        verdict("push guard.json")
+        verdict("diff --base guard --env prod --head guard --report -d risks.csv")
+        return verdict("promote guard --env prod --yes", exit_code=exit_code).stderr
+
+    refusal = promoted(0.6, exit_code=3)
+    assert ("its agreement is 50%" in refusal, "1 of 2 cases regressed" in refusal) == (True, True)
+    promoted(0.9, exit_code=0)
+    assert len(jev.requests) == 2
