@@ -1,0 +1,140 @@
+"""`verdict decide`."""
+
+import os
+import sys
+from itertools import islice
+from pathlib import Path
+
+import click
+import msgspec
+
+from verdict_client.analysis.words.excerpts import excerpt
+from verdict_client.analysis.words.numbers import counted
+from verdict_client.cli.asking import model_option, note_errors
+from verdict_client.cli.common import json_option, with_store
+from verdict_client.cli.exits import FAILED
+from verdict_client.cli.output import one_line, say, say_json, say_table, shown_time, warn
+from verdict_client.engine.permissions import Permissions
+from verdict_client.files import read_file, shown
+from verdict_client.operations.context import Context
+from verdict_client.operations.decide import decide
+from verdict_client.operations.raw_questions import read_questions
+from verdict_client.operations.typed_single import single_from
+from verdict_client.records.decisions import Decision, DecisionSummary, RawAnswer, RawQuestion
+from verdict_client.store import decisions
+from verdict_client.store.database import Store
+from verdict_shared.documents.nodes import MAX_BYTES
+from verdict_shared.errors import InvalidInput
+
+DEFAULT_LIMIT = 20
+
+
+@click.command("decide")
+@click.argument("state", required=False)
+@click.option("--questions", "-q", "source", metavar="FILE", help="YAML or JSON, or json:... to give them here.")
+@model_option
+@click.option("--log", "logged", is_flag=False, flag_value="", metavar="[ID]", help="List the log, or show one entry.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help=f"The most to list (else {DEFAULT_LIMIT}).")
+@json_option
+@with_store
+def command(
+    context: Context,
+    state: str | None,
+    source: str | None,
+    model: str | None,
+    logged: str | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """Put raw questions about a state to a decision model, and log the answers on this machine.
+
+    STATE is a path, a URL, text:..., json:... or - for standard input. The questions are a map of key to
+    {type: noul | choice | score, instructions, criteria}. Exits 1 when any of them got no answer.
+
+    \b
+    Example:
+      verdict decide "text:The lamp arrived cracked." -q questions.yaml
+      verdict decide order.json -q 'json:{"late": {"type": "noul", "instructions": "Is it late?"}}'
+      verdict decide --log
+    """
+    if logged is None and limit is None and state is not None and source is not None:
+        _ask(context.store, state, source, model, as_json=as_json)
+    elif logged is None or (state, source, model) != (None, None, None):
+        raise InvalidInput("Give a STATE and --questions to ask a model, or --log alone to read what it answered.")
+    elif logged:
+        decision = decisions.load(context.store, logged)
+        say_json(decision) if as_json else _show_logged(decision)
+    else:
+        newest = [each for _, each in islice(decisions.newest(context.store), min(limit or DEFAULT_LIMIT, sys.maxsize))]
+        say_json(newest) if as_json else _list(newest)
+
+
+def _ask(store: Store, state: str, source: str, model: str | None, *, as_json: bool) -> None:
+    questions = _questions(source)
+    given = single_from(state, sys.stdin.buffer if sys.stdin else None)
+    decision = decide(
+        given.data if given.type == "json" else given.text, questions, Permissions(written_here=True), model
+    )
+    try:
+        decision = decisions.log(store, decision)
+    except InvalidInput as refusal:  # which must not cost the user an answer that is paid for
+        warn([f"this decision was not logged. {refusal.message}"])
+    say_json(decision) if as_json else _show(decision)
+    note_errors((key, each.error.message) for key, each in decision.answers.items() if each.error)
+    if decision.status == "failed":
+        sys.exit(FAILED)
+
+
+def _questions(source: str) -> dict[str, RawQuestion]:
+    if source.startswith("json:"):
+        return read_questions(os.fsencode(source.removeprefix("json:")))
+    return read_questions(read_file(Path(source), MAX_BYTES), shown(Path(source)))
+
+
+def _show(decision: Decision) -> None:
+    rows = (_row(key, decision.questions[key], answer) for key, answer in decision.answers.items())
+    say_table(["Question", "Answer", "Confidence", "Probabilities"], rows)
+    model = f"Asked {decision.model}" + (f", answered by {decision.answered_by}" if decision.answered_by else "")
+    spent = f"{counted(decision.usage.calls, 'call')}, {counted(decision.usage.input_tokens, 'input token')}"
+    say(f"\n{one_line(model)}: {spent}, {decision.seconds:.2f} s ({decision.id})")
+
+
+def _show_logged(decision: Decision) -> None:
+    state = decision.state if isinstance(decision.state, str) else msgspec.json.encode(decision.state).decode()
+    say(f"At {shown_time(decision.created_at)}, about: {one_line(excerpt(state, 1000))}\n")
+    for key, question in decision.questions.items():
+        error = decision.answers[key].error
+        say(one_line(f"{key}: {excerpt(question.instructions, 200)}{f' (error: {error.message})' if error else ''}"))
+    say()
+    _show(decision)
+
+
+def _row(key: str, question: RawQuestion, answer: RawAnswer) -> list[str | None]:
+    levels = dict(enumerate(question.criteria)) if isinstance(question.criteria, tuple) else None
+    likeliest = sorted((answer.probabilities or {}).items(), key=lambda pair: -pair[1])[:3]
+    shares = (f"{excerpt(levels[int(name)], 30) if levels else name} ({share:.0%})" for name, share in likeliest)
+    return [key, _worded(answer), None if answer.error else f"{answer.confidence:.2f}", ", ".join(shares) or None]
+
+
+def _worded(answer: RawAnswer) -> str:
+    match answer.answer:
+        case None:
+            return "error"
+        case bool(is_true):
+            return str(is_true).lower()
+        case str(option):
+            return option
+        case level:
+            return f"{level:.2f}"
+
+
+def _list(newest: list[DecisionSummary]) -> None:
+    if not newest:
+        say("No decision has been logged.")
+        return
+
+    def row(each: DecisionSummary) -> list[str | None]:
+        answers = ", ".join(f"{key}: {_worded(answer)}" for key, answer in each.answers.items())
+        return [each.id, shown_time(each.created_at), each.model, each.status, excerpt(answers, 80)]
+
+    say_table(["Decision", "When", "Model", "Status", "Answers"], map(row, newest))

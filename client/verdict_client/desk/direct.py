@@ -1,0 +1,61 @@
+"""`lines`, `rank` and `decide`, for a caller who waits. It may choose only a model that a posted rubric could."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from verdict_client.desk.desk import Desk
+from verdict_client.desk.rubrics import BROUGHT, RubricGiven
+from verdict_client.desk.vetting import vet_rubric
+from verdict_client.engine.inputs.single import exhibit_called
+from verdict_client.operations.decide import decide
+from verdict_client.operations.evaluate import permissions_for
+from verdict_client.operations.line_inputs import Feeding
+from verdict_client.operations.lines import judge_lines, keep_lines
+from verdict_client.operations.rank import rank_items
+from verdict_client.operations.raw_questions import questions_in
+from verdict_client.records.decisions import Decision, State
+from verdict_client.records.lines import JudgedLines
+from verdict_client.records.ranks import RankedItems
+from verdict_client.store import decisions
+from verdict_shared.errors import NotFound, VerdictError
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+_DECISION_ID = re.compile(r"dec_[0-9a-f]{24}")
+
+
+def order_lines(desk: Desk, rubric: RubricGiven, text: str, feeding: Feeding) -> JudgedLines:
+    resolved = desk.resolve(rubric)
+    vet_rubric(resolved)
+    judged = judge_lines(resolved, exhibit_called("the text", text), feeding)
+    return _kept(lambda: keep_lines(desk.store, judged), otherwise=judged.result)
+
+
+def order_ranking(
+    query: str, items: Sequence[Any], top_k: int | None, question: str | None, model: str | None
+) -> RankedItems:
+    return rank_items(query, items, permissions_for(BROUGHT), top_k=top_k, question=question, model=model)
+
+
+def order_decision(desk: Desk, state: State, questions: Mapping[str, Any], model: str | None) -> Decision:
+    decision = decide(state, questions_in(questions), permissions_for(BROUGHT), model)
+    return _kept(lambda: decisions.log(desk.store, decision), otherwise=decision)
+
+
+def decision_at(desk: Desk, decision_id: str) -> Decision:
+    if not _DECISION_ID.fullmatch(decision_id):
+        raise NotFound("There is no such decision. Give the whole of its id.", code="decision_not_found")
+    return decisions.load(desk.store, decision_id)
+
+
+def _kept(keep: Callable[[], T], *, otherwise: T) -> T:
+    """The answers are paid for, so the caller still gets them. Why the store failed is for the operator alone."""
+    try:
+        return keep()
+    except VerdictError as error:
+        logger.error("%s", error)
+        return otherwise

@@ -1,0 +1,66 @@
+"""Puts raw questions about a state to a decision model."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from verdict_client.engine.direct import ask_directly, bare_question, judge_named
+from verdict_client.engine.inputs.evidence import Evidence, Exhibit
+from verdict_client.engine.inputs.single import exhibit_called
+from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.providers.choosing import model_of
+from verdict_client.engine.providers.protocol import Option
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.distributions import by_name, confidence_of, label_of, renormalised
+from verdict_client.records import Answer, Usage, new_id
+from verdict_client.records.decisions import Decision, RawAnswer, RawQuestion
+from verdict_shared.errors import InvalidInput
+
+
+def decide(
+    state: object, questions: Mapping[str, RawQuestion], permissions: Permissions, model: str | None = None
+) -> Decision:
+    """Logs nothing. A state or a model's name that cannot be used raises; the model's errors are part of the result."""
+    judge, shown = judge_named(model), _shown(state)
+    asked = {key: bare_question(key, each.type, each.instructions, _options(each)) for key, each in questions.items()}
+    created_at, started = datetime.now(UTC), time.monotonic()
+    answers = ask_directly(judge, permissions, [(asked, Evidence((shown,)))])
+    return Decision(
+        id=new_id("dec"),
+        created_at=created_at,
+        status="failed" if answers.faults else "completed",
+        model=f"{judge.provider}:{model_of(judge)}",
+        answered_by=", ".join(sorted(each.answered for each in answers.models)) or None,
+        answers={key: _raw_answer(question, answers.by_seat[key]) for key, question in asked.items()},
+        usage=Usage(calls=answers.calls, input_tokens=answers.input_tokens),
+        seconds=round(time.monotonic() - started, 3),
+        state=shown.data if shown.type == "json" else shown.text,
+        questions=dict(questions),
+    )
+
+
+def _shown(state: object) -> Exhibit:
+    if not (state.strip() if isinstance(state, str) else isinstance(state, Mapping | list | tuple)):
+        raise InvalidInput("The state must be an object, an array, or text that is not blank.")
+    return exhibit_called("the state", dict(state) if isinstance(state, Mapping) else state)
+
+
+def _options(question: RawQuestion) -> list[Option]:
+    if isinstance(question.criteria, tuple):
+        return [Option(level) for level in question.criteria]
+    meanings = question.criteria or {}
+    return [Option(name, meanings.get(name)) for name in (("false", "true") if question.type == "noul" else meanings)]
+
+
+def _raw_answer(question: Question, answer: Answer) -> RawAnswer:
+    if not answer.probabilities:
+        return RawAnswer(type=question.kind, error=answer.fault)
+    shares = renormalised(answer.probabilities)
+    label = label_of(question, shares)
+    return RawAnswer(
+        type=question.kind,
+        answer=label if isinstance(label, str) else bool(label) if question.kind == "noul" else round(label, 6),
+        probabilities=by_name(question, shares),
+        confidence=confidence_of(question, shares),
+        provider_confidence=answer.provider_confidence,
+    )

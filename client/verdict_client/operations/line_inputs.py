@@ -1,0 +1,116 @@
+"""What each line of a text is judged with: its field, the lines before it, and fixed values for the other fields."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.engine.inputs.reading import read_inputs
+from verdict_client.engine.inputs.single import exhibit_called
+from verdict_client.engine.permissions import STRANGERS_INPUTS
+from verdict_client.engine.plan import Plan
+from verdict_client.records import JsonInput
+from verdict_client.records.lines import Unit
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import InvalidInput, TooLarge
+from verdict_shared.rubric.formula import parse_formula
+from verdict_shared.rubric.judges import (
+    DecisionJudge,
+    FormulaBenchmark,
+    HttpBenchmark,
+    Judge,
+    KeywordsBenchmark,
+    LengthBenchmark,
+    RegexBenchmark,
+    SimilarityBenchmark,
+)
+from verdict_shared.rubric.schema import Field
+
+BEFORE = "before"
+LINES_BEFORE = 3
+# Fixed values count once for each line, as that is how they are sent and kept.
+MAX_FIXED_CHARS = 32_000_000
+
+_OfText = KeywordsBenchmark | RegexBenchmark | LengthBenchmark | SimilarityBenchmark | HttpBenchmark
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Feeding:
+    """`field` takes the line, and is by default the first that nothing else fills."""
+
+    by: Unit = "line"
+    before: bool = False
+    field: str | None = None
+    fixed: Mapping[str, Any] | None = None
+
+
+def evidence_for_each(plan: Plan, lines: Sequence[str], options: Feeding) -> list[Evidence]:
+    fields, fixed = plan.version.rubric.fields, _fixed(options.fixed, len(lines))
+    if options.before:
+        _require_room_for_before(plan, options)
+    if not fields:
+        if fixed or options.field is not None:
+            raise _refusal("This rubric has no `fields`, so none can take the line or a fixed value.")
+        return [read_inputs(line, STRANGERS_INPUTS) for line in lines]
+    key = _field_for_lines(fields, options.field, fixed)
+
+    def values(at: int) -> JsonInput:
+        before = {BEFORE: "\n".join(lines[max(0, at - LINES_BEFORE) : at])} if options.before else {}
+        return JsonInput({**fixed, **before, key: lines[at]})
+
+    return [read_inputs(values(at), STRANGERS_INPUTS, fields) for at in range(len(lines))]
+
+
+def _fixed(given: Mapping[str, Any] | None, lines: int) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise _refusal("Give the fixed values as a mapping of fields to values.")
+    fixed = exhibit_called("the fixed values", dict(given or {}))
+    if len(fixed.text) * lines > MAX_FIXED_CHARS:
+        raise TooLarge(
+            f"Counted once for each of {lines:,} lines, the fixed values are over the limit of {MAX_FIXED_CHARS:,} "
+            "characters. Shorten them, or judge the text in parts."
+        )
+    return dict(fixed.data)
+
+
+def _field_for_lines(fields: Sequence[Field], chosen: str | None, fixed: Mapping[str, Any]) -> str:
+    keys = [field.key for field in fields]
+    for key in [*fixed] if chosen is None else [*fixed, chosen]:
+        if key not in keys:
+            raise _refusal(f"This rubric has no field {str(key)[:100]!r}; {suggest(str(key), keys)}")
+    key = chosen or next((key for key in keys if key not in fixed and key != BEFORE), keys[0])
+    if key in fixed:
+        raise _refusal(f"The field {key!r} takes the line, so it cannot have a fixed value too.")
+    return key
+
+
+def _require_room_for_before(plan: Plan, options: Feeding) -> None:
+    """Only the rubric can tell a judge that those lines are context, and not more of what is judged."""
+    fields = {field.key: field for field in plan.version.rubric.fields}
+    if BEFORE not in fields or len(fields) == 1:
+        raise _refusal(
+            "This rubric has no field for the lines before. Give it one beside the line's own, as in "
+            "`fields: [{key: line}, {key: before, required: false}]`, and say in its questions which is judged."
+        )
+    if fields[BEFORE].required:
+        raise _refusal("The first line has none before it. Give the field 'before' `required: false`.")
+    if options.field == BEFORE or BEFORE in (options.fixed or {}):
+        raise _refusal("The field 'before' takes the lines before, so it cannot take anything else.")
+    blind = (each.criterion for each, seat in plan.every_seat() if _reads_fields_as_one_text(seat.judge))
+    if ids := ", ".join(dict.fromkeys(each.id for each in blind if not each.inputs)):
+        raise _refusal(
+            "A benchmark or the local model would take the lines before for part of each line. "
+            f"Give `inputs`, with the fields to read, to: {ids}."
+        )
+
+
+def _reads_fields_as_one_text(judge: Judge) -> bool:
+    if isinstance(judge, DecisionJudge):
+        return judge.provider == "local"
+    if isinstance(judge, FormulaBenchmark):
+        return any(name in Evidence(()).counts for name in parse_formula(judge.expression).names)
+    return isinstance(judge, _OfText)
+
+
+def _refusal(message: str) -> InvalidInput:
+    return InvalidInput(message, code="invalid_fields")

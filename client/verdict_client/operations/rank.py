@@ -1,0 +1,107 @@
+"""Orders items by their relevance to a query."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from verdict_client.engine.direct import Topic, ask_directly, bare_question, judge_named
+from verdict_client.engine.inputs.evidence import Evidence
+from verdict_client.engine.inputs.single import exhibit_called
+from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.providers.protocol import Option
+from verdict_client.engine.questions import Question
+from verdict_client.engine.scoring.distributions import confidence_of, label_of, renormalised
+from verdict_client.records import Usage
+from verdict_client.records.ranks import RankedItem, RankedItems, Relevance, UnrankedItem
+from verdict_shared.errors import InvalidInput, TooLarge
+
+ITEMS_IN_A_REQUEST = 20
+MAX_ITEMS = 2_000
+# The query goes in every request, and the question with every item.
+MAX_QUERY_CHARS = 20_000
+MAX_QUESTION_CHARS = 2_000
+
+QUESTION = "How relevant is the item to the query?"
+LEVELS: dict[Relevance, str] = {
+    "irrelevant": "Has nothing to do with what is asked",
+    "tangential": "Touches the same topic, but gives none of what is asked",
+    "partial": "Gives some of what is asked",
+    "relevant": "Gives most of what is asked",
+    "exact": "Gives all of what is asked, directly",
+}
+_OPTIONS = tuple(Option(name, meaning) for name, meaning in LEVELS.items())
+
+
+def rank_items(
+    query: str,
+    items: Sequence[Any],
+    permissions: Permissions,
+    *,
+    top_k: int | None = None,
+    question: str | None = None,
+    model: str | None = None,
+) -> RankedItems:
+    """Everything is checked before the model is asked. Its errors are part of the result."""
+    if (judge := judge_named(model)).provider == "local":
+        raise InvalidInput(
+            "The local model cannot rank: it reads no question, so it would give every item in a request one score. "
+            "Choose another model.",
+            code="model_cannot_rank",
+        )
+    if top_k is not None and (type(top_k) is not int or top_k < 1):
+        raise InvalidInput("The number of items to keep must be a whole number, from 1.")
+    query = _text("the query", query, MAX_QUERY_CHARS)
+    question = QUESTION if question is None else _text("the question", question, MAX_QUESTION_CHARS)
+    items = _checked(items)
+    topics = [_topic(query, question, items, start) for start in range(0, len(items), ITEMS_IN_A_REQUEST)]
+    answers = ask_directly(judge, permissions, topics)
+
+    ranked, unranked = [], []
+    for index, (key, asked) in enumerate(pair for questions, _ in topics for pair in questions.items()):
+        if fault := answers.by_seat[key].fault:
+            unranked.append(UnrankedItem(index=index, item=items[index], error=fault))
+        else:
+            ranked.append(_ranked(index, items[index], asked, answers.by_seat[key].probabilities or ()))
+    return RankedItems(
+        status="failed" if unranked else "completed",
+        ranking=tuple(sorted(ranked, key=lambda each: -each.score)[:top_k]),
+        unranked=tuple(unranked),
+        models=tuple(sorted(answers.models)),
+        usage=Usage(calls=answers.calls, input_tokens=answers.input_tokens),
+    )
+
+
+def _text(name: str, given: str, most: int) -> str:
+    if not (isinstance(given, str) and given.strip()):
+        raise InvalidInput(f"{name.capitalize()} must be text that is not blank.")
+    if len(given) > most:
+        raise TooLarge(f"{name.capitalize()} is over the limit of {most:,} characters.")
+    return exhibit_called(name, given).text.strip()
+
+
+def _checked(items: Sequence[Any]) -> list[Any]:
+    """No items is no error, since a search may well have found none."""
+    if isinstance(items, str | bytes) or not isinstance(items, Sequence):
+        raise InvalidInput(f"Give the items as a list, and not as {type(items).__name__}.")
+    if len(items) > MAX_ITEMS:
+        raise TooLarge(f"There are {len(items):,} items, and the limit is {MAX_ITEMS:,}.")
+    for index, item in enumerate(items):
+        if not (item.strip() if isinstance(item, str) else isinstance(item, Mapping)):
+            raise InvalidInput(f"The item at index {index} must be an object, or text that is not blank.")
+    return list(exhibit_called("the items", [dict(each) if isinstance(each, Mapping) else each for each in items]).data)
+
+
+def _topic(query: str, question: str, items: Sequence[Any], start: int) -> Topic:
+    """The query and the items are only in the state. A model never sees a question's key, so the text names one."""
+    some = {f"item_{index}": item for index, item in enumerate(items[start : start + ITEMS_IN_A_REQUEST], start)}
+    pointer = "The query is `query`. The item is `items.{}`: answer for that one alone."
+    questions = {key: bare_question(key, "score", f"{question}\n\n{pointer.format(key)}", _OPTIONS) for key in some}
+    name = f"the items from index {start} to {start + len(some) - 1}"
+    return questions, Evidence((exhibit_called(name, {"query": query, "items": some}),))
+
+
+def _ranked(index: int, item: Any, question: Question, probabilities: Sequence[float]) -> RankedItem:
+    shares = renormalised(probabilities)
+    score = round(float(label_of(question, shares)), 6)  # so that a tie is not broken by the last bit of a float
+    level = list(LEVELS)[math.ceil(score - 0.5)]  # the lower of two, as on an ordinal scale
+    return RankedItem(index=index, item=item, score=score, level=level, confidence=confidence_of(question, shares))

@@ -1,0 +1,33 @@
+"""Asking a decision model directly."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from verdict_client.engine.permissions import Permissions
+from verdict_client.operations import decide as operation
+from verdict_client.operations.raw_questions import questions_in
+from verdict_client.records.decisions import Decision
+from verdict_client.sdk.news import logger
+from verdict_client.sdk.options import Folder
+from verdict_client.store import decisions
+from verdict_client.store.database import store_at
+from verdict_shared.errors import VerdictError
+
+
+def decide(
+    state: str | Mapping[str, Any] | list[Any],
+    questions: Mapping[str, Mapping[str, Any]],
+    *,
+    model: str | None = None,
+    store: Folder | None = None,
+) -> Decision:
+    """Put noul, choice and score questions about `state` to a model. With a `store`, both are logged with the answers.
+
+    A model's error does not raise: it gives the status `failed`.
+    """
+    decision = operation.decide(state, questions_in(questions), Permissions(written_here=True), model)
+    try:
+        return decisions.log(store_at(store), decision) if store else decision
+    except VerdictError as error:  # a full disk does not cost the caller an answer that is paid for
+        logger.warning("decide: %s", error)
+        return decision

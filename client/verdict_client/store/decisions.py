@@ -1,0 +1,39 @@
+"""The log of decisions. A row is never changed."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from verdict_client.records.decisions import Decision, DecisionSummary
+from verdict_client.store.database import Store
+from verdict_client.store.rows import decode, only_row
+
+# Few, since each row holds a whole state.
+_PAGE = 20
+
+
+def log(store: Store, decision: Decision) -> Decision:
+    """It, as the log holds it."""
+    logged = msgspec.structs.replace(decision, logged=True)
+    with store.writing() as connection:
+        row = [logged.id, msgspec.json.encode(logged)]
+        connection.execute("INSERT INTO decisions (id, decision) VALUES (?, ?)", row)
+    return logged
+
+
+def load(store: Store, decision_id: str) -> Decision:
+    """A unique prefix of the id will do."""
+    return decode(only_row(store, "decisions", "decision", decision_id)[0], Decision)
+
+
+def newest(store: Store, before: int | None = None) -> Iterator[tuple[int, DecisionSummary]]:
+    """Each with its number, which grows in the order that they were logged."""
+    query = "SELECT number, decision FROM decisions WHERE number < ? ORDER BY number DESC LIMIT ?"
+    before = 2**63 - 1 if before is None else before
+    while store.exists():
+        with store.connect() as connection:
+            page = [(row[0], decode(row[1], DecisionSummary)) for row in connection.execute(query, [before, _PAGE])]
+        yield from page
+        if len(page) < _PAGE:
+            return
+        before = page[-1][0]
