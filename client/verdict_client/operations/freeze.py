@@ -7,6 +7,7 @@ import msgspec
 
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
+from verdict_client.operations.lint.warnings import lint_warnings
 from verdict_client.operations.origins import origin_of
 from verdict_client.operations.references import Resolved, name_of, resolve
 from verdict_client.operations.validate import read_all, warnings_of
@@ -49,7 +50,7 @@ def lock_file(context: Context, lock: Lock, file: RubricFile, name: str | None =
         entry = msgspec.structs.replace(entry, version=version.id, questions=None, models={})
     lock[key] = entry
     versions.save(context.store, version, origin, name or name_of(lock, key, file))
-    warnings = warnings_of(file)
+    warnings = warnings_of(file) + lint_warnings(file.path, version.rubric)
     if (its_own := Workspace.around(file.path.parent)) != context.workspace and its_own.has_project_file:
         warnings += (f"{shown(file.path)} is locked here, and not in {shown(its_own.root)}, whose project it is in",)
     previous = before.version if before else None

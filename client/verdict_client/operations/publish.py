@@ -14,6 +14,7 @@ import msgspec
 from verdict_client.analysis.sensitive import sensitive_places
 from verdict_client.files import shown
 from verdict_client.operations.context import Context
+from verdict_client.operations.lint.warnings import lint_warnings
 from verdict_client.operations.references import is_file, resolve
 from verdict_client.records import Case, Input, JsonInput, Run, TextInput, UrlInput
 from verdict_client.store.runs import summary_of
@@ -83,7 +84,8 @@ def plan_publication(context: Context, file: Path, slug: str, license: License, 
     )
     preview, _ = preview_of(request)
     public = msgspec.json.decode(msgspec.json.encode(preview))
-    warnings = [*found.warnings, *islice(sensitive_places(public), _MAX_WARNINGS)]
+    warnings = [*found.warnings, *lint_warnings(file, version.rubric)]
+    warnings += islice(sensitive_places(public), _MAX_WARNINGS)
     if parent and parent.license == "CC-BY-SA-4.0" != license:
         warnings.append(f"{parent.owner}/{parent.slug} is under CC-BY-SA-4.0, which asks copies to keep that licence")
     return PublicationPlan(request, preview, version, warnings)

@@ -1,0 +1,62 @@
+"""Criteria and checks in one shape, with the place of each of their texts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from verdict_shared.documents.sections import KeyPath
+from verdict_shared.rubric.judges import HumanJudge, Judge, ModelJudge
+from verdict_shared.rubric.scales import BinaryScale, Scale
+from verdict_shared.rubric.schema import Check, Criterion, Rubric
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A question that a model or a person reads. `meanings` are the texts that describe its answers."""
+
+    path: KeyPath
+    name_path: KeyPath
+    criterion: Criterion
+    scale: Scale
+    meanings: dict[KeyPath, str | None]
+    asks_a_model: bool
+
+    @property
+    def kind(self) -> Literal["yes_no", "choice", "score"]:
+        return "choice" if self.criterion.choices else "yes_no" if isinstance(self.scale, BinaryScale) else "score"
+
+    @property
+    def wording(self) -> dict[KeyPath, str]:
+        return {self.name_path: self.criterion.name, (*self.path, "description"): self.criterion.description or ""}
+
+
+def questions_of(rubric: Rubric) -> Iterator[Written]:
+    """Without the criteria that only benchmarks answer, whose words nothing reads."""
+    for index, check in enumerate(rubric.checks):
+        yield _of_check(check, ("checks", index))
+    for index, criterion in enumerate(rubric.criteria):
+        judges = judges_behind(rubric, criterion)
+        asks_a_model = any(isinstance(judge, ModelJudge) for judge in judges)
+        if asks_a_model or any(isinstance(judge, HumanJudge) for judge in judges):
+            path = ("criteria", index)
+            meanings = _meanings(criterion, path)
+            yield Written(path, (*path, "name"), criterion, rubric.scale_of(criterion), meanings, asks_a_model)
+
+
+def judges_behind(rubric: Rubric, criterion: Criterion) -> list[Judge]:
+    return [judge for top in rubric.judges_of(criterion) for judge in rubric.judges_behind(top)]
+
+
+def _of_check(check: Check, path: KeyPath) -> Written:
+    sides = {"true": check.criteria.true, "false": check.criteria.false}
+    anchors = {side: meaning for side, meaning in sides.items() if meaning}
+    criterion = Criterion(id=check.id, name=check.question, anchors=anchors)
+    meanings: dict[KeyPath, str | None] = {(*path, "criteria", side): meaning for side, meaning in sides.items()}
+    return Written(path, (*path, "question"), criterion, BinaryScale(), meanings, asks_a_model=True)
+
+
+def _meanings(criterion: Criterion, path: KeyPath) -> dict[KeyPath, str | None]:
+    meanings: dict[KeyPath, str | None] = {(*path, "anchors", key): text for key, text in criterion.anchors.items()}
+    for key, answers in (("levels", criterion.levels), ("choices", criterion.choices)):
+        meanings |= {(*path, key, index): answer.description for index, answer in enumerate(answers or ())}
+    return meanings
