@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from verdict_client.cli import serve_keys
-from verdict_client.cli.common import with_context_and_whole_store
+from verdict_client.cli.common import FILE, with_context_and_whole_store
 from verdict_client.cli.output import note, say, warn
 from verdict_client.extras import require_extra
 from verdict_client.operations.context import Context
@@ -24,6 +24,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=4700, show_default=True, help="0 picks a free one.")
 @click.option("--env", "environment", metavar="E", help="Follow E live, and judge with the versions that it runs.")
+@click.option("--flow", "flows", type=FILE, multiple=True, metavar="FILE", help="Offer this flow. Repeat it for more.")
 @click.option("--allow-files", "files", type=_FOLDER, metavar="DIR", help="Let inputs read the files in this folder.")
 @click.option("--allow-private-addresses", "private", is_flag=True, help="Let inputs and webhooks reach them.")
 @click.option("--json", "as_json", is_flag=True, help='Print {"url": ...} once it is listening.')
@@ -52,10 +53,18 @@ group.add_command(serve_keys.secret)
 
 
 def _serve(
-    context: Context, host: str, port: int, environment: str | None, files: Path | None, private: bool, as_json: bool
+    context: Context,
+    host: str,
+    port: int,
+    environment: str | None,
+    flows: tuple[Path, ...],
+    files: Path | None,
+    private: bool,
+    as_json: bool,
 ) -> None:
     require_extra("web", "`verdict serve`", "dbos", "litestar", "standardwebhooks", "uvicorn")
     from verdict_client.desk.desk import Desk
+    from verdict_client.desk.own_flows import own_flows
     from verdict_client.desk.rubrics import Rubrics, following
     from verdict_client.engine.permissions import Reach
     from verdict_client.operations.evaluate import permissions_for
@@ -65,7 +74,9 @@ def _serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     permissions_for(None)  # a faulty VERDICT_ALLOW is for the operator to hear of, and not each caller
     rubrics = Rubrics(context, None if environment is None else following(context, environment))
-    if not (rubrics.offered() or rubrics.is_cut_off()):  # which also reads the lock before any caller needs it
+    rubrics.flows = own_flows(context, rubrics, flows)
+    warn(warning for flow in rubrics.flows.values() for warning in flow.warnings)
+    if not (rubrics.offered() or rubrics.is_cut_off() or flows):  # which also reads the lock before any caller needs it
         warn(["no rubric has a name here yet, so requests must bring their own. `verdict version freeze` locks one."])
     reach = Reach(files.resolve() if files else None, private_addresses=private, confined=True)
     listener = Listener(host, port)

@@ -6,13 +6,14 @@ Invariants:
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from verdict_client.operations.context import Context
+from verdict_client.operations.flows.rubrics import Moment
 from verdict_client.operations.locked import locked_files
 from verdict_client.operations.references import Resolved, held_version, locked_rubric
 from verdict_client.records import Record
@@ -34,6 +35,9 @@ from verdict_shared.errors import (
 from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
 
+if TYPE_CHECKING:
+    from verdict_client.desk.own_flows import OwnFlow
+
 # Stands where a fetched version has its server.
 BROUGHT = "a request"
 
@@ -51,11 +55,15 @@ class Offered(Record, frozen=True, kw_only=True):
 
 
 class Rubrics:
-    """With an `environment` to follow, a name that it runs comes before a locked rubric's."""
+    """With an `environment` to follow, a name that it runs comes before a locked rubric's.
+
+    `flows` are the operator's own, by name.
+    """
 
     def __init__(self, context: Context, environment: Environment | None = None) -> None:
         self._context = context
         self._environment = environment
+        self.flows: Mapping[str, OwnFlow] = {}
 
     def resolve(self, given: RubricGiven, store: Store) -> Resolved:
         """A name, a locked rubric's `id`, a version's id, or a whole rubric. `store` is the caller's own."""
@@ -83,6 +91,13 @@ class Rubrics:
         """Whether it is unknown what the followed environment runs. No name can be used until that is known."""
         return bool(self._environment and self._environment._why_unknown())
 
+    def moment(self, names: Collection[str]) -> Moment | None:
+        """One snapshot of the followed environment, if there is one, for a flow that has these names."""
+        try:
+            return self._environment._moment(names) if self._environment else None
+        except VerdictError as error:
+            raise _unavailable(error) from None
+
     def _named(self, name: str) -> Resolved | None:
         if followed := self._running(name):
             return followed
@@ -101,8 +116,7 @@ class Rubrics:
         except NotPromoted:
             return None
         except VerdictError as error:
-            # While it is not known what the environment runs, the lock is no answer. Nor is the caller at fault.
-            raise Unreachable(error.message, code="environment_unavailable", problems=error.problems) from None
+            raise _unavailable(error) from None
 
     def _followed(self) -> dict[str, Resolved]:
         environment = self._environment
@@ -129,6 +143,11 @@ def brought(rubric: Mapping[str, Any]) -> Resolved:
     except InvalidInput as error:  # its lines are those of the text made here
         problems = (msgspec.structs.replace(problem, line=None) for problem in error.problems)
         raise type(error)(error.message, code=error.code, problems=problems) from None
+
+
+def _unavailable(error: VerdictError) -> Unreachable:
+    """While it is not known what the environment runs, the lock is no answer. Nor is the caller at fault."""
+    return Unreachable(error.message, code="environment_unavailable", problems=error.problems)
 
 
 def _offered(name: str, found: Resolved, source: Literal["environment", "lock"]) -> Offered:

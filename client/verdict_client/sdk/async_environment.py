@@ -6,8 +6,10 @@ from typing import Unpack
 from verdict_client.operations.promote.plan import PromotionPlan
 from verdict_client.operations.rollback import Undone
 from verdict_client.records import Evaluation, Inputs
+from verdict_client.records.flows import FlowRun
 from verdict_client.sdk.chooser import HeldRubric
 from verdict_client.sdk.environment import Environment
+from verdict_client.sdk.flow_routing import OwnFlow
 from verdict_client.sdk.live import task
 from verdict_client.sdk.options import Folder, OnPending, OwnRubric
 from verdict_client.sdk.shipping import PlanOptions, PromotionOptions, Reference
@@ -40,6 +42,20 @@ class AsyncEnvironment:
         await self._keep_fresh(name)
         judging = self._twin._judging(name, fallback, store, on_pending)
         return judging.deliver(await judging.judge_async(inputs))
+
+    async def run_flow(
+        self,
+        flow: OwnFlow,
+        inputs: Inputs,
+        *,
+        entry: str | None = None,
+        store: Folder | None = None,
+        on_pending: OnPending | None = None,
+    ) -> FlowRun:
+        """Take `inputs` through a flow, to a lane. The rubrics that it names come from one snapshot."""
+        await self._keep_fresh("")
+        routing = self._twin._routing(flow, store, on_pending)
+        return routing.deliver(await routing.route_async(inputs, entry))
 
     async def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
         """Plan a promotion and apply it. If it must wait for approval, the result has a `request` and no `events`."""

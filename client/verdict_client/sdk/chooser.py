@@ -2,12 +2,14 @@
 
 import os
 import time
-from typing import Literal
+from collections.abc import Collection
 
 import msgspec
 
 from verdict_client.operations.context import Context
+from verdict_client.operations.flows.rubrics import Chosen, Moment
 from verdict_client.operations.references import Resolved
+from verdict_client.records.flows import Source
 from verdict_client.remote.snapshots import TooNew
 from verdict_client.sdk import own_rubrics
 from verdict_client.sdk.holder import Holder, too_new
@@ -17,8 +19,6 @@ from verdict_shared.errors import InvalidInput, NotPromoted, Problem, VerdictErr
 from verdict_shared.names import short_id
 from verdict_shared.rubric.frozen import Version
 from verdict_shared.rubric.schema import Rubric
-
-Source = Literal["server", "stale", "fallback", "pinned"]
 
 
 class HeldRubric(msgspec.Struct, frozen=True):
@@ -79,6 +79,16 @@ class Chooser:
         # Judging with it gives failed judges, and so never a pass.
         return instead or Resolved(held[0], server)
 
+    def moment(self, names: Collection[str]) -> Moment:
+        """For a flow, with one reading of the copy. Fallbacks stand in for a whole copy, and never for part of one."""
+        confirmed, copy, route = self._holder.confirmed, self._holder.copy, self._holder.route
+        instead = {} if copy else {name: Chosen(own, "fallback") for name, own in self._fallbacks.items()}
+        instead |= {name: Chosen(pin, "pinned") for name, pin in self.pins.items()}
+        if not copy and (lacking := sorted(set(names) - instead.keys())):
+            raise self._why_unheld(lacking[0])
+        is_fresh = bool(copy and confirmed and _age(copy.confirmed_at) <= self._holder.max_age)
+        return Moment(route.environment, route.address.url, copy, is_fresh, instead)
+
     def _fallback(self, name: str, given: OwnRubric | None) -> Resolved | None:
         if given is None:
             return self._fallbacks.get(name)
@@ -89,13 +99,17 @@ class Chooser:
         return self._fallback_files[given]
 
     def _why_none(self, name: str) -> VerdictError:
-        route, failure, copy = self._holder.route, self._holder.failure, self._holder.copy
+        route, copy = self._holder.route, self._holder.copy
         if not copy:
-            message = f"{failure.message} No copy of {name!r} is held."
-            return type(failure)(message, code=failure.code, problems=failure.problems)
+            return self._why_unheld(name)
         if name in copy.names and isinstance(promoted := copy.names[name].promoted, TooNew):
             return too_new(name, promoted)
         return NotPromoted(f"{route.environment} of {route.project} runs no rubric called {name!r}.")
+
+    def _why_unheld(self, name: str) -> VerdictError:
+        failure = self._holder.failure
+        message = f"{failure.message} No copy of {name!r} is held."
+        return type(failure)(message, code=failure.code, problems=failure.problems)
 
 
 def _age(since: float) -> float:

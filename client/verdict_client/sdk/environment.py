@@ -1,21 +1,28 @@
 """One environment, as a service or a pipeline uses it."""
 
+import functools
+from collections.abc import Collection
 from typing import Unpack
 
 from verdict_client.operations.context import Context
+from verdict_client.operations.flows.loading import Flow, load_flow
+from verdict_client.operations.flows.rubrics import Moment, own_rubric
 from verdict_client.operations.promote.apply import apply_promotion
 from verdict_client.operations.promote.plan import PromotionPlan, reviewed
 from verdict_client.operations.references import Resolved
 from verdict_client.operations.rollback import Undone, apply_rollback, plan_rollback
 from verdict_client.records import Evaluation, Inputs
+from verdict_client.records.flows import FlowRun
 from verdict_client.sdk import shipping
 from verdict_client.sdk.chooser import Chooser, HeldRubric
+from verdict_client.sdk.flow_routing import OwnFlow, Routing
 from verdict_client.sdk.holder import Holder
 from verdict_client.sdk.judging import Judging
 from verdict_client.sdk.live import thread
 from verdict_client.sdk.options import CheckedOptions, Folder, OnPending, OwnRubric
 from verdict_client.sdk.pins import Pins
 from verdict_client.sdk.shipping import PlanOptions, PromotionOptions, Reference
+from verdict_client.workspace.flow_files import FlowText
 from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.wire.promotions import Applied, Event
 
@@ -47,6 +54,20 @@ class Environment:
         self._keep_fresh(name)
         judging = self._judging(name, fallback, store, on_pending)
         return judging.deliver(judging.judge(inputs))
+
+    def run_flow(
+        self,
+        flow: OwnFlow,
+        inputs: Inputs,
+        *,
+        entry: str | None = None,
+        store: Folder | None = None,
+        on_pending: OnPending | None = None,
+    ) -> FlowRun:
+        """Take `inputs` through a flow, to a lane. The rubrics that it names come from one snapshot."""
+        self._keep_fresh("")
+        routing = self._routing(flow, store, on_pending)
+        return routing.deliver(routing.route(inputs, entry))
 
     def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:
         """Plan a promotion and apply it. If it must wait for approval, the result has a `request` and no `events`."""
@@ -106,6 +127,19 @@ class Environment:
         chosen, news, options = self._chooser.to_judge_with(name, fallback), self._holder.news, self._holder.options
         news.announce()
         return Judging(chosen, options.allow, store or options.store, on_pending or options.on_pending, news)
+
+    def _moment(self, names: Collection[str]) -> Moment:
+        self._keep_fresh("")
+        return self._chooser.moment(names)
+
+    def _routing(self, flow: OwnFlow, store: Folder | None, on_pending: OnPending | None) -> Routing:
+        def load() -> Flow:
+            text = FlowText.of(flow)
+            own = functools.partial(own_rubric, self._context, text.folder)
+            return load_flow(text, own, lambda _written, names: self._chooser.moment(names))
+
+        options = self._holder.options
+        return Routing(load, options.allow, store or options.store, on_pending or options.on_pending, self._holder.news)
 
     def _keep_fresh(self, name: str) -> None:
         holder = self._holder

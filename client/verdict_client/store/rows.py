@@ -10,10 +10,17 @@ from verdict_shared.errors import InvalidInput, NotFound
 
 T = TypeVar("T")
 
-_Table = Literal["runs", "evaluations", "batches", "decisions"]
+_Table = Literal["runs", "evaluations", "batches", "decisions", "flow_runs", "flow_shapes"]
 
-_PREFIXES = {"runs": "run", "evaluations": "ev", "batches": "batch", "decisions": "dec"}
-_NOUNS = {"runs": "run", "evaluations": "evaluation", "batches": "batch", "decisions": "decision"}
+# How each table's ids start, and what a row is called.
+_WORDS = {
+    "runs": ("run", "run"),
+    "evaluations": ("ev", "evaluation"),
+    "batches": ("batch", "batch"),
+    "decisions": ("dec", "decision"),
+    "flow_runs": ("flow", "flow run"),
+    "flow_shapes": ("shape", "flow"),
+}
 
 
 def starting(prefix: str) -> tuple[str, str]:
@@ -22,17 +29,18 @@ def starting(prefix: str) -> tuple[str, str]:
 
 
 def only_row(store: Store, table: _Table, columns: str, prefix: str) -> tuple[Any, ...]:
-    rows, noun = [], _NOUNS[table]
-    if store.exists() and re.fullmatch(f"{_PREFIXES[table]}_[0-9a-f]+", prefix):
+    rows, (start, noun) = [], _WORDS[table]
+    kind = noun.replace(" ", "_")
+    if store.exists() and re.fullmatch(f"{start}_[0-9a-f]+", prefix):
         with store.connect() as connection:
             query = f"SELECT {columns} FROM {table} WHERE id >= ? AND id < ? LIMIT 2"  # noqa: S608 - the names are ours
             rows = list(connection.execute(query, starting(prefix)))
-    if not prefix.startswith(start := f"{_PREFIXES[table]}_"):
-        raise InvalidInput(f"{prefix[:80]!r} is no {noun}'s id, which starts with {start}.", code=f"{noun}_not_found")
+    if not prefix.startswith(f"{start}_"):
+        raise InvalidInput(f"{prefix[:80]!r} is no {noun}'s id, which starts with {start}_.", code=f"{kind}_not_found")
     if not rows:
-        raise NotFound(f"This machine holds no {noun} {prefix[:80]}.", code=f"{noun}_not_found")
+        raise NotFound(f"This machine holds no {noun} {prefix[:80]}.", code=f"{kind}_not_found")
     if len(rows) > 1:
-        raise InvalidInput(f"More than one {noun} starts with {prefix}. Give more digits.", code=f"ambiguous_{noun}")
+        raise InvalidInput(f"More than one {noun} starts with {prefix}. Give more digits.", code=f"ambiguous_{kind}")
     return tuple(rows[0])
 
 

@@ -108,5 +108,28 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX reviews_by_title ON reviews (title, ruled, chosen)",
         # The log of `decide`.
         "CREATE TABLE decisions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, decision BLOB NOT NULL)",
+        # id is a hash of the shape, and flow one of its name and environment. last_run is a number in flow_runs.
+        """CREATE TABLE flow_shapes (
+            id TEXT PRIMARY KEY,
+            flow TEXT NOT NULL,
+            shape BLOB NOT NULL,
+            runs INTEGER NOT NULL,
+            last_run INTEGER NOT NULL
+        )""",
+        "CREATE INDEX flow_shapes_by_flow ON flow_shapes (flow, last_run)",
+        """CREATE TABLE flow_runs (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            shape_id TEXT NOT NULL,
+            run BLOB NOT NULL
+        )""",
+        "CREATE INDEX flow_runs_by_shape ON flow_runs (shape_id, number)",
+        # How many runs took each way through a shape.
+        """CREATE TABLE flow_traffic (
+            shape_id TEXT NOT NULL,
+            way BLOB NOT NULL,
+            runs INTEGER NOT NULL,
+            PRIMARY KEY (shape_id, way)
+        )""",
     ),
 )

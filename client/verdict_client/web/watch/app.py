@@ -11,7 +11,7 @@ from verdict_client.operations.browsing.comparison import Comparisons
 from verdict_client.store.database import Store
 from verdict_client.web.origins import require_own_origin
 from verdict_client.web.watch import assets
-from verdict_client.web.watch.pages import calibration, compare, inbox, results
+from verdict_client.web.watch.pages import calibration, compare, flows, inbox, results
 from verdict_client.web.watch.problems import problem_page
 from verdict_client.web.watch.rendering import HEADERS
 from verdict_client.web.watch.visit import Visit, ticks
@@ -24,7 +24,8 @@ MAX_BODY_BYTES = 200_000
 def create_app(store: Store) -> ASGIApp:
     comparisons = Comparisons(store)
     # In a router, because Litestar sends a handler to a thread twice if it is given a second for that path by itself.
-    pages = Router("/", route_handlers=[*results.ROUTES, compare.compare, calibration.calibration, *inbox.ROUTES])
+    handlers = [*results.ROUTES, compare.compare, calibration.calibration, *flows.ROUTES, *inbox.ROUTES]
+    pages = Router("/", route_handlers=handlers)
     app = Litestar(
         route_handlers=[pages, ticks, assets.asset],
         dependencies={

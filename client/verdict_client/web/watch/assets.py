@@ -12,7 +12,7 @@ _HEADERS = {"Cache-Control": "max-age=86400", "X-Content-Type-Options": "nosniff
 
 _SHARED, _OWN = files("verdict_shared"), files(__package__) / "static"
 _CONTENT = {file.name: file.read_bytes() for file in (_SHARED / "verdict.css", _SHARED / "verdict.svg")}
-_CONTENT |= {name: (_OWN / name).read_bytes() for name in ("watch.css", "live.js", "ballot.js")}
+_CONTENT |= {name: (_OWN / name).read_bytes() for name in ("watch.css", "flows.css", "live.js", "ballot.js")}
 
 
 def address_of(name: str) -> str:

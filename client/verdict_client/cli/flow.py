@@ -1,0 +1,141 @@
+"""`verdict flow`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from verdict_client.analysis.words.numbers import counted
+from verdict_client.cli.common import FILE, json_option, with_context
+from verdict_client.cli.drift import heed, strict_option
+from verdict_client.cli.exits import FAILED
+from verdict_client.cli.listing import taking_lists
+from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
+from verdict_client.operations.context import Context
+from verdict_client.operations.flows.checking import check_flow, drift_after, drift_before
+from verdict_client.operations.flows.loading import Flow, open_flow
+from verdict_client.operations.flows.running import Routed, keep_run, route
+from verdict_client.operations.typed_inputs import inputs_from
+from verdict_client.records.evaluations import owed_by_people
+from verdict_client.records.flows import FlowRun
+from verdict_client.workspace.flow_files import FlowText
+from verdict_shared.errors import InvalidInput
+from verdict_shared.names import short_id
+
+_env_option = click.option(
+    "--env", "environment", metavar="E", help="Take the rubrics that stages name from E (else from the flow's `env`)."
+)
+
+
+@click.group("flow")
+def group() -> None:
+    """Check and run flows, which chain rubrics by their outcomes."""
+
+
+@group.command()
+@click.argument("file", type=FILE)
+@_env_option
+@json_option
+@with_context
+def check(context: Context, file: Path, environment: str | None, as_json: bool) -> None:
+    """List every problem in a flow, and exit 2 if there is one. It asks no judge.
+
+    \b
+    Example:
+      verdict flow check flows/support.yaml --env staging
+    """
+    checked = check_flow(context, _open(context, file, environment))
+    warn(checked.warnings)
+    if as_json:
+        say_json(checked)
+        return
+    say(f"{one_line(checked.name)}: valid{_snapshot(checked.environment, checked.revision)}\n")
+    rows = (
+        [
+            name,
+            ", ".join(entry for entry, first in checked.entries.items() if first == name) or None,
+            stage.rubric,
+            short_id(stage.version_id),
+            ", ".join(f"{outcome} -> {target}" for outcome, target in stage.routes.items()),
+        ]
+        for name, stage in checked.stages.items()
+    )
+    say_table(["Stage", "Entries", "Rubric", "Version", "Routes"], rows)
+
+
+@group.command(cls=taking_lists("-i", "--input"))
+@click.argument("file", type=FILE)
+@click.option("--input", "-i", "words", required=True, multiple=True, metavar="INPUT...", help="What to judge.")
+@click.option("--entry", metavar="NAME", help="Where to start, if the flow has several entries.")
+@_env_option
+@strict_option
+@json_option
+@with_context
+def run(
+    context: Context,
+    file: Path,
+    words: tuple[str, ...],
+    entry: str | None,
+    environment: str | None,
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Take one item through a flow to its lane, and keep the run on this machine.
+
+    Inputs are written as for `verdict eval`. Exits 1 when a stage gave no outcome, and the lane is then escalate.
+
+    \b
+    Example:
+      verdict flow run flows/support.yaml --entry inbound -i message=ticket.txt
+    """
+    flow = _open(context, file, environment)
+    warn(flow.warnings)
+    heed(drift_before(context, flow), strict=strict)
+    routed = route(flow, inputs_from(words, sys.stdin.buffer if sys.stdin else None), entry)
+    is_kept = _keep_or_warn(context, routed)
+    if as_json:
+        say_json(routed.run)
+    else:
+        _show(routed.run)
+    for step in routed.run.path:
+        if step.outcome is not None and step.evaluation.error:
+            warn([f"stage {step.stage!r} had an error that its outcome does not rest on: {step.evaluation.error}"])
+        if is_kept and owed_by_people(step.evaluation):
+            note(f"Stage {step.stage!r} waits for a person. Start with `verdict inbox {step.evaluation.id}`.")
+    if routed.run.error:
+        note(f"error: {one_line(routed.run.error)}")
+    heed(drift_after(context, routed), strict=strict)
+    if routed.run.error:
+        sys.exit(FAILED)
+
+
+def _open(context: Context, file: Path, environment: str | None) -> Flow:
+    flow = open_flow(context, FlowText.of(file), environment)
+    if environment is not None and flow.shape.environment is None:
+        warn(["--env changes nothing here, since every stage gives a path or a version's id, and none a name."])
+    return flow
+
+
+def _show(ran: FlowRun) -> None:
+    say(f"{one_line(ran.flow)}, from {one_line(ran.entry)}{_snapshot(ran.environment, ran.revision)}\n")
+    rows = (
+        [step.stage, step.outcome, short_id(step.version_id), f"{step.seconds * 1000:,.0f} ms", step.evaluation.id]
+        for step in ran.path
+    )
+    say_table(["Stage", "Outcome", "Version", "Time", "Evaluation"], rows)
+    why = ", for want of an outcome" if ran.error else ""
+    say(f"\nLane {ran.lane}{why}, after {counted(ran.usage.calls, 'request')} ({ran.id})")
+
+
+def _snapshot(environment: str | None, revision: int | None) -> str:
+    return f" ({environment} at revision {revision})" if environment else ""
+
+
+def _keep_or_warn(context: Context, routed: Routed) -> bool:
+    """A store that cannot be written does not cost the user an answer that is paid for."""
+    try:
+        keep_run(context.store, routed)
+    except InvalidInput as error:
+        warn([f"this run was not kept. {error.message}"])
+        return False
+    return True

@@ -1,0 +1,60 @@
+"""The flows that a caller may name, or bring.
+
+Invariants:
+- A flow that a caller brings names rubrics as any request does: never by a path, nor in another environment.
+- The faults of the operator's own flow name this machine's files, so they go to the log.
+"""
+
+import logging
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from verdict_client.desk.desk import Desk
+from verdict_client.desk.vetting import vet_rubric
+from verdict_client.operations.flows.loading import Flow, load_flow
+from verdict_client.operations.flows.rubrics import Moment
+from verdict_client.operations.flows.running import keep_run, route
+from verdict_client.records import Inputs
+from verdict_client.records.flows import FlowRun
+from verdict_client.workspace.flow_files import FlowText
+from verdict_shared.documents.report import suggest
+from verdict_shared.errors import InvalidInput, NotFound, Unreachable
+
+logger = logging.getLogger(__name__)
+
+
+def run_flow(desk: Desk, given: str | Mapping[str, Any], inputs: Inputs, entry: str | None) -> FlowRun:
+    flow = _named(desk, given) if isinstance(given, str) else _brought(desk, given)
+    routed = route(flow, inputs, entry, reach=desk.reach)
+    try:
+        keep_run(desk.store, routed)
+    except InvalidInput as error:  # the answer is paid for, so the caller still gets it
+        logger.error("%s was not kept. %s", routed.run.id, error)
+    return routed.run
+
+
+def _named(desk: Desk, name: str) -> Flow:
+    own = desk.rubrics.flows.get(name)
+    if own is None:
+        raise NotFound(
+            f"There is no flow {name[:80]!r} here; {suggest(name, desk.rubrics.flows)}", code="flow_not_found"
+        )
+    try:
+        return own.load()
+    except InvalidInput as error:
+        logger.error("%s", error)
+        message = f"The flow {name!r} no longer fits its rubrics. The server's log says why."
+        raise Unreachable(message, code="flow_unusable") from None
+
+
+def _brought(desk: Desk, written: Mapping[str, Any]) -> Flow:
+    def take_moment(environment: str | None, names: Collection[str]) -> Moment | None:
+        moment = desk.rubrics.moment(names)
+        if environment is not None and not (moment and moment.environment == environment):
+            raise InvalidInput(f"This server does not follow {environment}. Leave `env` out.", code="invalid_flow")
+        return moment
+
+    flow = load_flow(FlowText.of(written), desk.resolve, take_moment)
+    for chosen in flow.rubrics.values():
+        vet_rubric(chosen.resolved)
+    return flow

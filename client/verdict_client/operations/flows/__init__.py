@@ -1,0 +1,1 @@
+"""Flows: loading one with its rubrics, and running an item through it."""

@@ -1,0 +1,63 @@
+"""A flow's shape, and one item's way through it."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from verdict_client.records.base import Record
+from verdict_client.records.evaluations import Evaluation, Usage
+from verdict_client.records.printable import Printable
+
+Lane = Literal["agent", "deliver", "store", "escalate", "drop"]
+LANES: tuple[Lane, ...] = get_args(Lane)
+# Where an item goes when a stage gives no outcome.
+SAFE_LANE: Lane = "escalate"
+
+Source = Literal["server", "stale", "fallback", "pinned"]
+
+
+class StageShape(Record, frozen=True, kw_only=True):
+    """`rubric` is the reference as it was written, and `routes` has each outcome's stage or lane."""
+
+    rubric: str
+    routes: dict[str, str]
+
+
+class FlowShape(Record, frozen=True, kw_only=True):
+    """What leads where, whichever versions judge. `environment` is null unless a stage names one of its rubrics."""
+
+    name: str
+    environment: str | None
+    entries: dict[str, str]
+    stages: dict[str, StageShape]
+
+
+class FlowStep(Record, frozen=True, kw_only=True):
+    """A stage that judged. `source` says how the environment gave its version, and is null for any other rubric."""
+
+    stage: str
+    outcome: str | None
+    version_id: str
+    source: Source | None
+    seconds: float
+    evaluation: Evaluation
+
+
+class FlowRun(Printable, frozen=True, kw_only=True):
+    """One item's `path` from an entry to a `lane`.
+
+    Unless it is `completed`, the last stage gave no outcome: `error` says why, and the lane is `escalate`.
+    `revision` is that of the one snapshot of `environment` which the run used.
+    """
+
+    id: str
+    flow: str
+    entry: str
+    lane: Lane
+    status: Literal["completed", "pending_human", "failed"]
+    error: str | None
+    path: tuple[FlowStep, ...]
+    environment: str | None
+    revision: int | None
+    started_at: datetime
+    seconds: float
+    usage: Usage

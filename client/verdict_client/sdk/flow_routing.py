@@ -1,0 +1,53 @@
+"""One `run_flow` call. Each stage's evaluation is kept and delivered as `evaluate` would."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.operations.flows.loading import Flow
+from verdict_client.operations.flows.running import Routed, keep_run, route
+from verdict_client.records import Inputs
+from verdict_client.records.flows import FlowRun
+from verdict_client.sdk.judging import Judging, _threads
+from verdict_client.sdk.news import News
+from verdict_client.sdk.options import Folder, OnPending, require_plain
+from verdict_client.store.database import store_at
+
+# The path of a flow file, or a flow as a mapping.
+OwnFlow = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Routing:
+    """`load` reads files, so it is called where the judging is done, and never on an event loop."""
+
+    load: Callable[[], Flow]
+    allow: Sequence[str] | None
+    store: Folder | None
+    on_pending: OnPending | None
+    news: News
+
+    def __post_init__(self) -> None:
+        require_plain(self.on_pending)
+
+    def route(self, inputs: Inputs, entry: str | None, dispatcher: Dispatcher | None = None) -> Routed:
+        routed = route(self.load(), inputs, entry, allow=self.allow, dispatcher=dispatcher)
+        if self.store:
+            with self.news.surviving():  # a full disk does not cost the caller an answer that is paid for
+                keep_run(store_at(self.store), routed, with_text=False)
+        return routed
+
+    async def route_async(self, inputs: Inputs, entry: str | None) -> Routed:
+        dispatcher = Dispatcher()
+        try:
+            return await asyncio.wrap_future(_threads(os.getpid()).submit(self.route, inputs, entry, dispatcher))
+        finally:
+            dispatcher.stop.set()  # once the caller is cancelled, no further stage is paid for
+
+    def deliver(self, routed: Routed) -> FlowRun:
+        for each in routed.judged:
+            Judging(each.resolved, self.allow, self.store, self.on_pending, self.news).deliver(each.evaluation)
+        return routed.run

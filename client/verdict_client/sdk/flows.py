@@ -1,0 +1,41 @@
+"""Running a flow directly."""
+
+import functools
+from collections.abc import Collection, Sequence
+
+from verdict_client.operations.context import Context
+from verdict_client.operations.flows.loading import load_flow
+from verdict_client.operations.flows.rubrics import Moment, own_rubric
+from verdict_client.records import Inputs
+from verdict_client.records.flows import FlowRun
+from verdict_client.sdk.environment import Environment
+from verdict_client.sdk.flow_routing import OwnFlow, Routing
+from verdict_client.sdk.news import News
+from verdict_client.sdk.options import CheckedOptions, Folder, OnPending
+from verdict_client.sdk.pins import read_pins
+from verdict_client.workspace.flow_files import FlowText
+
+
+def run_flow(
+    flow: OwnFlow,
+    inputs: Inputs,
+    *,
+    entry: str | None = None,
+    allow: Sequence[str] | None = None,
+    store: Folder | None = None,
+    on_pending: OnPending | None = None,
+) -> FlowRun:
+    """Take `inputs` through a flow file or a mapping, to a lane.
+
+    A flow with an `env` asks the server on each call, so a service should use `Environment.run_flow` for one.
+    """
+    context, text = Context(), FlowText.of(flow)
+
+    def take_moment(environment: str | None, names: Collection[str]) -> Moment | None:
+        if environment is None:
+            return None
+        return Environment(context, environment, CheckedOptions(allow=allow), read_pins(context))._moment(names)
+
+    own = functools.partial(own_rubric, context, text.folder)
+    routing = Routing(lambda: load_flow(text, own, take_moment), allow, store, on_pending, News("run_flow"))
+    return routing.deliver(routing.route(inputs, entry))
