@@ -36,6 +36,7 @@ criteria:
       instructions: Quote the part of the answer that has the least support.
   - id: response
     name: How the answer treats the question
+    x-lint-ignore: no-none-option # Any answer is one of these.
     choices:
       full: Answers all that was asked
       partial: Answers some of what was asked

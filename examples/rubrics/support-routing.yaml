@@ -10,6 +10,7 @@ defaultJudge:
 criteria:
   - id: queue
     name: Which queue should take this message
+    x-lint-ignore: no-none-option # The local model matches by topic, and "anything else" has none.
     # The local model reads only these descriptions, so they use the words that customers use.
     choices:
       billing: A charge on my card, an invoice, a receipt, tax or a payment that failed

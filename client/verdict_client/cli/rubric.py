@@ -9,7 +9,6 @@ from verdict_client.cli.common import FILE, json_option
 from verdict_client.cli.exits import BAD_INPUT, FAILED
 from verdict_client.cli.output import note, one_line, say, say_json, warn
 from verdict_client.operations.context import Context
-from verdict_client.operations.lint.files import lint_file
 from verdict_client.operations.validate import Validation, validate_file
 from verdict_shared.documents.json_schema import json_schema
 from verdict_shared.names import short_id
@@ -53,6 +52,8 @@ def lint(files: tuple[Path, ...], semantic: bool, model: str | None, as_json: bo
       verdict rubric lint rubrics/*.yaml
       verdict rubric lint rubrics/reply.yaml --semantic --model jev
     """
+    from verdict_client.operations.lint.files import lint_file
+
     if model is not None and not (semantic and model):
         raise click.UsageError("--model names the model for --semantic. Give both.")
     context = Context()
@@ -70,6 +71,30 @@ def lint(files: tuple[Path, ...], semantic: bool, model: str | None, as_json: bo
         sys.exit(BAD_INPUT)
     if not all(result.clean for result in results):
         sys.exit(FAILED)
+
+
+@group.command("import")
+@click.argument("file", type=FILE)
+@click.option("--to", required=True, type=FILE, metavar="FILE", help="The file to write: YAML, or JSON if named so.")
+@click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+@json_option
+def import_(file: Path, to: Path, force: bool, as_json: bool) -> None:
+    """Turn the Evally judge in FILE into a rubric, named after FILE.
+
+    Whatever cannot be mapped is an error that names it, and then nothing is written.
+
+    \b
+    Example:
+      verdict rubric import reply-guard.json --to rubrics/reply-guard.yaml
+    """
+    from verdict_client.operations.importing.files import import_judge
+
+    imported = import_judge(file, to, force=force)
+    warn(imported.warnings)
+    if as_json:
+        say_json(imported)
+    else:
+        say(f"Wrote {one_line(imported.file)}: {short_id(imported.version_id)}")
 
 
 @group.command()

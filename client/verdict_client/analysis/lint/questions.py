@@ -57,6 +57,6 @@ def _of_check(check: Check, path: KeyPath) -> Written:
 
 def _meanings(criterion: Criterion, path: KeyPath) -> dict[KeyPath, str | None]:
     meanings: dict[KeyPath, str | None] = {(*path, "anchors", key): text for key, text in criterion.anchors.items()}
-    for key, answers in (("levels", criterion.levels), ("choices", criterion.choices)):
-        meanings |= {(*path, key, index): answer.description for index, answer in enumerate(answers or ())}
+    meanings |= {(*path, "levels", at): level.description for at, level in enumerate(criterion.levels or ())}
+    meanings |= {(*path, "choices", at): option.description for at, option in enumerate(criterion.choices or ())}
     return meanings

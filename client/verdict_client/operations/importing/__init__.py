@@ -1,0 +1,1 @@
+"""Turns a judge that was written for another tool into a rubric file."""

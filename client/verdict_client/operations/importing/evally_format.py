@@ -1,0 +1,63 @@
+"""An Evally judge, as far as its format is known. Any other key is refused by name, as in every document."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from verdict_shared.documents.sections import Section, Text
+from verdict_shared.rubric.limits import MAX_CRITERIA, MAX_FIELDS, MAX_LEVELS, MAX_OPTIONS, MAX_OUTCOMES, MAX_RULES
+from verdict_shared.rubric.outcomes import Outcome, Rule
+from verdict_shared.rubric.schema import Field, Identifier
+
+VERSION = 1
+
+OptionName = Annotated[str, Meta(min_length=1, max_length=100)]
+
+
+class JudgeField(Field, frozen=True, kw_only=True):
+    """`long` only sizes a text box."""
+
+    long: bool = False
+
+
+class Option(Section, frozen=True, kw_only=True):
+    """Its spelling is not known, so the usual ones are taken."""
+
+    shorthand = ("key", "description")
+
+    key: OptionName | None = None
+    id: OptionName | None = None
+    value: OptionName | None = None
+    label: str | None = None
+    description: str | None = None
+
+
+class BaseQuestion(Section, frozen=True, kw_only=True):
+    key: Identifier
+    label: str | None = None
+    ask: Text
+    evidence: Any = None
+
+
+class YesNo(BaseQuestion, frozen=True, kw_only=True, tag="yes_no"):
+    pass
+
+
+class Score(BaseQuestion, frozen=True, kw_only=True, tag="score"):
+    levels: Annotated[tuple[Text, ...], Meta(min_length=2, max_length=MAX_LEVELS)]
+
+
+class PickOne(BaseQuestion, frozen=True, kw_only=True, tag="choice"):
+    options: Annotated[tuple[Option, ...], Meta(min_length=2, max_length=MAX_OPTIONS)]
+
+
+Question = YesNo | Score | PickOne
+
+
+class EvallyJudge(Section, frozen=True, kw_only=True):
+    v: int
+    fields: Annotated[tuple[JudgeField, ...], Meta(max_length=MAX_FIELDS)] = ()
+    questions: Annotated[tuple[Question, ...], Meta(min_length=1, max_length=MAX_CRITERIA)]
+    outcomes: Annotated[tuple[Outcome, ...], Meta(max_length=MAX_OUTCOMES)] = ()
+    rules: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
+    fallback: Text | None = None
