@@ -13,7 +13,7 @@ from verdict_client.operations.context import Context
 from verdict_client.operations.publish import PublicationPlan, Selection, apply_publication, plan_publication
 from verdict_shared.hub.reference import CardReference
 from verdict_shared.names import short_id
-from verdict_shared.wire.hub import LICENSES, Agreement, License, ReportedRun
+from verdict_shared.wire.hub import LICENSES, License, ReportedRun
 
 
 @click.command(cls=taking_lists("--case", "--run"))
@@ -93,8 +93,8 @@ def _preview(plan: PublicationPlan) -> Iterator[str]:
 def _run(run: ReportedRun) -> Iterator[str]:
     sources = ", ".join(f"{source} {count:,}" for source, count in run.label_sources.items()) or "none"
     yield f"  Cases {run.cases:,}, errors {run.failed:,}, asked a person {run.asked_human:,}; labels: {sources}"
-    rows: dict[str, Agreement | None] = {"(all criteria)": run.agreement, "(verdict)": run.verdicts, **run.criteria}
-    for name, each in rows.items():
+    overall = {"(all criteria)": run.agreement, "(verdict)": run.verdicts, "(outcome)": run.outcomes or None}
+    for name, each in {**overall, **run.criteria}.items():
         if each:
             interval = f"{each.low:.1%} to {each.high:.1%}"
             yield f"    {name}: {each.agreed:,} of {each.labelled:,} agree ({each.share:.1%}; {interval})"

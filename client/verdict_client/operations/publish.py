@@ -128,9 +128,9 @@ def _public_case(case: Case, rubric: Rubric) -> PublicCase:
     return PublicCase(
         id=case.id,
         inputs=[_public_input(each, case) for each in case.inputs],
-        # A scale's own label reads better than its value.
+        # A scale's own label reads better than its value. The outcome has no scale.
         expected={
-            name: next((word for word, value in points[name].items() if value == label), label)
+            name: next((word for word, value in points.get(name, {}).items() if value == label), label)
             for name, label in case.labels.expected.items()
         },
         human=None if case.labels.passed is None else PublicVerdict(passed=case.labels.passed),
@@ -168,11 +168,13 @@ def _run_of(context: Context, run_id: str, version: Version) -> Run:
 
 
 def _numbers(run: Run) -> RunNumbers:
+    outcomes = Tally(labelled=run.outcomes.labelled, agreed=run.outcomes.agreed)
     return RunNumbers(
         cases=run.cases,
         failed=run.failed,
         asked_human=run.asked_human,
         criteria={name: Tally(labelled=each.labelled, agreed=each.agreed) for name, each in run.criteria.items()},
         verdicts=Tally(labelled=run.verdicts.labelled, agreed=run.verdicts.agreed),
+        outcomes=outcomes if outcomes.labelled else msgspec.UNSET,
         label_sources=run.label_sources,
     )
