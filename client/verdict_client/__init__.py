@@ -7,13 +7,21 @@ if TYPE_CHECKING:
     from verdict_client.analysis.calibration.records import Calibration
     from verdict_client.operations.promote.plan import PromotionPlan
     from verdict_client.records import Evaluation
+    from verdict_client.records.decisions import DecisionResult
+    from verdict_client.records.flows import FlowRun
+    from verdict_client.records.lines import JudgedLines
+    from verdict_client.records.ranks import RankedItems
     from verdict_client.sdk.async_environment import AsyncEnvironment
+    from verdict_client.sdk.by_line import lines
     from verdict_client.sdk.calibration import calibrate
     from verdict_client.sdk.chooser import HeldRubric
+    from verdict_client.sdk.decisions import decide
     from verdict_client.sdk.environment import Environment
+    from verdict_client.sdk.flows import run_flow
     from verdict_client.sdk.judging import load_evaluation
     from verdict_client.sdk.options import Change
     from verdict_client.sdk.own_rubrics import evaluate
+    from verdict_client.sdk.ranks import rank
     from verdict_client.sdk.verdict import AsyncVerdict, Verdict
     from verdict_shared.errors import (
         Conflict,
@@ -34,23 +42,31 @@ __all__ = [
     "Calibration",
     "Change",
     "Conflict",
+    "DecisionResult",
     "Environment",
     "Evaluation",
+    "FlowRun",
     "HeldRubric",
     "InvalidInput",
+    "JudgedLines",
     "NotAllowed",
     "NotFound",
     "NotPromoted",
     "NotSignedIn",
     "OutcomeUnknown",
     "PromotionPlan",
+    "RankedItems",
     "Unreachable",
     "Verdict",
     "VerdictError",
     "VerificationFailed",
     "calibrate",
+    "decide",
     "evaluate",
+    "lines",
     "load_evaluation",
+    "rank",
+    "run_flow",
 ]
 
 # Loaded on first use, so that the command line starts quickly. The names not listed here are errors.
@@ -59,14 +75,22 @@ _MODULES = {
     "AsyncVerdict": ".sdk.verdict",
     "Calibration": ".analysis.calibration.records",
     "Change": ".sdk.options",
+    "DecisionResult": ".records.decisions",
     "Environment": ".sdk.environment",
     "Evaluation": ".records",
+    "FlowRun": ".records.flows",
     "HeldRubric": ".sdk.chooser",
+    "JudgedLines": ".records.lines",
     "PromotionPlan": ".operations.promote.plan",
+    "RankedItems": ".records.ranks",
     "Verdict": ".sdk.verdict",
     "calibrate": ".sdk.calibration",
+    "decide": ".sdk.decisions",
     "evaluate": ".sdk.own_rubrics",
+    "lines": ".sdk.by_line",
     "load_evaluation": ".sdk.judging",
+    "rank": ".sdk.ranks",
+    "run_flow": ".sdk.flows",
 }
 
 

@@ -10,7 +10,9 @@ from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 from unittest import mock
 
+from tests.client.outcomes.deciding import deciding
 from tests.hub.authors import key_with_handle
+from tests.serve.api import LATE, RULES
 from tests.support.cli import Cli
 from tests.support.proxy import Proxy
 from tests.support.serve import Serve
@@ -60,6 +62,16 @@ def use_everything(server, verdict):
     Verdict().environment(environment="prod").rubric("reply")
 
 
+def use_what_decides(verdict):
+    """One outcome waits for review, and another has had one."""
+    stage = {"rubric": "guard.json", "routes": {"send": "deliver", "hold": "escalate", "block": "drop"}}
+    Path("guard.json").write_text(json.dumps(RULES | {"name": "Guard"} | deciding(fallback="hold")))
+    Path("flow.json").write_text(json.dumps({"name": "Flow", "entries": {"in": "guard"}, "stages": {"guard": stage}}))
+    first, _ = (verdict.json("flow run flow.json -i text:planned")["path"][0]["evaluation"]["id"] for _ in range(2))
+    verdict(f"rate {first} outcome send --rater alice")
+    verdict("decide text:planned -q", f"json:{json.dumps(LATE)}", exit_code=1)  # with no key, and logged as failed
+
+
 def use_the_judging_api(folder):
     with Serve(folder) as serve:
         key = serve.new_key("default")
@@ -80,6 +92,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         with serving(folder := Path(temporary)) as (server, _):
             use_everything(server, Cli())
+            use_what_decides(Cli())
         use_the_judging_api(folder)
         for name, database in DATABASES.items():
             (folder / name).write_text(dump(folder / database))

@@ -4,13 +4,16 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from tests.e2e.stored_sample import DATABASES, QUEUED_ONCE, SAMPLES, serving
+from tests.e2e.stored_sample import DATABASES, QUEUED_ONCE, SAMPLES, serving, use_what_decides
 from tests.support.serve import Serve
 from verdict_client import Verdict
+from verdict_client.operations.browsing.flows import current_flows
+from verdict_client.store.database import store_at
 
 
 @pytest.fixture(params=sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
@@ -45,6 +48,20 @@ def test_a_releases_files_and_database_open(folder, verdict):
         assert verdict.json("promote --plan plan.json --yes")["revision"] == 5
         landings = [verdict.json("rollback --env prod --yes")["events"][0]["toVersionId"] for _ in range(2)]
         assert landings == [second["toVersionId"], first["toVersionId"]]
+
+
+def test_a_releases_reviews_flows_and_decisions_open_and_an_earlier_store_takes_them(folder, verdict, monkeypatch):
+    monkeypatch.chdir(folder)
+    rounds = 1 + Path("flow.json").exists()
+    use_what_decides(verdict)
+
+    [agreement] = verdict.json("inbox --agreement")
+    [flow], _ = current_flows(store_at(".verdict"), 10, 10)
+    assert (agreement["waiting"], agreement["reviewed"], len(verdict.json("decide --log"))) == (rounds,) * 3
+    assert (flow.held.runs, [run.lane for run in flow.recent]) == (2 * rounds, ["escalate"] * 2 * rounds)
+    assert [verdict.json("inbox", each["evaluationId"])["rubric"] for each in verdict.json("inbox")] == [
+        "Guard"
+    ] * rounds
 
 
 def known_part(now, then):

@@ -4,6 +4,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.client.outcomes.deciding import risk_as_written, write_guard, write_labelled
 from tests.hub.authors import everything_stored
 from tests.hub.samples import REPLY
 from verdict_client.analysis.sensitive import sensitive_places
@@ -244,3 +245,17 @@ def test_a_page_stays_small_whatever_is_published(author):
 def test_the_hub_answers_head_and_is_never_cached(author, path):
     reply = httpx.head(author.server.url + path)
     assert (reply.status_code, reply.headers["Cache-Control"], reply.content) == (200, "no-store", b"")
+
+
+def test_a_card_shows_outcomes_and_its_cases_run_where_they_are_pulled(author, verdict, jev):
+    jev.answer = risk_as_written
+    write_guard()
+    write_labelled({0.5: "hold", 0.7: "block"})
+    author.publish("guard.json", f"--cases cases.jsonl --case 0.5 --run {author.run('guard.json')}")
+
+    assert author.card().json()["runs"][0]["outcomes"]["share"] == 0.5
+    page = author.get(f"/hub/{author.handle}/reply").text
+    assert "block, if the probability of risky is at least 0.8." in page
+    assert "Hold for a look. Flags, and a person reviews it." in page
+    verdict(f"pull hub:{author.handle}/reply --to copy.yaml")
+    assert verdict.json("check -r copy.yaml -g copy.cases.jsonl")["outcomes"]["agreed"] == 1

@@ -17,6 +17,14 @@ RULES = rubric_of("Reply", polite=SORRY, helpful=REFUND)
 MODEL = rubric_of("Model", polite={"type": "decision"})
 PEOPLE = rubric_of("People", polite={"type": "human"})
 
+LATE = {"late": {"type": "noul", "instructions": "Is it late?"}}
+# A good body for each of these routes.
+DIRECT = {
+    "lines": {"rubric": MODEL, "text": "a"},
+    "rank": {"query": "lamps", "items": ["a"]},
+    "decide": {"state": "a", "questions": LATE},
+}
+
 
 def refusal(reply):
     """Its status and code."""

@@ -2,19 +2,13 @@
 
 import pytest
 
-from tests.serve.api import MODEL, RULES, on_both_stores, refusal, rubric_of
+from tests.serve.api import DIRECT, RULES, on_both_stores, refusal, rubric_of
 
-LATE = {"late": {"type": "noul", "instructions": "Is it late?"}}
 ELSEWHERE = rubric_of("Elsewhere", polite={"type": "decision", "apiKeyEnv": "SOME_OTHER_KEY"})
-BODIES = {
-    "lines": {"rubric": MODEL, "text": "a"},
-    "rank": {"query": "lamps", "items": ["a"]},
-    "decide": {"state": "a", "questions": LATE},
-}
 
 
 def ask(caller, route, **changes):
-    return caller.post(f"/v1/{route}", json=BODIES[route] | changes)
+    return caller.post(f"/v1/{route}", json=DIRECT[route] | changes)
 
 
 def test_lines_are_judged_and_kept_for_the_tenant(caller):
@@ -47,7 +41,7 @@ def test_decisions_are_logged_failures_too_and_paged_for_their_tenant_alone(serv
         assert other.read("/v1/decisions")["items"] == []
         for decision_id in (made[0]["id"], "ev_1", "dec_%00"):
             assert refusal(other.get(f"/v1/decisions/{decision_id}")) == (404, "decision_not_found")
-        assert {ask(stranger, route).status_code for route in BODIES} == {401}
+        assert {ask(stranger, route).status_code for route in DIRECT} == {401}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import re
 import jsonschema
 import pytest
 
-from tests.serve.api import PEOPLE, RULES, on_both_stores, order, refusal
+from tests.client.outcomes.deciding import deciding
+from tests.serve.api import DIRECT, PEOPLE, RULES, on_both_stores, order, refusal
 from verdict_client.desk.desk import MAX_BODY_BYTES
 
 
@@ -86,7 +87,16 @@ def test_every_route_replies_as_the_openapi_document_says(serve, caller, receive
     one = caller.outcome(waiting.json())["id"]
     batch = caller.post("/v1/batches", json={"rubric": "reply", "subjects": {"a": "a", "b": "b"}})
     rating = {"criterion": "polite", "label": "yes", "rater": "ada"}
+    held = caller.evaluate(RULES | deciding(fallback="hold"), "a")
+    stage = {"rubric": held["versionId"], "routes": {"send": "deliver", "hold": "escalate", "block": "drop"}}
+    flow = {"name": "Guard", "entries": {"in": "guard"}, "stages": {"guard": stage}}
+    routed = caller.post("/v1/flow-runs", json={"flow": flow, "inputs": "a"})
+    direct = {route: caller.post(f"/v1/{route}", json=body) for route, body in DIRECT.items()}
     replies = [
+        *(routed, caller.get(f"/v1/flow-runs/{routed.json()['id']}"), caller.get("/v1/flows")),
+        *(*direct.values(), caller.get("/v1/decisions"), caller.get(f"/v1/decisions/{direct['decide'].json()['id']}")),
+        caller.post(f"/v1/evaluations/{held['id']}/ratings", json=rating | {"criterion": "outcome", "label": "send"}),
+        caller.get("/v1/reviews"),
         *(unsigned, waiting, batch, order(caller), order(caller, inputs=1), caller.get(batch.headers["location"])),
         *map(caller.get, ["/healthz", "/v1/evaluations", f"/v1/evaluations/{one}", "/v1/inbox", f"/v1/inbox/{one}"]),
         *map(caller.get, ["/v1/rubrics", "/v1/rubrics/reply/calibration", "/v1/inbox?limit=0", "/v1/batches/none"]),

@@ -9,7 +9,8 @@ import click
 _COMMANDS = {
     "Write rubrics": {
         "init": ("init:command", "Start a project with a working rubric."),
-        "rubric": ("rubric:group", "Check rubric files."),
+        "template": ("template:group", "List and show the rubrics that you can start from."),
+        "rubric": ("rubric:group", "Check, lint and import rubric files."),
         "version": ("version:group", "Freeze rubric files into versions, and inspect those."),
         "fork": ("copy:fork", "Copy a version to a new file, to edit."),
         "pull": ("copy:pull", "Write an exact copy of a version to a file."),
@@ -17,6 +18,10 @@ _COMMANDS = {
     "Judge": {
         "eval": ("eval:command", "Judge one subject."),
         "compare": ("compare:command", "Rank several subjects."),
+        "lines": ("lines:command", "Judge each line or sentence of a text."),
+        "rank": ("rank:command", "Order items by their relevance to a query."),
+        "decide": ("decide:command", "Put raw questions to a decision model."),
+        "flow": ("flow:group", "Check and run flows, which chain rubrics by their outcomes."),
         "run": ("run:command", "Judge every case in a file."),
         "check": ("check:command", "Measure how far the judges agree with labelled cases."),
         "export": ("export:command", "Write every answer of a run."),

@@ -20,7 +20,7 @@ from verdict_client.operations.context import Context
 from verdict_client.operations.decide import decide
 from verdict_client.operations.raw_questions import read_questions
 from verdict_client.operations.typed_single import single_from
-from verdict_client.records.decisions import Decision, DecisionSummary, RawAnswer, RawQuestion
+from verdict_client.records.decisions import DecisionResult, DecisionSummary, RawAnswer, RawQuestion
 from verdict_client.store import decisions
 from verdict_client.store.database import Store
 from verdict_shared.documents.nodes import MAX_BYTES
@@ -91,7 +91,7 @@ def _questions(source: str) -> dict[str, RawQuestion]:
     return read_questions(read_file(Path(source), MAX_BYTES), shown(Path(source)))
 
 
-def _show(decision: Decision) -> None:
+def _show(decision: DecisionResult) -> None:
     rows = (_row(key, decision.questions[key], answer) for key, answer in decision.answers.items())
     say_table(["Question", "Answer", "Confidence", "Probabilities"], rows)
     model = f"Asked {decision.model}" + (f", answered by {decision.answered_by}" if decision.answered_by else "")
@@ -99,7 +99,7 @@ def _show(decision: Decision) -> None:
     say(f"\n{one_line(model)}: {spent}, {decision.seconds:.2f} s ({decision.id})")
 
 
-def _show_logged(decision: Decision) -> None:
+def _show_logged(decision: DecisionResult) -> None:
     state = decision.state if isinstance(decision.state, str) else msgspec.json.encode(decision.state).decode()
     say(f"At {shown_time(decision.created_at)}, about: {one_line(excerpt(state, 1000))}\n")
     for key, question in decision.questions.items():

@@ -34,7 +34,7 @@ from verdict_shared.rubric.schema import Rubric
 @rubric_option
 @reference_env_option
 @click.option("--by", type=click.Choice(["line", "sentence"]), default="line", help="What to judge (else each line).")
-@click.option("--before", is_flag=True, help="Give each one the three before it, as the field `before`.")
+@click.option("--before", is_flag=True, help="Give each one the three before it, as context.")
 @click.option("--field", metavar="KEY", help="The field that takes the line (else the first that is free).")
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="A fixed value for another field.")
 @click.option("--fail", is_flag=True, help="Exit 1 unless every line passed, or has an outcome whose tone is pass.")

@@ -15,7 +15,7 @@ from verdict_client.operations.line_inputs import Feeding
 from verdict_client.operations.lines import judge_lines, keep_lines
 from verdict_client.operations.rank import rank_items
 from verdict_client.operations.raw_questions import questions_in
-from verdict_client.records.decisions import Decision, State
+from verdict_client.records.decisions import DecisionResult, State
 from verdict_client.records.lines import JudgedLines
 from verdict_client.records.ranks import RankedItems
 from verdict_client.store import decisions
@@ -41,12 +41,12 @@ def order_ranking(
     return rank_items(query, items, permissions_for(BROUGHT), top_k=top_k, question=question, model=model)
 
 
-def order_decision(desk: Desk, state: State, questions: Mapping[str, Any], model: str | None) -> Decision:
+def order_decision(desk: Desk, state: State, questions: Mapping[str, Any], model: str | None) -> DecisionResult:
     decision = decide(state, questions_in(questions), permissions_for(BROUGHT), model)
     return _kept(lambda: decisions.log(desk.store, decision), otherwise=decision)
 
 
-def decision_at(desk: Desk, decision_id: str) -> Decision:
+def decision_at(desk: Desk, decision_id: str) -> DecisionResult:
     if not _DECISION_ID.fullmatch(decision_id):
         raise NotFound("There is no such decision. Give the whole of its id.", code="decision_not_found")
     return decisions.load(desk.store, decision_id)

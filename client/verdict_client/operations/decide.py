@@ -13,19 +13,19 @@ from verdict_client.engine.providers.protocol import Option
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.distributions import by_name, confidence_of, label_of, renormalised
 from verdict_client.records import Answer, Usage, new_id
-from verdict_client.records.decisions import Decision, RawAnswer, RawQuestion
+from verdict_client.records.decisions import DecisionResult, RawAnswer, RawQuestion
 from verdict_shared.errors import InvalidInput
 
 
 def decide(
     state: object, questions: Mapping[str, RawQuestion], permissions: Permissions, model: str | None = None
-) -> Decision:
+) -> DecisionResult:
     """Logs nothing. A state or a model's name that cannot be used raises; the model's errors are part of the result."""
     judge, shown = judge_named(model), _shown(state)
     asked = {key: bare_question(key, each.type, each.instructions, _options(each)) for key, each in questions.items()}
     created_at, started = datetime.now(UTC), time.monotonic()
     answers = ask_directly(judge, permissions, [(asked, Evidence((shown,)))])
-    return Decision(
+    return DecisionResult(
         id=new_id("dec"),
         created_at=created_at,
         status="failed" if answers.faults else "completed",

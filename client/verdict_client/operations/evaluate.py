@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from verdict_client import settings
+from verdict_client.analysis.words.excerpts import excerpt
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.inputs.reading import read_inputs
@@ -76,7 +77,7 @@ def _subject_of(judged: Judged, *, with_text: bool) -> str:
     if named := [each.source for each in exhibits if each.is_named]:
         return ", ".join(dict.fromkeys(named))
     start = " ".join(word for each in exhibits if with_text for word in each.text[: 4 * EXCERPT_CHARS].split())
-    return (start if len(start) <= EXCERPT_CHARS else f"{start[: EXCERPT_CHARS - 1]}…") or judged.evaluation.id
+    return excerpt(start, EXCERPT_CHARS) or judged.evaluation.id
 
 
 def kept_inputs(evidence: Evidence) -> list[KeptInput]:

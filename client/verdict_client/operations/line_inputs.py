@@ -1,7 +1,7 @@
 """What each line of a text is judged with: its field, the lines before it, and fixed values for the other fields."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from verdict_client.engine.inputs.evidence import Evidence
@@ -21,6 +21,7 @@ from verdict_shared.rubric.judges import (
     Judge,
     KeywordsBenchmark,
     LengthBenchmark,
+    LlmJudge,
     RegexBenchmark,
     SimilarityBenchmark,
 )
@@ -45,20 +46,23 @@ class Feeding:
 
 
 def evidence_for_each(plan: Plan, lines: Sequence[str], options: Feeding) -> list[Evidence]:
+    """The lines before go in the field `before`. A rubric without one has them as a lead-in, which only models see."""
     fields, fixed = plan.version.rubric.fields, _fixed(options.fixed, len(lines))
+    has_field_for_before = len(fields) > 1 and any(field.key == BEFORE for field in fields)
     if options.before:
-        _require_room_for_before(plan, options)
-    if not fields:
-        if fixed or options.field is not None:
-            raise _refusal("This rubric has no `fields`, so none can take the line or a fixed value.")
-        return [read_inputs(line, STRANGERS_INPUTS) for line in lines]
-    key = _field_for_lines(fields, options.field, fixed)
+        _require_room_for_before(plan, options) if has_field_for_before else _require_a_reader_of_lead_ins(plan)
+    if not fields and (fixed or options.field is not None):
+        raise _refusal("This rubric has no `fields`, so none can take the line or a fixed value.")
+    key = _field_for_lines(fields, options.field, fixed) if fields else None
 
-    def values(at: int) -> JsonInput:
-        before = {BEFORE: "\n".join(lines[max(0, at - LINES_BEFORE) : at])} if options.before else {}
-        return JsonInput({**fixed, **before, key: lines[at]})
+    def evidence_at(at: int) -> Evidence:
+        before = "\n".join(lines[max(0, at - LINES_BEFORE) : at]) if options.before else ""
+        own = {BEFORE: before} if before and has_field_for_before else {}
+        given = JsonInput({**fixed, **own, key: lines[at]}) if key else lines[at]
+        evidence = read_inputs(given, STRANGERS_INPUTS, fields)
+        return replace(evidence, lead_in=exhibit_called("the lines before", before)) if before and not own else evidence
 
-    return [read_inputs(values(at), STRANGERS_INPUTS, fields) for at in range(len(lines))]
+    return [evidence_at(at) for at in range(len(lines))]
 
 
 def _fixed(given: Mapping[str, Any] | None, lines: int) -> dict[str, Any]:
@@ -84,14 +88,18 @@ def _field_for_lines(fields: Sequence[Field], chosen: str | None, fixed: Mapping
     return key
 
 
-def _require_room_for_before(plan: Plan, options: Feeding) -> None:
-    """Only the rubric can tell a judge that those lines are context, and not more of what is judged."""
-    fields = {field.key: field for field in plan.version.rubric.fields}
-    if BEFORE not in fields or len(fields) == 1:
+def _require_a_reader_of_lead_ins(plan: Plan) -> None:
+    models = [seat.judge for _, seat in plan.called if isinstance(seat.judge, DecisionJudge | LlmJudge)]
+    if not models or any(map(_reads_fields_as_one_text, models)):
+        cause = "The local model would take them for part of each line" if models else "No model would read them"
         raise _refusal(
-            "This rubric has no field for the lines before. Give it one beside the line's own, as in "
-            "`fields: [{key: line}, {key: before, required: false}]`, and say in its questions which is judged."
+            f"This rubric has no field for the lines before. {cause}. Give it one beside the line's own, as in "
+            "`fields: [{key: line}, {key: before, required: false}]`."
         )
+
+
+def _require_room_for_before(plan: Plan, options: Feeding) -> None:
+    fields = {field.key: field for field in plan.version.rubric.fields}
     if fields[BEFORE].required:
         raise _refusal("The first line has none before it. Give the field 'before' `required: false`.")
     if options.field == BEFORE or BEFORE in (options.fixed or {}):

@@ -50,7 +50,7 @@ class DecisionSummary(Printable, frozen=True, kw_only=True):
     seconds: float
 
 
-class Decision(DecisionSummary, frozen=True, kw_only=True):
+class DecisionResult(DecisionSummary, frozen=True, kw_only=True):
     """A model's answers, with what it was asked. It is `logged` if a store holds it."""
 
     state: State

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, Literal
-
-import msgspec
+from typing import Literal
 
 from verdict_client.records.answers import Highlight, Model
 from verdict_client.records.base import Record
+from verdict_client.records.printable import Printable
 from verdict_shared.rubric.outcomes import OUTCOME
 
 # Where a reviewer's vote is kept. A judge's seat always holds a slash.
@@ -139,7 +138,7 @@ _FOR_REVIEW = Wait(
 )
 
 
-class Evaluation(Record, frozen=True, kw_only=True):
+class Evaluation(Printable, frozen=True, kw_only=True):
     """One set of inputs, judged by one version. `error` says why the status is `failed`.
 
     `rule` is the index, from 0, of the rule that gave the `outcome`, and null for the fallback. There is no outcome
@@ -160,11 +159,6 @@ class Evaluation(Record, frozen=True, kw_only=True):
     waiting: tuple[Wait, ...] = ()
     models: tuple[Model, ...] = ()
     usage: Usage
-
-    def to_dict(self) -> dict[str, Any]:
-        """As `verdict eval --json` prints it."""
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return plain
 
 
 def owed_by_people(evaluation: Evaluation) -> tuple[Wait, ...]:

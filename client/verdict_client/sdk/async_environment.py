@@ -1,15 +1,19 @@
 """The async twin of `Environment`."""
 
 import asyncio
+from pathlib import Path
 from typing import Unpack
 
 from verdict_client.operations.promote.plan import PromotionPlan
 from verdict_client.operations.rollback import Undone
 from verdict_client.records import Evaluation, Inputs
 from verdict_client.records.flows import FlowRun
+from verdict_client.records.lines import JudgedLines
+from verdict_client.sdk.by_line import LineOptions, deliver_lines, judge_by_line
 from verdict_client.sdk.chooser import HeldRubric
 from verdict_client.sdk.environment import Environment
 from verdict_client.sdk.flow_routing import OwnFlow
+from verdict_client.sdk.judging import off_the_loop
 from verdict_client.sdk.live import task
 from verdict_client.sdk.options import Folder, OnPending, OwnRubric
 from verdict_client.sdk.shipping import PlanOptions, PromotionOptions, Reference
@@ -42,6 +46,21 @@ class AsyncEnvironment:
         await self._keep_fresh(name)
         judging = self._twin._judging(name, fallback, store, on_pending)
         return judging.deliver(await judging.judge_async(inputs))
+
+    async def lines(
+        self,
+        name: str,
+        text: str | Path,
+        *,
+        fallback: OwnRubric | None = None,
+        store: Folder | None = None,
+        on_pending: OnPending | None = None,
+        **options: Unpack[LineOptions],
+    ) -> JudgedLines:
+        """Judge each line, or sentence, of a text or a file, all under one version."""
+        await self._keep_fresh(name)
+        judging = self._twin._judging(name, fallback, store, on_pending)
+        return deliver_lines(judging, await off_the_loop(lambda stop: judge_by_line(judging, text, options, stop)))
 
     async def run_flow(
         self,

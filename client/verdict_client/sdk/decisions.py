@@ -6,7 +6,7 @@ from typing import Any
 from verdict_client.engine.permissions import Permissions
 from verdict_client.operations import decide as operation
 from verdict_client.operations.raw_questions import questions_in
-from verdict_client.records.decisions import Decision
+from verdict_client.records.decisions import DecisionResult
 from verdict_client.sdk.news import logger
 from verdict_client.sdk.options import Folder
 from verdict_client.store import decisions
@@ -20,7 +20,7 @@ def decide(
     *,
     model: str | None = None,
     store: Folder | None = None,
-) -> Decision:
+) -> DecisionResult:
     """Put noul, choice and score questions about `state` to a model. With a `store`, both are logged with the answers.
 
     A model's error does not raise: it gives the status `failed`.

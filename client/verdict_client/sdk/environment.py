@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection
+from pathlib import Path
 from typing import Unpack
 
 from verdict_client.operations.context import Context
@@ -13,7 +14,9 @@ from verdict_client.operations.references import Resolved
 from verdict_client.operations.rollback import Undone, apply_rollback, plan_rollback
 from verdict_client.records import Evaluation, Inputs
 from verdict_client.records.flows import FlowRun
+from verdict_client.records.lines import JudgedLines
 from verdict_client.sdk import shipping
+from verdict_client.sdk.by_line import LineOptions, deliver_lines, judge_by_line
 from verdict_client.sdk.chooser import Chooser, HeldRubric
 from verdict_client.sdk.flow_routing import OwnFlow, Routing
 from verdict_client.sdk.holder import Holder
@@ -54,6 +57,21 @@ class Environment:
         self._keep_fresh(name)
         judging = self._judging(name, fallback, store, on_pending)
         return judging.deliver(judging.judge(inputs))
+
+    def lines(
+        self,
+        name: str,
+        text: str | Path,
+        *,
+        fallback: OwnRubric | None = None,
+        store: Folder | None = None,
+        on_pending: OnPending | None = None,
+        **options: Unpack[LineOptions],
+    ) -> JudgedLines:
+        """Judge each line, or sentence, of a text or a file, all under one version."""
+        self._keep_fresh(name)
+        judging = self._judging(name, fallback, store, on_pending)
+        return deliver_lines(judging, judge_by_line(judging, text, options))
 
     def run_flow(
         self,

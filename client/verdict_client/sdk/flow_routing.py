@@ -1,6 +1,5 @@
 """One `run_flow` call. Each stage's evaluation is kept and delivered as `evaluate` would."""
 
-import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from verdict_client.operations.flows.loading import Flow
 from verdict_client.operations.flows.running import Routed, keep_run, route
 from verdict_client.records import Inputs
 from verdict_client.records.flows import FlowRun
-from verdict_client.sdk.judging import Judging, _threads
+from verdict_client.sdk.judging import Judging, off_the_loop
 from verdict_client.sdk.news import News
 from verdict_client.sdk.options import Folder, OnPending, require_plain
 from verdict_client.store.database import store_at
@@ -41,11 +40,7 @@ class Routing:
         return routed
 
     async def route_async(self, inputs: Inputs, entry: str | None) -> Routed:
-        dispatcher = Dispatcher()
-        try:
-            return await asyncio.wrap_future(_threads(os.getpid()).submit(self.route, inputs, entry, dispatcher))
-        finally:
-            dispatcher.stop.set()  # once the caller is cancelled, no further stage is paid for
+        return await off_the_loop(lambda stop: self.route(inputs, entry, Dispatcher(stop=stop)))
 
     def deliver(self, routed: Routed) -> FlowRun:
         for each in routed.judged:

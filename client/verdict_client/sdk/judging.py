@@ -3,10 +3,12 @@
 import asyncio
 import functools
 import os
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.plan import plan_of
@@ -20,6 +22,8 @@ from verdict_client.store.database import store_at
 from verdict_shared.names import short_id
 
 MAX_ASYNC_EVALUATIONS = 256
+
+T = TypeVar("T")
 
 _warned_of: set[str] = set()
 
@@ -48,11 +52,7 @@ class Judging:
         return judged.evaluation
 
     async def judge_async(self, inputs: Inputs) -> Evaluation:
-        dispatcher = Dispatcher()
-        try:
-            return await asyncio.wrap_future(_threads(os.getpid()).submit(self.judge, inputs, dispatcher))
-        finally:
-            dispatcher.stop.set()  # once the caller is cancelled, no further call is paid for
+        return await off_the_loop(lambda stop: self.judge(inputs, Dispatcher(stop=stop)))
 
     def deliver(self, evaluation: Evaluation) -> Evaluation:
         """In the caller's own thread, where its callbacks belong."""
@@ -75,6 +75,15 @@ class Judging:
                 "Pass store= to put it in an inbox, or on_pending= to be told.",
                 stacklevel=4,
             )
+
+
+async def off_the_loop(work: Callable[[threading.Event], T]) -> T:
+    """`work` is given an event that is set once the caller is cancelled, so that no further call is paid for."""
+    stop = threading.Event()
+    try:
+        return await asyncio.wrap_future(_threads(os.getpid()).submit(work, stop))
+    finally:
+        stop.set()
 
 
 @functools.cache

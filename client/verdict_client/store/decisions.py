@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from verdict_client.records.decisions import Decision, DecisionSummary
+from verdict_client.records.decisions import DecisionResult, DecisionSummary
 from verdict_client.store.database import Store
 from verdict_client.store.rows import decode, only_row
 
@@ -12,7 +12,7 @@ from verdict_client.store.rows import decode, only_row
 _PAGE = 20
 
 
-def log(store: Store, decision: Decision) -> Decision:
+def log(store: Store, decision: DecisionResult) -> DecisionResult:
     """It, as the log holds it."""
     logged = msgspec.structs.replace(decision, logged=True)
     with store.writing() as connection:
@@ -21,9 +21,9 @@ def log(store: Store, decision: Decision) -> Decision:
     return logged
 
 
-def load(store: Store, decision_id: str) -> Decision:
+def load(store: Store, decision_id: str) -> DecisionResult:
     """A unique prefix of the id will do."""
-    return decode(only_row(store, "decisions", "decision", decision_id)[0], Decision)
+    return decode(only_row(store, "decisions", "decision", decision_id)[0], DecisionResult)
 
 
 def newest(store: Store, before: int | None = None) -> Iterator[tuple[int, DecisionSummary]]:

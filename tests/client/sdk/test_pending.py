@@ -56,3 +56,9 @@ def test_a_broken_store_or_callback_does_not_cost_the_answer(service):
     prod = service(store="taken", on_pending=lambda evaluation: 1 / 0, on_error=errors.append)
     assert prod.evaluate("rubric", UNSURE).status == "pending_human"
     assert ["taken" in error.message for error in errors] == [True]
+
+
+def test_an_environment_judges_each_line_under_the_version_that_it_runs(team, service):
+    version_id = team.ship("please")
+    result = service().lines("reply", "Wait. Hold, please.", by="sentence")
+    assert (result.version_id, [line.passed for line in result.lines]) == (version_id, [False, True])

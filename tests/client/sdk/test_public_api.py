@@ -12,6 +12,7 @@ def test_the_public_names_are_these_and_all_load():
     assert {getattr(verdict_client, name).__name__ for name in verdict_client.__all__} == {
         *("Verdict", "AsyncVerdict", "Environment", "AsyncEnvironment", "evaluate", "load_evaluation", "calibrate"),
         *("Calibration", "Change", "Evaluation", "HeldRubric", "PromotionPlan"),
+        *("lines", "rank", "decide", "run_flow", "JudgedLines", "RankedItems", "DecisionResult", "FlowRun"),
         *("VerdictError", "InvalidInput", "VerificationFailed", "NotFound", "NotPromoted", "Conflict"),
         *("NotSignedIn", "NotAllowed", "Unreachable", "OutcomeUnknown"),
     }

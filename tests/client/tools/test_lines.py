@@ -88,6 +88,14 @@ def test_the_line_goes_to_the_chosen_field_or_the_first_that_is_free(verdict, mo
     assert states(model) == [state]
 
 
+@pytest.mark.parametrize(("fields", "key"), [([], "text_to_judge"), ([{"key": "claim"}], "claim")])
+def test_without_a_field_for_them_the_lines_before_reach_models_and_no_benchmark(jev, fields, key):
+    criteria = [{"id": "asked", "name": "Asked"}, {"id": "counted", "name": "Counted", "judge": SORRY}]
+    result = lines({"name": "Any", "fields": fields, "criteria": criteria}, "sorry\nno", before=True)
+    assert {"earlier_text_for_context_only": "sorry", key: "no"} in [each.body["state"] for each in jev.requests]
+    assert [each.evaluation.criteria[1].score for each in result.lines] == [10, 0]
+
+
 def test_outcomes_are_counted_and_those_for_review_reach_the_inbox(verdict, model):
     command = f"lines -r {written(CLAIMS)} --field claim"
     shown = verdict(command, "text:fine\nwrong \x1b[2J\nfine too")

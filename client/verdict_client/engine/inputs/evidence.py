@@ -44,10 +44,14 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Evidence:
-    """The inputs that a judge may see. If they are `of_fields`, each one's label is a field's key."""
+    """The inputs that a judge may see. If they are `of_fields`, each one's label is a field's key.
+
+    `lead_in` is text that came before them. Models are shown it as context, and benchmarks do not count it.
+    """
 
     exhibits: tuple[Exhibit, ...]
     of_fields: bool = False
+    lead_in: Exhibit | None = None
 
     @cached_property
     def text(self) -> str:
@@ -98,6 +102,9 @@ class Evidence:
     @cached_property
     def for_models(self) -> "Evidence":
         """Models are told only labels. Among several inputs, one with no label goes by its tags."""
+        if self.lead_in:
+            judged = (msgspec.structs.replace(each, label=each.label or "text_to_judge") for each in self.exhibits)
+            return Evidence((msgspec.structs.replace(self.lead_in, label="earlier_text_for_context_only"), *judged))
         if len(self.exhibits) == 1:
             return self
         return Evidence(
@@ -110,7 +117,7 @@ class Evidence:
     def named(self, names: Sequence[str]) -> "Evidence":
         """Only the inputs that have one of these labels or tags."""
         if chosen := tuple(exhibit for exhibit in self.exhibits if any(name in names for name in exhibit.names)):
-            return Evidence(chosen, self.of_fields)
+            return Evidence(chosen, self.of_fields, self.lead_in)
         present = _listed(name for exhibit in self.exhibits for name in exhibit.names)
         raise InvalidInput(
             f"no input has the label or tag {_listed(names, ' or ')}; the inputs have {present or 'none'}",

@@ -9,14 +9,16 @@ from verdict_client.web.serve import openapi
 from verdict_client.web.serve.agents import Agents
 from verdict_client.web.serve.calls import Call, Service, admit
 from verdict_client.web.serve.problems import problem_reply
-from verdict_client.web.serve.routes import batches, evaluations, inbox, rubrics
+from verdict_client.web.serve.routes import batches, decisions, evaluations, flows, inbox, lines, ranks, rubrics
 from verdict_client.web.serve.wire import Health
+
+_RESOURCES = (evaluations, batches, lines, ranks, decisions, flows, inbox, rubrics)
 
 
 def create_app(service: Service) -> Litestar:
     api = Router(
         "/v1",
-        route_handlers=[*evaluations.ROUTES, *batches.ROUTES, *inbox.ROUTES, *rubrics.ROUTES],
+        route_handlers=[route for resource in _RESOURCES for route in resource.ROUTES],
         guards=[admit],
         security=openapi.SECURITY,
     )

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from verdict_client.operations.rank import MAX_ITEMS, MAX_QUERY_CHARS, MAX_QUESTION_CHARS
-from verdict_client.records.decisions import Decision, DecisionSummary, RawQuestion, State
+from verdict_client.records.decisions import DecisionResult, DecisionSummary, RawQuestion, State
 from verdict_client.records.lines import JudgedLines, Unit
 from verdict_client.records.ranks import RankedItems
 from verdict_client.web.serve.wire import Rubric
@@ -21,7 +21,7 @@ class LinesRequest(Request, frozen=True, kw_only=True):
     rubric: Rubric
     text: str
     by: Unit = "line"
-    before: Annotated[bool, Meta(description="Give each line the three before it, as the field `before`.")] = False
+    before: Annotated[bool, Meta(description="Give each line the three before it, as context.")] = False
     field: Annotated[str, Meta(description="The field that takes the line; else the first that is free.")] | None = None
     fixed: Annotated[dict[str, Any], Meta(description="Values for the rubric's other fields.")] | None = None
 
@@ -52,4 +52,4 @@ class DecisionPage(Reply, frozen=True, kw_only=True):
 
 
 REQUESTS = [LinesRequest, RankRequest, DecisionRequest]
-REPLIES = [JudgedLines, RankedItems, Decision, DecisionPage]
+REPLIES = [JudgedLines, RankedItems, DecisionResult, DecisionPage]

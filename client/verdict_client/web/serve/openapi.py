@@ -13,8 +13,9 @@ from litestar.openapi.spec import Components, SecurityScheme
 from verdict_client.analysis.calibration.records import Calibration
 from verdict_client.desk.deliveries import BatchEvent, EvaluationEvent
 from verdict_client.operations.inbox import OpenedItem
+from verdict_client.records.flows import FlowRun
 from verdict_client.records.inputs import AddedInput, Input
-from verdict_client.web.serve import wire
+from verdict_client.web.serve import direct_wire, flow_wire, wire
 from verdict_shared.wire.base import ProblemDetails
 from verdict_shared.wire.problems import MEDIA_TYPE
 
@@ -24,10 +25,14 @@ QUEUED = {202: ResponseSpec(wire.Accepted, generate_examples=False, description=
 
 _REF = "#/components/schemas/{name}"
 _INPUTS = [each for each in get_args(Input) if each is not AddedInput]
-_REQUESTS = [wire.EvaluationRequest, wire.BatchRequest, wire.RatingRequest, wire.ReaggregationRequest, *_INPUTS]
+_REQUESTS = [
+    *(wire.EvaluationRequest, wire.BatchRequest, wire.RatingRequest, wire.ReaggregationRequest),
+    *(flow_wire.FlowRunRequest, *direct_wire.REQUESTS, *_INPUTS),
+]
 _EVENTS = {"evaluation": EvaluationEvent, "batch": BatchEvent}
 _REPLIES = [
-    *(wire.Accepted, wire.EvaluationPage, wire.InboxPage, wire.RubricList, wire.Health),
+    *(wire.Accepted, wire.EvaluationPage, wire.InboxPage, wire.ReviewList, wire.RubricList, wire.Health),
+    *(flow_wire.FlowList, FlowRun, *direct_wire.REPLIES),
     *(OpenedItem, Calibration, ProblemDetails, *_EVENTS.values()),
 ]
 _LOCATION = {"Location": {"description": "The path to read it at.", "required": True, "schema": {"type": "string"}}}
@@ -74,7 +79,7 @@ def _request_schemas() -> dict[str, Any]:
     data = {"type": "object", "additionalProperties": True}
     schemas["Input"] = {"anyOf": [{"type": "string"}, *(_ref(each.__name__) for each in _INPUTS), data]}
     schemas["Inputs"] = {"anyOf": [_ref("Input"), {"type": "array", "items": _ref("Input")}]}
-    for request in ("EvaluationRequest", "BatchRequest"):
+    for request in ("EvaluationRequest", "BatchRequest", "FlowRunRequest"):
         schemas[request]["properties"]["inputs"] = _ref("Inputs")
     schemas["BatchRequest"]["properties"]["subjects"]["additionalProperties"] = _ref("Inputs")
     return schemas

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from verdict_client.analysis.words.excerpts import excerpt
 from verdict_client.operations.browsing.ballots import Offer
 
 STANDING_TONES = {"passed": "good", "not passed": "bad", "incomplete": "bad", "waiting for people": "open"}
@@ -36,8 +37,7 @@ _NAMED_INPUT = re.compile(r"input \d+ \((.+?)\)(?=, input \d|$)")
 
 def subject(source: str, length: int = 120) -> str:
     """A file's name is enough, where the store has "input 1 (reply.md)"."""
-    text = _NAMED_INPUT.sub(r"\1", source[: 4 * length])
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    return excerpt(_NAMED_INPUT.sub(r"\1", source[: 4 * length]), length)
 
 
 def keys_for(offers: Sequence[Offer]) -> list[str]:

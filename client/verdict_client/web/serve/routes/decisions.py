@@ -6,7 +6,7 @@ from litestar import get, post
 from litestar.params import JSONBody, PathParameter
 
 from verdict_client.desk.direct import decision_at, order_decision
-from verdict_client.records.decisions import Decision
+from verdict_client.records.decisions import DecisionResult
 from verdict_client.store.decisions import newest
 from verdict_client.web.serve.calls import DEFAULT_LIMIT, Call, Cursor, Limit, page_of
 from verdict_client.web.serve.direct_wire import DecisionPage, DecisionRequest
@@ -16,7 +16,7 @@ _DecisionId = Annotated[str, PathParameter(description="The decision's `id`.")]
 
 
 @post("/decide", status_code=200, responses=problems(413))
-async def decide(request: Call, data: JSONBody[DecisionRequest]) -> Decision:
+async def decide(request: Call, data: JSONBody[DecisionRequest]) -> DecisionResult:
     """Put raw questions to a decision model, and log them. Its error gives a decision whose status is `failed`."""
     return await request.lanes.judging.run(order_decision, request.desk, data.state, data.questions, data.model)
 
@@ -30,7 +30,7 @@ async def list_decisions(request: Call, limit: Limit = DEFAULT_LIMIT, cursor: Cu
 
 
 @get("/decisions/{decision_id:str}", responses=problems(404))
-async def get_decision(request: Call, decision_id: _DecisionId) -> Decision:
+async def get_decision(request: Call, decision_id: _DecisionId) -> DecisionResult:
     """A logged decision, with its state and questions."""
     return await request.lanes.quick.run(decision_at, request.desk, decision_id)
 

@@ -20,12 +20,14 @@ async function read(address) {
   return reply.text();
 }
 
-// The reader keeps their place: what they opened stays open, and the focus stays where it was.
+// The reader keeps their place: what they opened stays open, and the focus and any sideways scroll stay.
 function swap(region, fresh) {
   const focused = region.contains(document.activeElement) && document.activeElement.cloneNode(true);
   const opened = [...region.querySelectorAll("details[id][open]")].map((details) => details.id);
+  const scrolled = [...region.querySelectorAll(".scroller")].map((each) => each.scrollLeft);
   written.set(region.id, fresh.innerHTML);
   region.replaceChildren(...fresh.childNodes);
+  region.querySelectorAll(".scroller").forEach((each, at) => (each.scrollLeft = scrolled[at] ?? 0));
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   [...region.querySelectorAll(FOCUSABLE)].find((each) => focused && each.isEqualNode(focused))?.focus({ preventScroll: true });
 }
