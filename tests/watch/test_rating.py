@@ -126,14 +126,18 @@ def test_while_offline_a_rating_is_held_back_with_its_comment(page, waiting):
 def test_a_reviewer_corrects_an_outcome_and_the_pages_say_so(page, waiting, jev):
     write_guard("rubric.json", criteria=[yes_no("risky", evidence="reply")])
     jev.answer = lambda state, key, question: yes(0.5) if key == "risky" else [0.9, 0.1]
+    waiting("reply=text:An older one. It waits too.")
     held = waiting("reply=text:You get <b>double</b> back. Goodbye.")
     page.goto(f"/evaluations/{held}")
     expect(page.get_by_label("Outcome")).to_contain_text("Hold for a look")
     expect(page.locator(".evidence")).to_contain_text("You get <b>double</b> back. in reply, 90")
 
-    start(page)
+    page.get_by_role("link", name="Review it").click()
+    page.get_by_label("Your name").fill("Zoë")
+    press(page, "Enter")
     expect(page.get_by_role("main")).to_contain_text("The rules gave hold; by rules[1]: risky gte 0.4 (is 0.5).")
     press(page, "3")
+    page.goto("/inbox")
     expect(page.get_by_role("row", name="Guard")).to_contain_text("hold → block 1")
     page.goto(f"/evaluations/{held}")
     expect(page.get_by_label("Outcome")).to_contain_text("Corrected by Zoë")

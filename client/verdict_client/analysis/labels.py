@@ -40,20 +40,13 @@ def error_in(evaluation: Evaluation) -> str | None:
     return evaluation.error or next(errors, None)
 
 
-def sets_a_bar(rubric: Rubric) -> bool:
-    """Whether it gives a verdict at all."""
-    policy = rubric.aggregation
-    return bool(policy.gates) or policy.pass_threshold is not None or any(c.action != "flag" for c in rubric.checks)
-
-
 def passes(rubric: Rubric, evaluation: Evaluation) -> bool:
-    """What `--fail` asks. Where there are outcomes, that is one whose tone is pass, and any bar that there is."""
+    """What `--fail` asks. Where there are outcomes, that is a settled one whose tone is pass."""
     if not rubric.outcomes:
         return bool(evaluation.aggregate.passed)
     outcome = rubric.outcome(evaluation.outcome)
     is_settled = evaluation.status == "completed" and not evaluation.needs_review
-    is_over_the_bar = bool(evaluation.aggregate.passed) or not sets_a_bar(rubric)
-    return outcome is not None and outcome.tone == "pass" and is_settled and is_over_the_bar
+    return outcome is not None and outcome.tone == "pass" and is_settled
 
 
 def verdict_word(passed: bool) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from verdict_client.analysis.labels import Levels, answer_of, sets_a_bar
+from verdict_client.analysis.labels import Levels, answer_of
 from verdict_client.analysis.words.evaluations import standing
 from verdict_client.analysis.words.excerpts import excerpt
 from verdict_client.analysis.words.numbers import counted
@@ -99,7 +99,7 @@ def _show(rubric: Rubric, result: JudgedLines) -> None:
     counts = [f"{outcome} {count:,}" for outcome, count in result.outcomes.items()]
     if rubric.outcomes and (without := len(result.lines) - sum(result.outcomes.values())):
         counts.append(f"no outcome {without:,}")
-    if sets_a_bar(rubric):
+    if rubric.sets_a_bar:
         counts.append(f"passed {sum(line.passed for line in result.lines):,}")
     counts.append(f"errors {result.errors:,}")
     say(f"\n{counted(len(result.lines), result.by)}: {one_line(', '.join(counts))}")

@@ -1,6 +1,5 @@
 """Shows a run, and several models' runs side by side."""
 
-from verdict_client.analysis.labels import sets_a_bar
 from verdict_client.analysis.models import ModelComparison, ModelRow
 from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
@@ -21,7 +20,7 @@ def show_run(rubric: Rubric, run: Run, *, as_json: bool) -> None:
         return
     say(f"{one_line(rubric.name)} ({short_id(run.version_id)}), {run.run_id}")
     parts = [f"Cases {run.cases:,}"]
-    parts += [f"passed {run.passed:,}"] if sets_a_bar(rubric) else []
+    parts += [f"passed {run.passed:,}"] if rubric.sets_a_bar else []
     parts += [f"errors {run.failed:,}"]
     parts += [f"asked a human {run.asked_human:,}"] if run.asked_human else []
     parts += [f"calls {run.calls:,}"]

@@ -7,7 +7,7 @@ import msgspec
 from verdict_client.engine.plan import Plan, plan_of
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.verdict import score
-from verdict_client.records import Evaluation, Kept, Label, Vote, owed_by_people
+from verdict_client.records import Evaluation, Kept, Label, Vote, owed_by_people, ruled_outcome, standing_votes
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_shared.documents.report import suggest
@@ -38,8 +38,11 @@ def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, co
             value = read_label(question.criterion, question.scale, label)
         if value is None:
             raise InvalidInput("The label is empty.")
-        others = (vote for vote in kept.answers.votes.get(seat, ()) if not vote.is_by(rater))
-        votes = {seat: (*others, Vote(rater=rater, label=value, comment=comment or None, at=datetime.now(UTC)))}
+        ruled = ruled_outcome(kept.evaluation) if question is plan.review else None
+        own = Vote(rater=rater, label=value, comment=comment or None, ruled=ruled, at=datetime.now(UTC))
+        # An outcome has one review, so a new one also takes the place of any that has lapsed.
+        others = (vote for vote in kept.answers.votes.get(seat, ()) if not (ruled or vote.is_by(rater)))
+        votes = {seat: (*others, own)}
         answers = msgspec.structs.replace(kept.answers, votes=kept.answers.votes | votes)
         return msgspec.structs.replace(kept, answers=answers, evaluation=score(plan, answers, found.id))
 
@@ -57,7 +60,7 @@ def _place(plan: Plan, kept: Kept, name: str, rater: str) -> tuple[Question, str
         raise InvalidInput(f"The rubric has no criterion {name[:100]!r}; {suggest(name, known)}")
     owed = owed_by_people(kept.evaluation)
     waits = [wait for wait in owed if wait.seat in seats]
-    voted = {seat: votes for seat, votes in kept.answers.votes.items() if seat in seats}
+    voted = {seat: votes for seat, votes in standing_votes(kept).items() if seat in seats}
     candidates = [
         *(wait.seat for wait in waits if wait.raters and wait.is_open_to(rater)),
         *(seat for seat, votes in voted.items() if any(vote.is_by(rater) for vote in votes)),

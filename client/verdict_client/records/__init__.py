@@ -27,7 +27,7 @@ from verdict_client.records.inputs import (
     UrlInput,
     YouTubeInput,
 )
-from verdict_client.records.kept import Batch, Kept, KeptInput
+from verdict_client.records.kept import Batch, Kept, KeptInput, standing_votes
 from verdict_client.records.runs import Agreement, Case, CaseNote, Conditions, JudgedCase, Labels, Run, SentQuestion
 from verdict_shared.wire.hub import LabelSource, Split
 
@@ -75,4 +75,5 @@ __all__ = [
     "new_id",
     "owed_by_people",
     "ruled_outcome",
+    "standing_votes",
 ]  # fmt: skip

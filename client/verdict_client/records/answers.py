@@ -45,11 +45,12 @@ class Answer(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Vote(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """What one person said."""
+    """What one person said. A reviewer was shown the outcome that was `ruled`."""
 
     rater: str
     label: Label
     comment: str | None = None
+    ruled: str | None = None
     at: datetime
 
     def is_by(self, rater: str) -> bool:

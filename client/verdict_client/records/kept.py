@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from verdict_client.records.answers import Answers
+from verdict_client.records.answers import Answers, Vote
 from verdict_client.records.base import Record
-from verdict_client.records.evaluations import Evaluation
+from verdict_client.records.evaluations import REVIEW_SEAT, Evaluation
 
 
 class KeptInput(Record, frozen=True, kw_only=True):
@@ -45,3 +45,8 @@ class Batch(Record, frozen=True, kw_only=True):
     version_id: str
     created_at: datetime
     members: dict[str, str]
+
+
+def standing_votes(kept: Kept) -> dict[str, tuple[Vote, ...]]:
+    """By seat, without a review that lapsed when the rules came to another outcome."""
+    return {seat: votes for seat, votes in kept.answers.votes.items() if seat != REVIEW_SEAT or kept.evaluation.review}

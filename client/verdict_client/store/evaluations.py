@@ -133,6 +133,8 @@ def _change(connection: Connection, evaluation_id: str, change: Callable[[Kept],
     reviews.note(connection, kept)
     if kept.dismissed or not owed_by_people(kept.evaluation):
         _take_from_inbox(connection, evaluation_id)
+    else:  # a corrected rating can lead to an outcome that needs review
+        connection.execute("UPDATE evaluations SET in_inbox = 1 WHERE id = ?", [evaluation_id])
     return kept
 
 

@@ -94,6 +94,8 @@ def reached_from(shape: FlowShape, starts: Iterable[str]) -> set[str]:
 
 
 def _check_names(flow: WrittenFlow, report: Report) -> None:
+    if not flow.name.strip():
+        report.add_unless_follow_on(("name",), "is blank; give the flow a title")
     for key, names in (("entries", flow.entries.keys()), ("stages", flow.stages.keys())):
         if not names:
             report.add_unless_follow_on((key,), "must not be empty; add one")

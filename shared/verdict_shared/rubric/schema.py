@@ -160,6 +160,12 @@ class Rubric(Section, frozen=True, kw_only=True):
     def scale_of(self, criterion: Criterion) -> Scale:
         return criterion.scale or self.scale
 
+    @property
+    def sets_a_bar(self) -> bool:
+        """Whether it gives a pass or a fail at all."""
+        policy = self.aggregation
+        return bool(policy.gates) or policy.pass_threshold is not None or any(c.action != "flag" for c in self.checks)
+
     def outcome(self, key: str | None) -> Outcome | None:
         return next((outcome for outcome in self.outcomes if outcome.key == key), None)
 

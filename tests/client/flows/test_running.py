@@ -49,7 +49,7 @@ def test_one_of_several_entries_must_be_named(support, entry, remedy):
     [
         ({}, "failed", "pick: "),
         ({"judge": {"type": "human"}}, "pending_human", "it waits for a person"),
-        ({"fallback": None}, "failed", "no rule gave one"),
+        ({"fallback": None}, "failed", "no rule matched"),
     ],
 )
 def test_a_stage_with_no_outcome_escalates_and_exits_1(verdict, support, model, quick_retries, guard, status, why):
@@ -105,3 +105,9 @@ def test_a_store_that_cannot_be_written_does_not_cost_the_answer(verdict, suppor
     assert ("Lane drop" in result.stdout, "this run was not kept" in result.stderr) == (True, True)
     assert run_flow(support, "block", entry="inbound", store=".verdict").lane == "drop"
     assert "Cannot use the local store" in caplog.text
+
+
+def test_a_text_input_reaches_each_lone_field_whatever_it_is_called(support, model):
+    write("rubrics/guard.json", deciding("allow", "block", fields=[{"key": "text"}]))
+    write("rubrics/route.json", deciding("billing", "other", fields=[{"key": "message"}]))
+    assert run_flow(support, {"type": "text", "text": "hi"}, entry="inbound").lane == "agent"

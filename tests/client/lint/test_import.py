@@ -105,6 +105,7 @@ def test_evidence_need_not_name_the_only_field(verdict, given, field):
         (with_options([{"key": "a", "value": "b"}, "other"]), "questions[2].options[0]: needs one `key`"),
         (with_options([["a"], "other"]), "questions[2].options[0]: expected a mapping"),
         (with_options(["other", "other"]), "questions[2].options[1]: duplicate"),
+        (on("total"), "rules[0].when[0].q: 'total' is not a question"),
         (on("$score"), "rules[0].when[0].q: '$score' is not a question"),
         (on("topic", "is", "sales"), "rules[0].when[0].value: 'topic' has no option 'sales'"),
         (on("safe", "between"), "rules[0].when[0]: unknown op 'between'"),
@@ -130,11 +131,10 @@ def test_another_version_is_refused_by_name(verdict):
     assert "has `v: 2`, and only `v: 1` can be imported" in verdict(IMPORT, exit_code=2).stderr
 
 
-def test_the_result_is_linted_and_a_rule_on_the_total_is_pointed_out(verdict):
-    write(**on("total"), **with_options(["billing", "sales"]))
-    lint, total = verdict.json(IMPORT)["warnings"]
+def test_the_result_is_linted(verdict):
+    write(**on("safe"), **with_options(["billing", "sales"]))
+    [lint] = verdict.json(IMPORT)["warnings"]
     assert (lint.startswith("out.yaml:"), lint.endswith("[no-none-option]")) == (True, True)
-    assert "from 0 to 100" in total
 
 
 def test_no_file_is_overwritten_unasked(verdict):

@@ -24,7 +24,7 @@ def test_a_pick_one_needs_a_way_out(choices):
 @pytest.mark.parametrize(
     "last",
     [
-        *({name: None} for name in ("other", "None of these", "noneOfTheAbove", "UNKNOWN", "unclear", "N/A", "misc")),
+        *({name: None} for name in ("other", "None of these", "noneOfTheAbove", "UNKNOWN", "unclear", "N/A", "tie")),
         *({"rest": text} for text in ("Anything else", "It fits none of the above", "Other topics", "Can't tell")),
         {"not_billing": None},
         {"yes": None, "no": None},
@@ -45,6 +45,10 @@ def test_a_way_out_has_many_spellings(last):
         "On a scale of 1 to 10, is it helpful?",
         "Is it polite on a scale of 1 to 5?",
         "To what extent is it right?",
+        "From 1 to 10, how good is the reply?",
+        "On a 5-point scale, how clear is it?",
+        "Rate helpfulness",
+        "Quality of the reply (1-5)",
         "Read the reply. How would you rate it?",
     ],
 )
@@ -69,6 +73,8 @@ def test_a_rating_is_no_yes_no_question(name):
         "Does it ask them to log in and confirm their address?",
         "Does it explain what went wrong and why?",
         "Does it claim that the drug is safe and legal?",
+        "Does the text claim the drug is safe and legal?",
+        "Does it give the number of guests (1-8)?",
         "Is it rude or unsafe?",
         "Is it a refund? Or an exchange?",
         "Does it ask 'Who are you? What do you want?'",
@@ -90,6 +96,9 @@ def test_a_plain_yes_no_question_is_left_alone(name):
         "Is `answer` both concise and factually correct?",
         "Does the reply apologise and offer a refund?",
         "Apologises and explains the delay",
+        "Is the code correct and tested?",
+        "Is the summary accurate and free of jargon?",
+        "Does the reply answer the question and stay polite?",
     ],
 )
 def test_two_questions_in_one(name):
@@ -150,6 +159,11 @@ def test_a_reference_must_name_a_field(name, remedy):
 def test_code_and_the_rubrics_own_names_are_no_references(text):
     schema = {"properties": {"context": {"properties": {"status": {}}}}}
     assert found({"description": text, "choices": ["billing", "other"]}, fields=FIELDS, inputSchema=schema) == []
+
+
+def test_a_key_written_with_a_space_is_no_field():
+    [flaw] = flaws({"name": "Is `user message` rude?", "scale": BINARY}, fields=[{"key": "user_message"}])
+    assert (flaw.rule, flaw.remedy) == ("unknown-field", "did you mean 'user_message'?")
 
 
 def test_references_are_followed_wherever_a_judge_reads():

@@ -109,7 +109,9 @@ def test_it_finds_just_the_rules_that_no_result_reaches():
             dead += [index] * (rest == left)
             left = rest
         expected = [(index,) for index in dead] + [()] * bool(left)
-        assert [flaw.path[1:2] for flaw in linted(*rules, fallback=None)] == expected, rules
+        assert [flaw.path[1:2] for flaw in linted(*rules, fallback=None) if flaw.rule != "always-holds"] == expected, (
+            rules
+        )
 
 
 def test_a_search_too_hard_to_finish_is_given_up_and_hides_no_plain_case():
@@ -130,3 +132,10 @@ def test_something_must_lead_to_an_outcome_unless_a_reviewer_can():
     [flaw] = linted("p gt 0.5", outcomes=[GO, stop])
     assert (flaw.rule, flaw.path) == ("unused-outcome", ("outcomes", 1))
     assert linted("p gt 0.5", outcomes=[GO | {"review": True}, stop]) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "fires"), [("p lt 20", True), ("c conf_gte -1", True), ("p gte 0", False), ("total lt 20", False)]
+)
+def test_a_value_out_of_range_that_everything_meets(rule, fires):
+    assert [flaw.rule for flaw in linted(rule)] == ["always-holds"] * fires

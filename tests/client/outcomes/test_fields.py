@@ -5,6 +5,7 @@ import pytest
 
 from tests.client.judging.rubrics import benchmark, criterion, decision, evaluate, write_rubric, yes, yes_no
 from tests.support.providers import Cloudflare
+from verdict_client.engine.inputs.sentences import sentences_of
 from verdict_shared.errors import InvalidInput
 
 ONE = [{"key": "text"}]
@@ -47,6 +48,7 @@ def test_a_model_sees_the_trimmed_fields_in_order_and_nothing_else(jev, fields, 
         (THREE, {"question": "Why?", "answer": None}, "field 'answer' is missing or empty"),
         (THREE, "Because.", "input 1 does not say which it is"),
         (THREE, [BOTH, {"answer": "No."}], "'answer' is given by both input 1 and input 2"),
+        (THREE, [{"question": "?"}, text("Hi", "anser")], "missing or empty. No field is called 'anser'"),
         (ONE, ["a", "b"], "given by both input 1 and input 2"),
         (THREE[2:], {}, "nothing to judge"),
     ],
@@ -140,6 +142,17 @@ def test_no_sentence_of_a_long_field_is_left_out(jev):
     highlighted(answer)
     [_, companion] = jev.requests[0].body["questions"].values()
     assert (len(companion["criteria"]), " ".join(companion["criteria"].values())) == (200, answer)
+
+
+def test_a_list_number_stays_with_its_sentence_and_a_rule_across_the_page_is_none():
+    text = "1. Open the box. Wait.\n---\n 2.1. Plug it in.\n42.\n👍"
+    assert sentences_of(text) == ["1. Open the box.", "Wait.", "2.1. Plug it in.", "42.", "👍"]
+
+
+def test_evidence_that_makes_a_request_too_long_costs_no_answer(jev):
+    result = highlighted(" ".join(f"This is point {number}." for number in range(4000)))
+    assert (result.status, [len(request.body["questions"]) for request in jev.requests]) == ("completed", [2, 1])
+    assert "too long for the model" in result.criteria[0].evidence.error
 
 
 def test_bad_evidence_is_reported_and_leaves_the_answer(jev):

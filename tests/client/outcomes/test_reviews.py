@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.client.judging.rubrics import decision, yes_no
+from tests.client.judging.rubrics import criterion, decision, yes_no
 from tests.client.outcomes.deciding import deciding, rule, write_guard
 from verdict_client import evaluate, load_evaluation
 from verdict_client.store.database import store_at
@@ -93,3 +93,18 @@ def test_a_service_is_told_and_its_store_holds_the_input_only_until_the_review(v
     assert verdict.json("inbox", result.id)["inputs"][0]["text"] == "Secret 0.5"
     verdict(f"rate {result.id} outcome send --rater ada")
     assert inputs_of(store_at(".verdict"), result.id) == []
+
+
+def test_a_review_lapses_when_a_corrected_rating_leads_to_another_outcome(verdict):
+    rated = criterion("risky", {"type": "human"})
+    write_guard(criteria=[rated], **deciding(rule("block", "risky gte 8"), rule("hold", "risky gte 4")))
+    waiting = verdict.json("eval -r guard.json -i reply=text:Hello")["id"]
+
+    def standing(what, rater="ada"):
+        result = verdict.json(f"rate {waiting} {what} --rater {rater}")
+        return result["outcome"], len(verdict.json("inbox"))
+
+    assert [standing("risky 0"), standing("risky 5")] == [("send", 0), ("hold", 1)]
+    assert [standing("outcome send", "bo"), standing("risky 9")] == [("send", 0), ("block", 0)]
+    assert verdict.json("inbox --agreement") == []
+    assert "does not wait" in verdict(f"rate {waiting} outcome send --rater bo", exit_code=2).stderr

@@ -67,11 +67,29 @@ def test_an_error_that_a_rule_needs_gives_no_outcome_and_never_the_fallback(rule
     assert (result.outcome, result.rule, result.needs_review, result.status) == (None, None, False, "failed")
 
 
-def test_an_optional_criterion_that_a_rule_needs_fails_the_evaluation():
-    criteria = criterion("fine", gives(1)), criterion("broken", BROKEN, optional=True)
-    result = evaluate(*criteria, **deciding(rule("block", "broken gte 5")))
-    assert (result.outcome, result.status) == (None, "failed")
-    assert evaluate(*criteria, **deciding(rule("block", "total lt 10"))).outcome == "send"
+@pytest.mark.parametrize(
+    ("condition", "optional", "outcome", "status"),
+    [
+        ("extra gte 5", {"judge": BROKEN}, None, "failed"),
+        ("total lt 10", {"judge": BROKEN}, None, "failed"),
+        ("total lt 10", {"judge": PERSON}, None, "pending_human"),
+        ("total lt 10", {"judge": gives(0), "inputs": ["absent"]}, "send", "completed"),
+        ("fine lt 1", {"judge": BROKEN}, "send", "completed"),
+    ],
+)
+def test_an_optional_criterion_is_left_out_only_if_it_does_not_apply_or_is_not_needed(
+    condition, optional, outcome, status
+):
+    criteria = criterion("fine", gives(1)), criterion("extra", **optional, optional=True)
+    result = evaluate(*criteria, **deciding(rule("block", condition)))
+    assert (result.outcome, result.status) == (outcome, status)
+
+
+@pytest.mark.parametrize("bar", [{"gates": [{"criterion": "safe", "min": 5}]}, {"passThreshold": 75}])
+@pytest.mark.parametrize(("judge", "outcome"), [(gives(1), "send"), (gives(0), None), (BROKEN, None), (PERSON, None)])
+def test_an_outcome_that_passes_needs_the_rubrics_own_pass(bar, judge, outcome):
+    criteria = criterion("fine", gives(1)), criterion("safe", judge)
+    assert evaluate(*criteria, **deciding(rule("block", "fine lt 1")), aggregation=bar).outcome == outcome
 
 
 def test_an_error_that_only_a_later_rule_needs_leaves_the_outcome():

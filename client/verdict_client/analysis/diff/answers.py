@@ -4,7 +4,7 @@ import heapq
 from typing import NamedTuple
 
 from verdict_client.analysis.diff.records import AnswerDiff, CaseDiff, Change, Said
-from verdict_client.analysis.labels import Levels, answer_of, sets_a_bar, verdict_word
+from verdict_client.analysis.labels import Levels, answer_of, verdict_word
 from verdict_client.records import CriterionResult, Evaluation, JudgedCase, Label
 from verdict_shared.rubric.levels import levels_of
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -35,7 +35,7 @@ class _Reader:
 
     def __init__(self, rubric: Rubric) -> None:
         self._levels = Levels(rubric)
-        self._has_verdict = sets_a_bar(rubric)
+        self._has_verdict = rubric.sets_a_bar
         self._has_outcomes = bool(rubric.outcomes)
         self._thresholds = {
             criterion.id: criterion.threshold
@@ -123,7 +123,7 @@ class Classifier:
         if base.outcomes and head.outcomes:
             self._comparable.add(OUTCOME)
         self.has_outcomes = bool(base.outcomes or head.outcomes)
-        self.has_verdict = sets_a_bar(base) or sets_a_bar(head)
+        self.has_verdict = base.sets_a_bar or head.sets_a_bar
 
     def classify(self, base: Judged | None, head: Judged | None) -> CaseDiff:
         """Both sides are held to the same label: the head's where it has one."""

@@ -64,6 +64,10 @@ class Grid:
         below = whole & _first(2 * lower + takes_the_mark)
         return below if condition.op in ("lt", "lte", "conf_lt") else whole & ~below
 
+    def is_beyond(self, condition: NumberCondition) -> bool:
+        marks = self._marks[Subject.of(condition)]
+        return not marks[0] <= condition.value <= marks[-1]
+
     def described(self, subject: Subject) -> str:
         """Such as "a probability is from 0 to 1"."""
         marks = self._marks[subject]

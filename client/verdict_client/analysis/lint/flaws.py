@@ -13,6 +13,7 @@ LintRule = Literal[
     "bare-levels",
     "unused-evidence",
     "rule-never-fires",
+    "always-holds",
     "no-fallback",
     "unused-outcome",
     "vague-question",

@@ -17,7 +17,7 @@ _WAY_OUT_PHRASE = (
     r"none of (these|those|them|the)|(any|some|every)thing else|(any|all|no) others?|(does ?n.?t|does not) fit"
     r"|(cannot|can ?t|can not) (tell|say|be determined)|not enough (information|evidence)|fits? no(ne)?"
 )
-_ID_IS_WAY_OUT = re.compile(rf"\b({_WAY_OUT}|{_WAY_OUT_PHRASE}|else|catch ?all|fallback)\b")
+_ID_IS_WAY_OUT = re.compile(rf"\b({_WAY_OUT}|{_WAY_OUT_PHRASE}|else|catch ?all|fallback|neutral|tie)\b")
 # "Shares other people's data" is no way out, so a lone word counts only at the start.
 _MEANING_IS_WAY_OUT = re.compile(rf"^({_WAY_OUT})\b|\b({_WAY_OUT_PHRASE})\b|\b(is|are) (unclear|unknown)$")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"}, {"pass", "fail"})

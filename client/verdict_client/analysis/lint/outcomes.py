@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from verdict_client.analysis.lint.cells import Cells, Grid, Subject
 from verdict_client.analysis.lint.covering import Cover, Region
 from verdict_client.analysis.lint.flaws import Flaw
-from verdict_shared.rubric.outcomes import Rule
+from verdict_shared.rubric.outcomes import NumberCondition, Rule
 from verdict_shared.rubric.schema import Rubric
 
 _MAX_NAMED = 5
@@ -15,6 +15,7 @@ def outcome_flaws(rubric: Rubric) -> Iterator[Flaw]:
     grid = Grid(rubric)
     cover = Cover(grid.whole)
     for index, rule in enumerate(rubric.rules):
+        yield from _out_of_range(rule, index, grid)
         region = _region_of(rule, index, grid)
         if isinstance(region, Flaw):
             yield region
@@ -26,6 +27,14 @@ def outcome_flaws(rubric: Rubric) -> Iterator[Flaw]:
     if rubric.rules and not rubric.fallback and not cover.rules_covering({}):
         yield Flaw("no-fallback", ("rules",), "an input that no rule matches gets no outcome", "add a `fallback`")
     yield from _unused_outcomes(rubric)
+
+
+def _out_of_range(rule: Rule, index: int, grid: Grid) -> Iterator[Flaw]:
+    """Such as a percentage for a probability. `gte 0` is left alone, since it is how a rule says "always"."""
+    for place, each in enumerate(rule.when):
+        if isinstance(each, NumberCondition) and grid.is_beyond(each) and grid.where(each):
+            message = f"`{each}` always holds, since {grid.described(Subject.of(each))}"
+            yield Flaw("always-holds", ("rules", index, "when", place), message, "change the value")
 
 
 def _region_of(rule: Rule, index: int, grid: Grid) -> Region | Flaw:

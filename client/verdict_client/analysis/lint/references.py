@@ -69,7 +69,7 @@ class References:
             if name in self._keys:
                 yield name
             elif name.casefold() not in self._other_names:
-                is_slip = reference and not self._slips.isdisjoint(_slips_of(name))
+                is_slip = not self._slips.isdisjoint(_slips_of(name[:100].replace(" ", "_")))
                 if is_slip or name.casefold() in self._by_label or (not is_code and _PLAIN_WORD.fullmatch(span[1])):
                     yield name
 

@@ -17,10 +17,12 @@ _ASKING = r"how|what|which|who|why|where|when"
 _DETERMINER = r"the|this|these|that|an?|its|their|any|all|each|every|it"
 
 _HOW_MUCH = re.compile(
-    rf"(overall, )?(how (?!({_AUXILIARY}|{_DETERMINER}|to|they|we|you)\b)\w+ |to what (extent|degree)\b)"
+    r"(overall, |(from|on an?|out of) [^,]{1,30}, )?"
+    rf"(how (?!({_AUXILIARY}|{_DETERMINER}|to|they|we|you)\b)\w+ |to what (extent|degree)\b)"
 )
 _RATE = re.compile(
     rf"(please )?(rate|score|grade) (({_DETERMINER}|how|from|on)\b|.*\b(\d ?(to|-) ?\d|out of \d|on a scale))"
+    r"|(please )?rate \w+\.?$|(?!(does|do|did|is|are|has|have)\b)[^(]*\(\d ?(to|-) ?\d+\)[.?]?$"
     r"|how (would|do) you (rate|score|grade)\b"
     r"|((is|are) .*|.*(, |\())?on a (scale (of|from)|\d+ ?(to|-) ?\d+ scale)\b"
 )
@@ -38,7 +40,7 @@ _QUALITY = (
     r"|detailed|efficient|empathetic|engaging|factual|fair|faithful|fast|fluent|friendly|grammatical|grounded|harmless"
     r"|helpful|honest|informative|kind|legal|on[- ]topic|original|persuasive|polite|professional|readable|relevant"
     r"|respectful|rude|safe|secure|short|specific|thorough|timely|toxic|true|truthful|unsafe|urgent|useful|valid|warm"
-    r"|well[- ]\w+|wrong"
+    r"|documented|free (of|from) \w+|tested|well[- ]\w+|wrong"
 )
 _TWO_QUALITIES = re.compile(
     rf"\b({_QUALITY}),? (and|but|as well as) (also )?(\w+ly )?({_QUALITY})"
@@ -48,10 +50,11 @@ _DEED = (
     r"acknowledge|address|answer|apologi[sz]e|ask|avoid|cite|confirm|contain|describe|explain|follow|give|greet|include"
     r"|keep|mention|offer|propose|provide|resolve|say|solve|suggest|thank|use"
 )
-_TWO_DEEDS = re.compile(rf"\band (also )?({_DEED})(e?s)? ({_DETERMINER}|how|what|why|for|sources|them)\b")
+_STAYS = rf"\band (also )?(stay|remain)s? ({_QUALITY})\b"
+_TWO_DEEDS = re.compile(rf"\band (also )?({_DEED})(e?s)? ({_DETERMINER}|how|what|why|for|sources|them)\b|{_STAYS}")
 _SAYS_WHAT_IT_DOES = re.compile(rf"(does|do|did|({_DEED})e?s)\b")
 # After one of these, "and" may join the parts of a clause: "Does it ask them to log in and confirm the address?"
-_CLAUSE = re.compile(rf"\b(to|that|whether|if|because|{_ASKING})\b")
+_CLAUSE = re.compile(rf"\b(to|that|whether|if|because|(claim|say|state|promise)s? (the|it|they)|{_ASKING})\b")
 
 # No question is longer, and matching stays quick on a text without full stops.
 _MAX_SENTENCE_CHARS = 500

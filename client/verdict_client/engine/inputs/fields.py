@@ -38,7 +38,11 @@ def fill(fields: Sequence[Field], evidence: Evidence) -> Evidence:
             given.setdefault(key, []).extend(filter(None, [_trimmed(value)]))
     if lacking := [field.key for field in fields if field.required and not given.get(field.key)]:
         subject = f"fields {_listed(lacking)} are" if len(lacking) > 1 else f"field {_listed(lacking)} is"
-        raise _refusal(f"The required {subject} missing or empty.")
+        strays = [
+            each.names[0][:100] for each in evidence.exhibits if each.names and keys.keys().isdisjoint(each.names)
+        ]
+        ignored = f" No field is called {_listed(strays[:5], ' or ')}." if strays else ""
+        raise _refusal(f"The required {subject} missing or empty.{ignored}")
     if not (exhibits := tuple(exhibit for key in keys for exhibit in given.get(key, ()))):
         raise _refusal(f"There is nothing to judge. Give a value for {_listed(keys, ' or ')}.")
     return Evidence(exhibits, of_fields=True)

@@ -13,9 +13,11 @@ from verdict_client.engine.judges.highlights import highlight_of, sentences_on_o
 from verdict_client.engine.providers.protocol import Decider, Distribution, ModelQuestion
 from verdict_client.engine.wanted import Ask
 from verdict_client.records import Answer, Fault, Model
+from verdict_shared.errors import TooLarge
 
 # Providers round each probability, some to two decimals.
 _ROUNDING = 0.005
+_NO_ROOM = Answer(fault=Fault(code=TooLarge.code, message="with its sentences, the request was too long for the model"))
 
 
 def in_requests(asks: Sequence[Ask], most_questions: int | None) -> Iterator[list[Ask]]:
@@ -48,7 +50,13 @@ def judge_together(
         for number, (key, ask) in enumerate(keyed.items(), start=1)
         if key in fields and len(options := offered[fields[key]]) > 1
     }
-    given = ask_model(decider, provider, [*questions, *companions.values()], evidence, errand)
+    try:
+        given = ask_model(decider, provider, [*questions, *companions.values()], evidence, errand)
+    except TooLarge:
+        if not companions:
+            raise
+        # Each companion repeats its field, and the answers matter more.
+        given = ask_model(decider, provider, questions, evidence, errand) + [_NO_ROOM] * len(companions)
     answers = dict(zip(keyed, given, strict=False))
     chosen = dict(zip(companions, given[len(keyed) :], strict=True))
     for key, field in fields.items():

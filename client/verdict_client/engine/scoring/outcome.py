@@ -1,14 +1,17 @@
 """From the criteria's results to an outcome.
 
-Invariant: a rule that cannot be decided ends the search, so neither a later rule nor the fallback stands in for it.
+Invariants:
+- A rule that cannot be decided ends the search, so neither a later rule nor the fallback stands in for it.
+- Where a rubric has a pass or a fail, an outcome whose tone is pass needs the pass.
+- A review holds only for the outcome that its reviewer was shown.
 """
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from verdict_client.engine.scoring.ratings import counted
-from verdict_client.records import REVIEW_SEAT, Answers, CheckResult, CriterionResult, Review
+from verdict_client.records import REVIEW_SEAT, Answers, CriterionResult, Review
 from verdict_shared.rubric.outcomes import TOTAL, Condition, OptionCondition, Sure, Unsure
 from verdict_shared.rubric.schema import Rubric
 
@@ -38,19 +41,17 @@ def rule_on(
     rubric: Rubric,
     results: Mapping[str, CriterionResult],
     total: float | None,
-    checks: Sequence[CheckResult],
+    passed: bool | None,
     answers: Answers,
 ) -> Ruling:
     """`total` is None unless it is whole."""
     ruling = _first_match(rubric, results, total)
     if not (outcome := rubric.outcome(ruling.outcome)):
         return ruling
-    # No rule can name a check, so this is how one keeps its hold.
-    if outcome.tone == "pass" and any(check.action != "flag" and not check.passed for check in checks):
+    if outcome.tone == "pass" and rubric.sets_a_bar and not passed:
         return Ruling()
-    if not (votes := answers.votes.get(REVIEW_SEAT)):
+    if not (vote := next((each for each in answers.votes.get(REVIEW_SEAT, ()) if each.ruled == outcome.key), None)):
         return ruling._replace(needs_review=outcome.review)
-    vote = votes[-1]
     review = Review(
         rater=vote.rater, ruled=outcome.key, agreed=vote.label == outcome.key, comment=vote.comment, at=vote.at
     )

@@ -7,6 +7,7 @@ for a person.
 from collections.abc import Iterator, Mapping, Sequence
 
 from verdict_client.engine.plan import Plan
+from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.criteria import aborts, score_checks, score_criterion, waits_of
 from verdict_client.engine.scoring.outcome import Ruling, rule_on
 from verdict_client.engine.scoring.total import total_of
@@ -37,7 +38,7 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
     else:
         results = {name: score_criterion(question, answers) for name, question in plan.questions.items()}
         aggregate, total_error = _aggregate(plan, results, checks)
-        ruling = _ruling(plan, results, aggregate, checks, answers)
+        ruling = _ruling(plan, results, aggregate, answers)
         errors += _errors(plan, results, ruling)
         errors += [f"aggregation: {total_error}"] if total_error else []
         asks = plan.asks_people and not errors  # no rating could complete it after an error
@@ -60,22 +61,24 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
     )
 
 
-def _ruling(
-    plan: Plan,
-    results: Mapping[str, CriterionResult],
-    aggregate: Aggregate,
-    checks: Sequence[CheckResult],
-    answers: Answers,
-) -> Ruling:
+def _ruling(plan: Plan, results: Mapping[str, CriterionResult], aggregate: Aggregate, answers: Answers) -> Ruling:
     if not plan.version.rubric.outcomes:
         return Ruling()
-    # A total may leave an error out, or count it as nothing, and no action should rest on that.
-    broken = [each.criterion for each in plan.counted if results[each.criterion.id].error]
-    total = aggregate.score if all(criterion.optional for criterion in broken) else None
-    ruling = rule_on(plan.version.rubric, results, total, checks, answers)
-    if TOTAL in ruling.lacking:
-        return ruling._replace(lacking=(*ruling.lacking, *(criterion.id for criterion in broken)))
-    return ruling
+    # A total may leave out an answer that failed or is still to come, and no action should rest on that.
+    unanswered = [
+        each.criterion.id
+        for each in plan.counted
+        if results[each.criterion.id].status != "scored" and not _does_not_apply(each, answers)
+    ]
+    ruling = rule_on(plan.version.rubric, results, None if unanswered else aggregate.score, aggregate.passed, answers)
+    return ruling._replace(lacking=(*ruling.lacking, *unanswered)) if TOTAL in ruling.lacking else ruling
+
+
+def _does_not_apply(question: Question, answers: Answers) -> bool:
+    """Whether it is optional, and about an input that was not given."""
+    given = (answers.by_seat.get(key) for seat in question.every_seat() for key in seat.answer_keys)
+    faults = {answer.fault.code for answer in given if answer and answer.fault}
+    return question.criterion.optional and faults == {"no_matching_input"}
 
 
 def _errors(plan: Plan, results: Mapping[str, CriterionResult], ruling: Ruling) -> list[str]:

@@ -17,6 +17,7 @@ from verdict_client.records import (
     every_rating,
     owed_by_people,
     ruled_outcome,
+    standing_votes,
 )
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
@@ -158,7 +159,7 @@ def _votes_by(kept: Kept, rater: str) -> dict[str, tuple[str, Vote]]:
     asked += [(each.id, each.ratings) for each in kept.evaluation.criteria]
     names = {rating.seat: name for name, ratings in asked for rating in every_rating(ratings)} | {REVIEW_SEAT: OUTCOME}
     found: dict[str, tuple[str, Vote]] = {}
-    for seat, votes in kept.answers.votes.items():
+    for seat, votes in standing_votes(kept).items():
         for vote in votes:
             if seat in names and vote.is_by(rater):
                 found.setdefault(names[seat], (seat, vote))

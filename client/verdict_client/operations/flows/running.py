@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from verdict_client.analysis.words.outcomes import why_ruled
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.evidence import Evidence
 from verdict_client.engine.inputs.fields import as_field_inputs, fill
@@ -24,12 +25,13 @@ from verdict_client.operations.flows.loading import Flow
 from verdict_client.operations.references import Resolved
 from verdict_client.records import Answers, Fault, Inputs, JsonInput, Usage, new_id
 from verdict_client.records.flows import LANES, SAFE_LANE, FlowRun, FlowShape, FlowStep
-from verdict_client.records.inputs import is_object_of
+from verdict_client.records.inputs import InputLike, is_object_of
 from verdict_client.store import evaluations, flows, versions
 from verdict_client.store.database import Store
 from verdict_client.workspace.flow_files import reached_from
 from verdict_shared.documents.report import suggest
 from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.schema import Rubric
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +86,7 @@ def route(
         )
         place = SAFE_LANE if evaluation.outcome is None else shape.stages[place].routes[evaluation.outcome]
 
-    status, why = _standing(path[-1])
+    status, why = _standing(path[-1], judged[-1].resolved.version.rubric)
     spent = [step.evaluation.usage for step in path]
     run = FlowRun(
         id=new_id("flow"),
@@ -128,6 +130,8 @@ def _read_once(flow: Flow, first: str, inputs: Inputs, reach: Reach) -> Evidence
     """All that any stage ahead may take. One with no fields sees an object whole."""
     wanted = [flow.rubrics[name].resolved.version.rubric.fields for name in reached_from(flow.shape, [first])]
     fields = [field for each in wanted for field in each or ()]
+    if max(map(len, wanted)) == 1:  # one stage's field may be called `text`, and the next one's something else
+        inputs = list(map(_as_plain_text, listed(inputs)))
     if all(wanted) or not fields:
         return read_inputs(as_field_inputs(inputs, fields), reach)
     keys = {field.key for field in fields}
@@ -138,19 +142,25 @@ def _read_once(flow: Flow, first: str, inputs: Inputs, reach: Reach) -> Evidence
     return read_inputs(whole, reach)
 
 
+def _as_plain_text(given: InputLike) -> InputLike:
+    match given:
+        case {"type": "text", "text": str(text), **rest} if not rest:
+            return text
+    return given
+
+
 def _rejected(resolved: Resolved, evidence: Evidence, error: InvalidInput) -> Judged:
     """As an input that does not fit a rubric's `inputSchema` is."""
     answers = Answers(rejection=Fault.of(error))
     return Judged(resolved, evidence, answers, score(plan_of(resolved.version), answers, new_id("ev")))
 
 
-def _standing(last: FlowStep) -> tuple[Literal["completed", "pending_human", "failed"], str | None]:
+def _standing(last: FlowStep, rubric: Rubric) -> tuple[Literal["completed", "pending_human", "failed"], str | None]:
     if last.outcome is not None:
         return "completed", None
     if last.evaluation.status == "pending_human":
         return "pending_human", f"Stage {last.stage!r} gave no outcome: it waits for a person."
-    held_back = any(check.action != "flag" and not check.passed for check in last.evaluation.checks)
-    why = "a check did not pass." if held_back else "no rule gave one, and no fallback did."
+    why = f"{why_ruled(rubric, last.evaluation)}."
     return "failed", f"Stage {last.stage!r} gave no outcome: {last.evaluation.error or why}"
 
 

@@ -9,7 +9,6 @@ from verdict_shared.documents.reading import read_document
 from verdict_shared.documents.report import Report, suggest
 from verdict_shared.documents.sections import KeyPath
 from verdict_shared.errors import InvalidInput
-from verdict_shared.rubric.outcomes import TOTAL
 from verdict_shared.rubric.scales import BinaryScale, NumericScale
 from verdict_shared.rubric.schema import Choice, Criterion, Field, Level, Rubric
 from verdict_shared.rubric.validation import validate
@@ -89,7 +88,7 @@ def _check_subjects(judge: EvallyJudge, report: Report) -> None:
     for index, rule in enumerate(judge.rules):
         for place, condition in enumerate(rule.when):
             path = ("rules", index, "when", place, "q")
-            if condition.q not in keys and condition.q != TOTAL and report.readable(path):
+            if condition.q not in keys and report.readable(path):
                 problem = f"{condition.q[:100]!r} is not a question, and a weighted score cannot be mapped"
                 report.add_unreadable(path, f"{problem}; {suggest(condition.q, keys)}")
 

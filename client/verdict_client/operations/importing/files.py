@@ -13,7 +13,6 @@ from verdict_client.workspace.project import PROJECT_FILE
 from verdict_shared.documents.nodes import MAX_BYTES
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.frozen import Version, freeze, frozen_document
-from verdict_shared.rubric.outcomes import TOTAL
 from verdict_shared.terminal import one_line
 
 
@@ -31,9 +30,6 @@ def import_judge(source: Path, to: Path, *, force: bool) -> Imported:
     _require_free(to, source, force=force)
     replace_file(to, _as_json(version) if to.suffix.lower() == ".json" else version.to_yaml().encode())
     warnings = lint_warnings(to, version.rubric)
-    if any(condition.q == TOTAL for rule in rubric.rules for condition in rule.when):
-        meaning = "here that is from 0 to 100, with every question weighing the same"
-        warnings += (f"{shown(to)}: a rule is on the total, and {meaning}; check its value",)
     return Imported(file=shown(to), name=rubric.name, version_id=version.id, warnings=warnings)
 
 

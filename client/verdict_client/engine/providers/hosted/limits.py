@@ -63,9 +63,10 @@ def too_much(evidence: Evidence, reason: str) -> TooLarge:
     if not evidence.exhibits:
         return TooLarge(reason)
     longest = max(evidence.exhibits, key=_size)
+    remedy = "shorten it" + ", or use the criterion's `inputs` to leave it out" * (len(evidence.exhibits) > 1)
     return TooLarge(
         f"{reason}; the longest input is {longest.source}, at {_size(longest):,} "
-        f"{'bytes' if longest.image else 'characters'}: shorten it, or use the criterion's `inputs` to leave it out"
+        f"{'bytes' if longest.image else 'characters'}: {remedy}"
     )
 
 

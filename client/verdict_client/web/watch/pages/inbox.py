@@ -30,7 +30,10 @@ Rated = FromQuery[str | None]
 
 @dataclass
 class Introduction:
+    """`then` is the question that they were on their way to, as EVALUATION/CRITERION."""
+
     rater: str = ""
+    then: str = ""
 
 
 @dataclass
@@ -44,19 +47,25 @@ class Answer:
 
 @get("/inbox", sync_to_thread=True)
 def inbox(
-    visit: CurrentVisit, store: CurrentStore, quoted: QuotedRater = "", after: RowNumber = 0, rated: Rated = None
+    visit: CurrentVisit,
+    store: CurrentStore,
+    quoted: QuotedRater = "",
+    after: RowNumber = 0,
+    rated: Rated = None,
+    then: FromQuery[str] = "",
 ) -> Response[str]:
     rater = unquote(quoted)
     queue = queue_of(store, rater or None, PER_PAGE, after)
     last, reviews = _last(store, rated, rater), review_agreements(store)
-    return visit.show("inbox.html", rater=rater, queue=queue, is_first=not after, last=last, reviews=reviews)
+    return visit.show("inbox.html", rater=rater, queue=queue, is_first=not after, last=last, reviews=reviews, then=then)
 
 
 @post("/inbox")
 async def introduce(data: URLEncodedBody[Introduction]) -> Redirect:
     name = quote(data.rater.strip()[: rating.MAX_RATER_CHARS], safe="")
     cookie = Cookie(_COOKIE, value=name, path="/inbox", max_age=_YEAR, httponly=True, samesite="lax")
-    return Redirect("/inbox/next" if name else "/inbox", status_code=303, cookies=[cookie])
+    onward = _address_of(Place.parse(data.then)) if data.then else "/inbox/next"
+    return Redirect(onward if name else "/inbox", status_code=303, cookies=[cookie])
 
 
 @get("/inbox/next", sync_to_thread=True)
@@ -74,7 +83,7 @@ def question(
     rated: Rated = None,
 ) -> Response[str]:
     if not (rater := unquote(quoted)):
-        return _to(None)
+        return Redirect(link("/inbox", then=Place(evaluation_id, criterion)), status_code=303)
     ballot, last = ballot_of(store, evaluation_id, criterion, rater), _last(store, rated, rater)
     comment = ballot.own.comment if ballot.own else None
     return visit.show("ballot.html", ballot=ballot, rater=rater, last=last, comment=comment or "", refusal=None)
@@ -109,9 +118,13 @@ def image(store: CurrentStore, evaluation_id: FromPath[str], number: FromPath[in
 
 
 def _to(place: Place | None, rated: Place | None = None) -> Redirect:
-    """To a question, or with none to the list."""
-    path, criterion = (f"/inbox/{place.evaluation_id}", place.criterion) if place else ("/inbox", None)
-    return Redirect(link(path, criterion=criterion, rated=rated), status_code=303)
+    return Redirect(_address_of(place, rated), status_code=303)
+
+
+def _address_of(place: Place | None, rated: Place | None = None) -> str:
+    """Of a question, or with none of the list."""
+    path, criterion = (f"/inbox/{quote(place.evaluation_id, safe='')}", place.criterion) if place else ("/inbox", None)
+    return link(path, criterion=criterion, rated=rated)
 
 
 def _last(store: Store, rated: str | None, rater: str) -> Ballot | None:

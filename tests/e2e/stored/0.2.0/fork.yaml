@@ -1,0 +1,13 @@
+name: Reply
+criteria:
+  - id: polite
+    name: Is polite
+    scale:
+      type: binary
+    judge:
+      type: benchmark
+      method: keywords
+      keywords:
+        - planned
+aggregation:
+  passThreshold: 50

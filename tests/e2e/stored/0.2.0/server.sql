@@ -1,0 +1,293 @@
+BEGIN TRANSACTION;
+CREATE TABLE accounts (
+	id INTEGER NOT NULL, 
+	handle TEXT NOT NULL, 
+	github_host TEXT, 
+	github_id BIGINT, 
+	login TEXT, 
+	created_at DATETIME NOT NULL, 
+	CONSTRAINT pk_accounts PRIMARY KEY (id), 
+	CONSTRAINT uq_accounts_handle UNIQUE (handle), 
+	CONSTRAINT uq_accounts_github_host_github_id UNIQUE (github_host, github_id), 
+	CONSTRAINT uq_accounts_login UNIQUE (login)
+);
+INSERT INTO "accounts" VALUES(1,'alice',NULL,NULL,NULL,'2026-12-27 07:25:45.611758');
+CREATE TABLE alembic_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "alembic_version" VALUES('0003');
+CREATE TABLE environments (
+	id INTEGER NOT NULL, 
+	uid TEXT NOT NULL, 
+	project_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	revision BIGINT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	deleted_at DATETIME, policy TEXT, 
+	CONSTRAINT pk_environments PRIMARY KEY (id), 
+	CONSTRAINT fk_environments_project_id FOREIGN KEY(project_id) REFERENCES projects (id)
+);
+INSERT INTO "environments" VALUES(1,'f1ab53174a2f463884493ce1ecebd6bf',1,'prod',4,'2026-12-27 07:25:45.773157',NULL,NULL);
+CREATE TABLE events (
+	id INTEGER NOT NULL, 
+	project_id INTEGER NOT NULL, 
+	revision BIGINT NOT NULL, 
+	kind TEXT NOT NULL, 
+	environment_id INTEGER NOT NULL, 
+	environment TEXT NOT NULL, 
+	name TEXT, 
+	from_version_id TEXT, 
+	to_version_id TEXT, 
+	actor TEXT NOT NULL, 
+	key_id TEXT NOT NULL, 
+	reason TEXT, 
+	git_commit TEXT, 
+	created_at DATETIME NOT NULL, override BOOLEAN DEFAULT 0 NOT NULL, request_id TEXT, approvers TEXT DEFAULT '[]' NOT NULL, policy TEXT, 
+	CONSTRAINT pk_events PRIMARY KEY (id), 
+	CONSTRAINT fk_events_environment_id FOREIGN KEY(environment_id) REFERENCES environments (id), 
+	CONSTRAINT fk_events_key_id FOREIGN KEY(key_id) REFERENCES keys (public_id), 
+	CONSTRAINT fk_events_project_id FOREIGN KEY(project_id) REFERENCES projects (id)
+);
+INSERT INTO "events" VALUES(1,1,1,'promote',1,'prod','reply',NULL,'rv_f1418b9b8db1c2fe5b2144f040495929a1dc4752','alice','key_adcd20d4e310c751','first',NULL,'2026-12-27 07:25:46.107979',0,NULL,'[]',NULL);
+INSERT INTO "events" VALUES(2,1,2,'promote',1,'prod','reply','rv_f1418b9b8db1c2fe5b2144f040495929a1dc4752','rv_8ad1859d970991021b31370f588745dde256bc09','alice','key_adcd20d4e310c751','second',NULL,'2026-12-27 07:25:46.219017',0,NULL,'[]',NULL);
+INSERT INTO "events" VALUES(3,1,3,'promote',1,'prod','reply','rv_8ad1859d970991021b31370f588745dde256bc09','rv_8f4de1384b769933a7f7840b3ea9862e3b6d6c5a','alice','key_adcd20d4e310c751','third',NULL,'2026-12-27 07:25:46.319635',0,NULL,'[]',NULL);
+INSERT INTO "events" VALUES(4,1,4,'rollback',1,'prod','reply','rv_8f4de1384b769933a7f7840b3ea9862e3b6d6c5a','rv_8ad1859d970991021b31370f588745dde256bc09','alice','key_adcd20d4e310c751',NULL,NULL,'2026-12-27 07:25:46.363391',0,NULL,'[]',NULL);
+CREATE TABLE keys (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	org_id INTEGER, 
+	member_id INTEGER, 
+	origin TEXT NOT NULL, 
+	hash TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	role TEXT, 
+	project TEXT, 
+	environments JSON, 
+	handle TEXT, 
+	created_at DATETIME NOT NULL, 
+	expires_at DATETIME, 
+	revoked_at DATETIME, 
+	CONSTRAINT pk_keys PRIMARY KEY (id), 
+	CONSTRAINT fk_keys_member_id FOREIGN KEY(member_id) REFERENCES members (id), 
+	CONSTRAINT fk_keys_org_id FOREIGN KEY(org_id) REFERENCES orgs (id), 
+	CONSTRAINT uq_keys_hash UNIQUE (hash), 
+	CONSTRAINT uq_keys_public_id UNIQUE (public_id)
+);
+INSERT INTO "keys" VALUES(1,'key_adcd20d4e310c751',1,NULL,'operator','3e6affac2f98f3c974bd907f2e9130cec7b0a19741c77e44cbbe0d5eb2cfbf47','alice','admin',NULL,NULL,'alice','2026-12-27 07:25:45.614388',NULL,NULL);
+CREATE TABLE listings (
+	id INTEGER NOT NULL, 
+	owner TEXT NOT NULL, 
+	slug TEXT NOT NULL, 
+	license TEXT NOT NULL, 
+	judges TEXT NOT NULL, 
+	has_cases BOOLEAN NOT NULL, 
+	listing BLOB NOT NULL, 
+	words TEXT NOT NULL, 
+	CONSTRAINT pk_listings PRIMARY KEY (id), 
+	CONSTRAINT fk_listings_id FOREIGN KEY(id) REFERENCES publications (id), 
+	CONSTRAINT uq_listings_owner_slug UNIQUE (owner, slug)
+);
+INSERT INTO "listings" VALUES(1,'alice','reply','MIT',' benchmark ',1,X'7B226964223A227075625F363231383365643530343666663238313635666466646664222C226F776E6572223A22616C696365222C22736C7567223A227265706C79222C2276657273696F6E4964223A2272765F39613339663966353862383863333635356166613635663865656565626264626362393966343834222C227075626C69736865644174223A22323032362D31322D32375430373A32353A34362E3532303934315A222C226E616D65223A225265706C79222C226465736372697074696F6E223A6E756C6C2C226C6963656E7365223A224D4954222C226372697465726961223A312C226361736573223A312C226A7564676573223A5B2262656E63686D61726B225D2C2261677265656D656E74223A6E756C6C7D','alice/reply reply polite is');
+CREATE TABLE members (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	org_id INTEGER NOT NULL, 
+	account_id INTEGER, 
+	login TEXT NOT NULL, 
+	role TEXT NOT NULL, 
+	project TEXT, 
+	environments JSON, 
+	created_at DATETIME NOT NULL, 
+	ended_at DATETIME, 
+	CONSTRAINT pk_members PRIMARY KEY (id), 
+	CONSTRAINT fk_members_account_id FOREIGN KEY(account_id) REFERENCES accounts (id), 
+	CONSTRAINT fk_members_org_id FOREIGN KEY(org_id) REFERENCES orgs (id), 
+	CONSTRAINT uq_members_public_id UNIQUE (public_id)
+);
+CREATE TABLE orgs (
+	id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	CONSTRAINT pk_orgs PRIMARY KEY (id), 
+	CONSTRAINT uq_orgs_name UNIQUE (name)
+);
+INSERT INTO "orgs" VALUES(1,'alice','2026-12-27 07:25:45.606278');
+CREATE TABLE pointers (
+	environment_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	version_id TEXT, 
+	revision BIGINT NOT NULL, 
+	CONSTRAINT pk_pointers PRIMARY KEY (environment_id, name), 
+	CONSTRAINT fk_pointers_environment_id FOREIGN KEY(environment_id) REFERENCES environments (id)
+);
+INSERT INTO "pointers" VALUES(1,'reply','rv_8ad1859d970991021b31370f588745dde256bc09',4);
+CREATE TABLE projects (
+	id INTEGER NOT NULL, 
+	org_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	revision BIGINT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	deleted_at DATETIME, 
+	CONSTRAINT pk_projects PRIMARY KEY (id), 
+	CONSTRAINT fk_projects_org_id FOREIGN KEY(org_id) REFERENCES orgs (id)
+);
+INSERT INTO "projects" VALUES(1,1,'support',4,'2026-12-27 07:25:45.745784',NULL);
+CREATE TABLE publications (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	owner TEXT NOT NULL, 
+	slug TEXT NOT NULL, 
+	version_id TEXT NOT NULL, 
+	published_at DATETIME NOT NULL, 
+	withdrawn_at DATETIME, 
+	taken_down BOOLEAN NOT NULL, 
+	preview BLOB, 
+	CONSTRAINT pk_publications PRIMARY KEY (id), 
+	CONSTRAINT fk_publications_owner FOREIGN KEY(owner) REFERENCES accounts (handle), 
+	CONSTRAINT uq_publications_public_id UNIQUE (public_id)
+);
+INSERT INTO "publications" VALUES(1,'pub_62183ed5046ff28165fdfdfd','alice','reply','rv_9a39f9f58b88c3655afa65f8eeeebbdbcb99f484','2026-12-27 07:25:46.520941',NULL,0,X'7B22736C7567223A227265706C79222C226C6963656E7365223A224D4954222C2276657273696F6E4964223A2272765F39613339663966353862383863333635356166613635663865656565626264626362393966343834222C22727562726963223A7B226167677265676174696F6E223A7B22706173735468726573686F6C64223A35307D2C226372697465726961223A5B7B226964223A22706F6C697465222C226A75646765223A7B226B6579776F726473223A5B22706C616E6E6564225D2C226D6574686F64223A226B6579776F726473222C2274797065223A2262656E63686D61726B227D2C226E616D65223A22497320706F6C697465222C227363616C65223A7B2274797065223A2262696E617279227D7D5D2C226E616D65223A225265706C79227D2C226361736573223A5B7B226964223A2261222C22696E70757473223A5B7B2274797065223A2274657874222C2274657874223A226669727374207468696E6773227D5D2C226578706563746564223A7B22706F6C697465223A22796573227D2C226C6162656C536F75726365223A2261695F756E7265766965776564227D5D2C2272756E73223A5B5D2C22706172656E74223A6E756C6C7D');
+CREATE TABLE receipts (
+	project_id INTEGER NOT NULL, 
+	key_id TEXT NOT NULL, 
+	idempotency_key TEXT NOT NULL, 
+	fingerprint TEXT NOT NULL, 
+	revision BIGINT NOT NULL, 
+	moved BOOLEAN NOT NULL, request_id TEXT, 
+	CONSTRAINT pk_receipts PRIMARY KEY (project_id, key_id, idempotency_key), 
+	CONSTRAINT fk_receipts_key_id FOREIGN KEY(key_id) REFERENCES keys (public_id), 
+	CONSTRAINT fk_receipts_project_id FOREIGN KEY(project_id) REFERENCES projects (id)
+);
+INSERT INTO "receipts" VALUES(1,'key_adcd20d4e310c751','46fa6c62f6784b6cb21c784d3657b91a','d6b4c59741de7f687a3c005c284312f842354fdc5b9902d73c40278ceb2f09d3',1,1,NULL);
+INSERT INTO "receipts" VALUES(1,'key_adcd20d4e310c751','af1da7b2954042aaaad1f1b7e785a6ad','ab2d47817029274be2b26c711baea8cacbe8b3fe4ba6fb5108d6374bdf90395e',2,1,NULL);
+INSERT INTO "receipts" VALUES(1,'key_adcd20d4e310c751','deb84e4cc1084e86b3faddf5230fc02d','433e0645cd7aaf8f7ae2ac1c88d015f06dad84f5019affb68173f38181cf433f',3,1,NULL);
+INSERT INTO "receipts" VALUES(1,'key_adcd20d4e310c751','09e065c8719843e99753441522547cd8','893179dd6ac70a148df1869f17a071da4b86c72406df29727d9f45d59b743103',4,1,NULL);
+CREATE TABLE reports (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	project_id INTEGER NOT NULL, 
+	version_id TEXT NOT NULL, 
+	cases_hash TEXT NOT NULL, 
+	own_judges BOOLEAN NOT NULL, 
+	base_version_id TEXT, 
+	base_cases_hash TEXT, 
+	base_own_judges BOOLEAN, 
+	run TEXT NOT NULL, 
+	diff TEXT, 
+	git_commit TEXT, 
+	actor TEXT NOT NULL, 
+	key_id TEXT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	CONSTRAINT pk_reports PRIMARY KEY (id), 
+	CONSTRAINT fk_reports_key_id FOREIGN KEY(key_id) REFERENCES keys (public_id), 
+	CONSTRAINT fk_reports_project_id FOREIGN KEY(project_id) REFERENCES projects (id), 
+	CONSTRAINT uq_reports_public_id UNIQUE (public_id)
+);
+CREATE TABLE requests (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	project_id INTEGER NOT NULL, 
+	environment_id INTEGER NOT NULL, 
+	environment TEXT NOT NULL, 
+	state TEXT NOT NULL, 
+	promotion TEXT NOT NULL, 
+	moves TEXT NOT NULL, 
+	actor TEXT NOT NULL, 
+	account TEXT, 
+	key_id TEXT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	approvals_needed INTEGER NOT NULL, 
+	approvals TEXT NOT NULL, 
+	ending TEXT, 
+	CONSTRAINT pk_requests PRIMARY KEY (id), 
+	CONSTRAINT fk_requests_environment_id FOREIGN KEY(environment_id) REFERENCES environments (id), 
+	CONSTRAINT fk_requests_key_id FOREIGN KEY(key_id) REFERENCES keys (public_id), 
+	CONSTRAINT fk_requests_project_id FOREIGN KEY(project_id) REFERENCES projects (id), 
+	CONSTRAINT uq_requests_public_id UNIQUE (public_id)
+);
+CREATE TABLE rolled_back (
+	environment_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	version_id TEXT NOT NULL, 
+	revision BIGINT NOT NULL, 
+	CONSTRAINT pk_rolled_back PRIMARY KEY (environment_id, name, version_id), 
+	CONSTRAINT fk_rolled_back_environment_id FOREIGN KEY(environment_id) REFERENCES environments (id)
+);
+INSERT INTO "rolled_back" VALUES(1,'reply','rv_8f4de1384b769933a7f7840b3ea9862e3b6d6c5a',4);
+CREATE TABLE sign_ins (
+	hash TEXT NOT NULL, 
+	device_code TEXT, 
+	interval DOUBLE NOT NULL, 
+	next_poll_at DATETIME NOT NULL, 
+	failures INTEGER NOT NULL, 
+	account_id INTEGER, 
+	expires_at DATETIME NOT NULL, 
+	CONSTRAINT pk_sign_ins PRIMARY KEY (hash), 
+	CONSTRAINT fk_sign_ins_account_id FOREIGN KEY(account_id) REFERENCES accounts (id)
+);
+CREATE TABLE stack_entries (
+	environment_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	revision BIGINT NOT NULL, 
+	version_id TEXT, 
+	introduced BOOLEAN NOT NULL, 
+	outstanding BOOLEAN NOT NULL, 
+	CONSTRAINT pk_stack_entries PRIMARY KEY (environment_id, name, revision), 
+	CONSTRAINT fk_stack_entries_environment_id FOREIGN KEY(environment_id) REFERENCES environments (id)
+);
+INSERT INTO "stack_entries" VALUES(1,'reply',1,'rv_f1418b9b8db1c2fe5b2144f040495929a1dc4752',1,1);
+INSERT INTO "stack_entries" VALUES(1,'reply',2,'rv_8ad1859d970991021b31370f588745dde256bc09',0,1);
+CREATE TABLE uploads (
+	id INTEGER NOT NULL, 
+	project_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	version_id TEXT NOT NULL, 
+	actor TEXT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	CONSTRAINT pk_uploads PRIMARY KEY (id), 
+	CONSTRAINT fk_uploads_project_id_version_id FOREIGN KEY(project_id, version_id) REFERENCES versions (project_id, id), 
+	CONSTRAINT uq_uploads_project_id_version_id_name UNIQUE (project_id, version_id, name)
+);
+INSERT INTO "uploads" VALUES(1,1,'reply','rv_f1418b9b8db1c2fe5b2144f040495929a1dc4752','alice','2026-12-27 07:25:45.859323');
+INSERT INTO "uploads" VALUES(2,1,'reply','rv_8ad1859d970991021b31370f588745dde256bc09','alice','2026-12-27 07:25:46.142417');
+INSERT INTO "uploads" VALUES(3,1,'reply','rv_8f4de1384b769933a7f7840b3ea9862e3b6d6c5a','alice','2026-12-27 07:25:46.243371');
+INSERT INTO "uploads" VALUES(4,1,'reply','rv_9a39f9f58b88c3655afa65f8eeeebbdbcb99f484','alice','2026-12-27 07:25:46.389763');
+CREATE TABLE versions (
+	project_id INTEGER NOT NULL, 
+	id TEXT NOT NULL, 
+	frozen BLOB NOT NULL, 
+	CONSTRAINT pk_versions PRIMARY KEY (project_id, id), 
+	CONSTRAINT fk_versions_project_id FOREIGN KEY(project_id) REFERENCES projects (id)
+);
+INSERT INTO "versions" VALUES(1,'rv_f1418b9b8db1c2fe5b2144f040495929a1dc4752',X'7B226167677265676174696F6E223A7B22706173735468726573686F6C64223A35307D2C226372697465726961223A5B7B226964223A22706F6C697465222C226A75646765223A7B226B6579776F726473223A5B226669727374225D2C226D6574686F64223A226B6579776F726473222C2274797065223A2262656E63686D61726B227D2C226E616D65223A22497320706F6C697465222C227363616C65223A7B2274797065223A2262696E617279227D7D5D2C226E616D65223A225265706C79227D');
+INSERT INTO "versions" VALUES(1,'rv_8ad1859d970991021b31370f588745dde256bc09',X'7B226167677265676174696F6E223A7B22706173735468726573686F6C64223A35307D2C226372697465726961223A5B7B226964223A22706F6C697465222C226A75646765223A7B226B6579776F726473223A5B227365636F6E64225D2C226D6574686F64223A226B6579776F726473222C2274797065223A2262656E63686D61726B227D2C226E616D65223A22497320706F6C697465222C227363616C65223A7B2274797065223A2262696E617279227D7D5D2C226E616D65223A225265706C79227D');
+INSERT INTO "versions" VALUES(1,'rv_8f4de1384b769933a7f7840b3ea9862e3b6d6c5a',X'7B226167677265676174696F6E223A7B22706173735468726573686F6C64223A35307D2C226372697465726961223A5B7B226964223A22706F6C697465222C226A75646765223A7B226B6579776F726473223A5B227468697264225D2C226D6574686F64223A226B6579776F726473222C2274797065223A2262656E63686D61726B227D2C226E616D65223A22497320706F6C697465222C227363616C65223A7B2274797065223A2262696E617279227D7D5D2C226E616D65223A225265706C79227D');
+INSERT INTO "versions" VALUES(1,'rv_9a39f9f58b88c3655afa65f8eeeebbdbcb99f484',X'7B226167677265676174696F6E223A7B22706173735468726573686F6C64223A35307D2C226372697465726961223A5B7B226964223A22706F6C697465222C226A75646765223A7B226B6579776F726473223A5B22706C616E6E6564225D2C226D6574686F64223A226B6579776F726473222C2274797065223A2262656E63686D61726B227D2C226E616D65223A22497320706F6C697465222C227363616C65223A7B2274797065223A2262696E617279227D7D5D2C226E616D65223A225265706C79227D');
+CREATE INDEX ix_members_login ON members (login);
+CREATE INDEX ix_members_org_id ON members (org_id);
+CREATE UNIQUE INDEX uq_members_current_account ON members (account_id, org_id) WHERE ended_at IS NULL;
+CREATE INDEX ix_sign_ins_expires_at ON sign_ins (expires_at);
+CREATE INDEX ix_keys_org_id ON keys (org_id);
+CREATE UNIQUE INDEX uq_projects_live_name ON projects (org_id, name) WHERE deleted_at IS NULL;
+CREATE UNIQUE INDEX uq_environments_live_name ON environments (project_id, name) WHERE deleted_at IS NULL;
+CREATE INDEX ix_events_project_id_environment_id ON events (project_id, environment, id);
+CREATE INDEX ix_events_project_id_environment_name_id ON events (project_id, environment, name, id);
+CREATE INDEX ix_events_project_id_id ON events (project_id, id);
+CREATE INDEX ix_events_project_id_name_id ON events (project_id, name, id);
+CREATE INDEX ix_events_project_id_revision ON events (project_id, revision);
+CREATE INDEX ix_stack_entries_environment_id_outstanding_revision ON stack_entries (environment_id, outstanding, revision);
+CREATE INDEX ix_uploads_project_id_name_id ON uploads (project_id, name, id);
+CREATE TRIGGER events_no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'history is never rewritten'); END;
+CREATE TRIGGER events_no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'history is never rewritten'); END;
+CREATE TRIGGER events_no_replace BEFORE INSERT ON events WHEN NEW.id IN (SELECT id FROM events) BEGIN SELECT RAISE(ABORT, 'history is never rewritten'); END;
+CREATE INDEX ix_publications_owner_slug_id ON publications (owner, slug, id);
+CREATE UNIQUE INDEX uq_publications_live_version ON publications (owner, slug, version_id) WHERE withdrawn_at IS NULL;
+CREATE INDEX ix_listings_license_id ON listings (license, id);
+CREATE INDEX ix_listings_owner_id ON listings (owner, id);
+CREATE INDEX ix_reports_project_id_id ON reports (project_id, id);
+CREATE INDEX ix_reports_project_id_version_id_id ON reports (project_id, version_id, id);
+CREATE INDEX ix_requests_project_id_id ON requests (project_id, id);
+CREATE INDEX ix_requests_project_id_state_id ON requests (project_id, state, id);
+COMMIT;
+PRAGMA user_version = 0;

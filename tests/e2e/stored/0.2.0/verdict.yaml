@@ -1,0 +1,2 @@
+project: support
+server: http://verdict.test
