@@ -64,7 +64,10 @@ class Grid:
         below = whole & _first(2 * lower + takes_the_mark)
         return below if condition.op in ("lt", "lte", "conf_lt") else whole & ~below
 
-    def is_beyond(self, condition: NumberCondition) -> bool:
+    def is_beyond(self, condition: Condition) -> bool:
+        """Whether its value is a number outside its subject's range."""
+        if isinstance(condition, OptionCondition):
+            return False
         marks = self._marks[Subject.of(condition)]
         return not marks[0] <= condition.value <= marks[-1]
 

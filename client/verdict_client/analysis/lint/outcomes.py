@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from verdict_client.analysis.lint.cells import Cells, Grid, Subject
 from verdict_client.analysis.lint.covering import Cover, Region
 from verdict_client.analysis.lint.flaws import Flaw
-from verdict_shared.rubric.outcomes import NumberCondition, Rule
+from verdict_shared.rubric.outcomes import Rule
 from verdict_shared.rubric.schema import Rubric
 
 _MAX_NAMED = 5
@@ -32,7 +32,7 @@ def outcome_flaws(rubric: Rubric) -> Iterator[Flaw]:
 def _out_of_range(rule: Rule, index: int, grid: Grid) -> Iterator[Flaw]:
     """Such as a percentage for a probability. `gte 0` is left alone, since it is how a rule says "always"."""
     for place, each in enumerate(rule.when):
-        if isinstance(each, NumberCondition) and grid.is_beyond(each) and grid.where(each):
+        if grid.is_beyond(each) and grid.where(each):
             message = f"`{each}` always holds, since {grid.described(Subject.of(each))}"
             yield Flaw("always-holds", ("rules", index, "when", place), message, "change the value")
 
