@@ -49,7 +49,7 @@ def test_decisions_are_logged_failures_too_and_paged_for_their_tenant_alone(serv
     [
         ("lines", {"async": True}, (400, "invalid_request")),
         ("lines", {"text": {"type": "file", "path": "reply.json"}}, (400, "invalid_request")),
-        ("lines", {"before": True}, (400, "invalid_fields")),
+        ("lines", {"field": "none"}, (400, "invalid_fields")),
         ("lines", {"text": "a\n" * 2001}, (413, "too_large")),
         ("lines", {"rubric": ELSEWHERE}, (403, "endpoint_not_allowed")),
         ("rank", {"top_k": 1}, (400, "invalid_request")),
