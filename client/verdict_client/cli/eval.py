@@ -13,16 +13,16 @@ from verdict_client.cli.common import (
 )
 from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.evaluations import exit_unless_sound, show_evaluation
+from verdict_client.cli.keeping import keep_or_warn
 from verdict_client.cli.listing import taking_lists
-from verdict_client.cli.output import note, warn
+from verdict_client.cli.output import note
 from verdict_client.operations.context import Context
 from verdict_client.operations.drift import Drift
-from verdict_client.operations.evaluate import Judged, judge, keep
+from verdict_client.operations.evaluate import judge, keep
 from verdict_client.operations.reaggregate import reaggregate
 from verdict_client.operations.references import resolve
 from verdict_client.operations.typed_inputs import inputs_from
 from verdict_client.records import owed_by_people
-from verdict_shared.errors import InvalidInput
 
 fail_option = click.option("--fail", is_flag=True, help="Exit 1 unless it passed, or its outcome's tone is pass.")
 
@@ -58,7 +58,7 @@ def command(
     drift = Drift(context, resolved)
     heed(drift.before_judging(), strict=strict)
     judged = judge(resolved, inputs_from(words, sys.stdin.buffer if sys.stdin else None))
-    evaluation, is_kept = judged.evaluation, _keep_or_warn(context, judged)
+    evaluation, is_kept = judged.evaluation, keep_or_warn("this evaluation", lambda: keep(context.store, judged))
     show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
     if is_kept and owed_by_people(evaluation):
         note(f"To rate it, start with `verdict inbox {evaluation.id}`.")
@@ -88,13 +88,3 @@ def reaggregate_command(
     evaluation = reaggregate(context.store, evaluation_id, resolved.version)
     show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
     exit_unless_sound(resolved.version.rubric, evaluation, must_pass=fail)
-
-
-def _keep_or_warn(context: Context, judged: Judged) -> bool:
-    """A store that cannot be written does not cost the user an answer that is paid for."""
-    try:
-        keep(context.store, judged)
-    except InvalidInput as error:
-        warn([f"this evaluation was not kept. {error.message}"])
-        return False
-    return True

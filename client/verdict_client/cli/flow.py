@@ -9,17 +9,17 @@ from verdict_client.analysis.words.numbers import counted
 from verdict_client.cli.common import FILE, json_option, with_context
 from verdict_client.cli.drift import heed, strict_option
 from verdict_client.cli.exits import FAILED
+from verdict_client.cli.keeping import keep_or_warn
 from verdict_client.cli.listing import taking_lists
 from verdict_client.cli.output import note, one_line, say, say_json, say_table, warn
 from verdict_client.operations.context import Context
 from verdict_client.operations.flows.checking import check_flow, drift_after, drift_before
 from verdict_client.operations.flows.loading import Flow, open_flow
-from verdict_client.operations.flows.running import Routed, keep_run, route
+from verdict_client.operations.flows.running import keep_run, route
 from verdict_client.operations.typed_inputs import inputs_from
 from verdict_client.records.evaluations import owed_by_people
 from verdict_client.records.flows import FlowRun
 from verdict_client.workspace.flow_files import FlowText
-from verdict_shared.errors import InvalidInput
 from verdict_shared.names import short_id
 
 _env_option = click.option(
@@ -92,7 +92,7 @@ def run(
     warn(flow.warnings)
     heed(drift_before(context, flow), strict=strict)
     routed = route(flow, inputs_from(words, sys.stdin.buffer if sys.stdin else None), entry)
-    is_kept = _keep_or_warn(context, routed)
+    is_kept = keep_or_warn("this run", lambda: keep_run(context.store, routed))
     if as_json:
         say_json(routed.run)
     else:
@@ -129,13 +129,3 @@ def _show(ran: FlowRun) -> None:
 
 def _snapshot(environment: str | None, revision: int | None) -> str:
     return f" ({environment} at revision {revision})" if environment else ""
-
-
-def _keep_or_warn(context: Context, routed: Routed) -> bool:
-    """A store that cannot be written does not cost the user an answer that is paid for."""
-    try:
-        keep_run(context.store, routed)
-    except InvalidInput as error:
-        warn([f"this run was not kept. {error.message}"])
-        return False
-    return True

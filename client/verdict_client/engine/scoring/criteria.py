@@ -32,12 +32,17 @@ def score_criterion(question: Question, answers: Answers) -> CriterionResult:
     if any(rating.status == "pending" for rating in voices):
         return result
     score, choice, unsnapped = combine(question, voices, question.rater)
-    result = msgspec.structs.replace(result, status="scored", choice=choice, evidence=_evidence(question, voices))
-    if score is None:
-        return result
     low, high = question.scale.bounds
-    normalized, label = (score - low) / (high - low), nearest_level(question.levels, score).label
-    return msgspec.structs.replace(result, score=score, unsnapped=unsnapped, normalized=normalized, label=label)
+    return msgspec.structs.replace(
+        result,
+        status="scored",
+        score=score,
+        unsnapped=unsnapped,
+        normalized=None if score is None else (score - low) / (high - low),
+        label=None if score is None else nearest_level(question.levels, score).label,
+        choice=choice,
+        evidence=_evidence(voices) if criterion.evidence else None,
+    )
 
 
 def score_checks(plan: Plan, answers: Answers) -> tuple[CheckResult, ...]:
@@ -84,10 +89,8 @@ def waits_of(question: Question, result: CriterionResult | CheckResult, answers:
             )
 
 
-def _evidence(question: Question, voices: list[Rating]) -> Highlight | None:
+def _evidence(voices: list[Rating]) -> Highlight | None:
     """The surest that a model gives. That of a model which was overruled shows another answer."""
-    if not question.criterion.evidence:
-        return None
     given = (rating.evidence for rating in every_rating(voices) if rating.evidence and rating.status == "scored")
     return max(given, key=lambda each: each.probability or 0, default=None)
 

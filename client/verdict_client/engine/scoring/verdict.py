@@ -25,6 +25,8 @@ from verdict_shared.rubric.formula import FormulaError
 from verdict_shared.rubric.outcomes import TOTAL
 from verdict_shared.rubric.schema import Aggregation, Gate
 
+_NO_RULING = Ruling()
+
 
 def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
     checks = () if answers.rejection else score_checks(plan, answers)
@@ -34,7 +36,7 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
         criteria = plan.version.rubric.criteria
         results = {each.id: CriterionResult(id=each.id, name=each.name, status="excluded") for each in criteria}
         refused = answers.rejection or any(check.action != "flag" and check.passed is False for check in checks)
-        aggregate, waiting, ruling = Aggregate(passed=False if refused else None), tuple[Wait, ...](), Ruling()
+        aggregate, waiting, ruling = Aggregate(passed=False if refused else None), tuple[Wait, ...](), _NO_RULING
     else:
         results = {name: score_criterion(question, answers) for name, question in plan.questions.items()}
         aggregate, total_error = _aggregate(plan, results, checks)
@@ -63,7 +65,7 @@ def score(plan: Plan, answers: Answers, evaluation_id: str) -> Evaluation:
 
 def _ruling(plan: Plan, results: Mapping[str, CriterionResult], aggregate: Aggregate, answers: Answers) -> Ruling:
     if not plan.version.rubric.outcomes:
-        return Ruling()
+        return _NO_RULING
     # A total may leave out an answer that failed or is still to come, and no action should rest on that.
     unanswered = [
         each.criterion.id
