@@ -1,4 +1,4 @@
-"""Writes the README's picture of `verdict watch`. `make picture` runs it."""
+"""Writes the docs' pictures of `verdict watch`. `make picture` runs it."""
 
 import os
 import tempfile
@@ -9,15 +9,18 @@ from playwright.sync_api import sync_playwright
 from tests.support.cli import Cli
 from tests.support.programs import ROOT, require
 from tests.support.providers import TypeSafe
-from tests.watch.showcase import fill
+from tests.watch import flow_showcase, showcase
 from tests.watch.watching import watching
 
 with tempfile.TemporaryDirectory() as folder, chdir(folder), TypeSafe() as model:
     os.environ |= model.variables | {"VERDICT_CONFIG_DIR": folder, "VERDICT_DATA_DIR": folder, "VERDICT_STORE": folder}
     model.model = "stand-in"
-    fill(Cli(), model)
+    showcase.fill(Cli(), model)
     with watching() as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=require("chromium")).new_page()
         page.set_viewport_size({"width": 1180, "height": 1080})
         page.goto(url)
         page.screenshot(path=ROOT / "docs/watch.png")
+        flow_showcase.fill(Cli(), model)
+        page.goto(f"{url}/flows")
+        page.locator("svg.flow").screenshot(path=ROOT / "docs/flows.png")
