@@ -92,6 +92,21 @@ def test_an_outcome_that_passes_needs_the_rubrics_own_pass(bar, judge, outcome):
     assert evaluate(*criteria, **deciding(rule("block", "fine lt 1")), aggregation=bar).outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("optional", "fallback", "outcome", "status"),
+    [
+        ({"judge": BROKEN}, "send", None, "failed"),
+        ({"judge": PERSON}, "send", None, "pending_human"),
+        ({"judge": gives(0), "inputs": ["absent"]}, "send", "send", "completed"),
+        ({"judge": BROKEN}, "block", "block", "completed"),
+    ],
+)
+def test_a_threshold_met_without_an_optional_answer_gives_no_outcome_that_passes(optional, fallback, outcome, status):
+    criteria = criterion("fine", gives(1)), criterion("extra", **optional, optional=True)
+    result = evaluate(*criteria, **deciding(fallback=fallback), aggregation={"passThreshold": 75})
+    assert (result.outcome, result.status) == (outcome, status)
+
+
 def test_an_error_that_only_a_later_rule_needs_leaves_the_outcome():
     criteria = criterion("fine", gives(1)), criterion("broken", BROKEN)
     result = evaluate(*criteria, **deciding(rule("block", "fine gte 5"), rule("hold", "broken gte 5")))

@@ -2,7 +2,8 @@
 
 Invariants:
 - A rule that cannot be decided ends the search, so neither a later rule nor the fallback stands in for it.
-- Where a rubric has a pass or a fail, an outcome whose tone is pass needs the pass.
+- Where a rubric has a pass or a fail, the rules give an outcome whose tone is pass only with the pass. A reviewer may
+  choose any.
 - A review holds only for the outcome that its reviewer was shown.
 """
 
@@ -28,7 +29,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 class Ruling(NamedTuple):
-    """`lacking` are the criteria, or the total, for want of which a rule could not be decided."""
+    """`lacking` are the criteria, or the total, for want of which there is no outcome."""
 
     outcome: str | None = None
     rule: int | None = None
@@ -48,6 +49,8 @@ def rule_on(
     ruling = _first_match(rubric, results, total)
     if not (outcome := rubric.outcome(ruling.outcome)):
         return ruling
+    if outcome.tone == "pass" and rubric.aggregation.pass_threshold is not None and total is None:
+        return Ruling(lacking=(TOTAL,))
     if outcome.tone == "pass" and rubric.sets_a_bar and not passed:
         return Ruling()
     if not (vote := next((each for each in answers.votes.get(REVIEW_SEAT, ()) if each.ruled == outcome.key), None)):
