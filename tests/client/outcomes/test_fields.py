@@ -5,7 +5,6 @@ import pytest
 
 from tests.client.judging.rubrics import benchmark, criterion, decision, evaluate, write_rubric, yes, yes_no
 from tests.support.providers import Cloudflare
-from verdict_client.engine.inputs.sentences import sentences_of
 from verdict_shared.errors import InvalidInput
 
 ONE = [{"key": "text"}]
@@ -144,9 +143,10 @@ def test_no_sentence_of_a_long_field_is_left_out(jev):
     assert (len(companion["criteria"]), " ".join(companion["criteria"].values())) == (200, answer)
 
 
-def test_a_list_number_stays_with_its_sentence_and_a_rule_across_the_page_is_none():
-    text = "1. Open the box. Wait.\n---\n 2.1. Plug it in.\n42.\n👍"
-    assert sentences_of(text) == ["1. Open the box.", "Wait.", "2.1. Plug it in.", "42.", "👍"]
+def test_a_list_number_stays_with_its_sentence_and_a_rule_across_the_page_is_no_evidence(jev):
+    highlighted("1. Open the box. Wait.\n---\n 2.1. Plug it in.\n42.\n👍")
+    [_, companion] = jev.requests[0].body["questions"].values()
+    assert list(companion["criteria"].values()) == ["1. Open the box.", "Wait.", "2.1. Plug it in.", "42.", "👍"]
 
 
 def test_evidence_that_makes_a_request_too_long_costs_no_answer(jev):

@@ -80,6 +80,12 @@ def test_a_sentence_has_the_number_of_its_line_and_the_three_sentences_before_it
     assert result.usage.calls == 5
 
 
+@pytest.mark.parametrize("by", ["line", "sentence"])
+def test_a_line_of_marks_alone_is_judged_too(by):
+    result = lines(PLAIN, "Sorry.\n$#@!%", by=by)
+    assert (result.passed, "".join(each.text for each in result.lines)) == (False, "Sorry.$#@!%")
+
+
 @pytest.mark.parametrize(
     ("options", "state"), [("--field claim", {"claim": "a"}), ("--set source=x=1", {"source": "x=1", "claim": "a"})]
 )
