@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from verdict_client.analysis.labels import Levels, answer_of, verdict_word
+from verdict_client.analysis.labels import Levels, answer_of, judged_outcome, verdict_word
 from verdict_client.analysis.summary import Results
 from verdict_client.analysis.words.outcomes import why_ruled
 from verdict_client.records import (
@@ -15,7 +15,6 @@ from verdict_client.records import (
     Rating,
     Record,
     every_rating,
-    ruled_outcome,
 )
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
@@ -67,8 +66,8 @@ def answer_rows(rubric: Rubric, results: Results) -> Iterator[AnswerRow]:
 
 def _outcome_rows(rubric: Rubric, levels: Levels, case: JudgedCase, evaluation: Evaluation) -> Iterator[AnswerRow]:
     """As if the outcome were a pick-one that the rules answer."""
-    ruled = Rating(seat="", judge="rules", choice=ruled_outcome(evaluation), detail=why_ruled(rubric, evaluation))
-    if ruled.choice is None and evaluation.status != "completed":
+    ruled = Rating(seat="", judge="rules", choice=judged_outcome(evaluation), detail=why_ruled(rubric, evaluation))
+    if ruled.choice is None:
         ruled = replace(ruled, status="error" if evaluation.error else "pending", error=evaluation.error)
     ratings = [ruled]
     if review := evaluation.review:

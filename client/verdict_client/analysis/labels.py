@@ -34,6 +34,11 @@ def verdict_of(evaluation: Evaluation) -> bool | None:
     return evaluation.aggregate.passed if evaluation.status == "completed" else None
 
 
+def judged_outcome(evaluation: Evaluation) -> str | None:
+    """What a label is held against. Rules that give no outcome, when nothing is amiss, have got it wrong."""
+    return ruled_outcome(evaluation) or (NO_OUTCOME if evaluation.status == "completed" else None)
+
+
 def error_in(evaluation: Evaluation) -> str | None:
     """An optional criterion's counts too: the evaluation stands without it, but it is not whole as evidence."""
     errors = (f"{result.id}: {result.error}" for result in evaluation.criteria if result.error)
@@ -83,6 +88,5 @@ class Levels:
             judged = None if verdict is None else verdict_word(verdict)
             yield Comparison(None, verdict_word(labels.passed), judged, verdict == labels.passed, is_overall=True)
         if self._has_outcomes and (label := labels.expected.get(OUTCOME)) is not None:
-            # Rules that leave a case without an outcome, when nothing is amiss, have got it wrong.
-            judged = ruled_outcome(evaluation) or (NO_OUTCOME if evaluation.status == "completed" else None)
+            judged = judged_outcome(evaluation)
             yield Comparison(OUTCOME, str(label), judged, judged == label, is_overall=True)

@@ -27,6 +27,9 @@ def test_a_case_that_no_rule_covers_disagrees(verdict):
     write_guard(fallback=None)
     first = verdict.json("check -r guard.json -g cases.jsonl")["disagreements"][0]
     assert (first["case"], first["judged"]) == ("0.1", "(no outcome)")
+    rows = json.loads(verdict("export --json", verdict.json("run -r guard.json -d cases.jsonl")["runId"]).stdout)
+    ruled = next(row for row in rows if (row["case"], row["kind"]) == ("0.1", "outcome"))
+    assert (ruled["answer"], ruled["agrees"], ruled["caseOutcome"]) == ("(no outcome)", False, None)
 
 
 @pytest.mark.parametrize("bar", [{}, {"aggregation": {"passThreshold": 50}}])
