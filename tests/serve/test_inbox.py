@@ -73,6 +73,8 @@ def test_a_queued_outcome_waits_for_its_review_and_its_webhook_tells_the_reviewe
     opened = caller.read(f"/v1/inbox/{held['id']}")
     assert ([each["text"] for each in opened["inputs"]], opened["waiting"][0]["ruled"]) == (["A refund", "url"], "hold")
 
+    stale = {"criterion": "outcome", "label": "send", "rater": "ada", "ruled": "send"}
+    assert refusal(caller.post(f"/v1/evaluations/{held['id']}/ratings", json=stale)) == (409, "ruling_changed")
     reviewed = caller.rate(held["id"], "outcome", "block")
     assert [event["data"] for event in receiver.events(1)] == [reviewed]
     [agreement] = caller.read("/v1/reviews")["items"]

@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.client.judging.rubrics import criterion, decision, write_rubric, yes, yes_no
-from tests.client.outcomes.deciding import write_guard
+from tests.client.outcomes.deciding import write_guard, write_two_reviews
 from verdict_client import load_evaluation
 
 PERSON = {"type": "human"}
@@ -141,3 +141,18 @@ def test_a_reviewer_corrects_an_outcome_and_the_pages_say_so(page, waiting, jev)
     expect(page.get_by_role("row", name="Guard")).to_contain_text("hold → block 1")
     page.goto(f"/evaluations/{held}")
     expect(page.get_by_label("Outcome")).to_contain_text("Corrected by Zoë")
+
+
+def test_a_review_is_not_saved_if_the_ruling_changed_while_the_page_was_open(page, waiting, verdict):
+    write_two_reviews("rubric.json")
+    held = waiting("reply=text:Hello")
+    verdict(f"rate {held} risky 5 --rater bo")
+    page.goto(f"/inbox/{held}?criterion=outcome")
+    page.get_by_label("Your name").fill("Zoë")
+    press(page, "Enter")
+    expect(page.get_by_role("main")).to_contain_text("The rules gave hold")
+    verdict(f"rate {held} risky 9 --rater bo")
+    press(page, "2")
+    expect(page.get_by_role("alert")).to_contain_text("not saved. The rules now give 'legal', and not 'hold'.")
+    press(page, "4")
+    assert load_evaluation(held, store=os.environ["VERDICT_DATA_DIR"]).review.agreed

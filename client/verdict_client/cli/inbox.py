@@ -74,10 +74,18 @@ def inbox(
 @click.argument("label")
 @click.option("--rater", required=True, envvar="VERDICT_RATER", metavar="R", help="Who rates (else VERDICT_RATER).")
 @click.option("--comment", metavar="TEXT", help="Why.")
+@click.option("--ruled", metavar="OUTCOME", help="Refuse a review if the rules no longer give this outcome.")
 @json_option
 @with_store
 def rate(
-    context: Context, evaluation_id: str, criterion: str, label: str, rater: str, comment: str | None, as_json: bool
+    context: Context,
+    evaluation_id: str,
+    criterion: str,
+    label: str,
+    rater: str,
+    comment: str | None,
+    ruled: str | None,
+    as_json: bool,
 ) -> None:
     """Give a person's rating. The last one that is needed completes the evaluation.
 
@@ -89,7 +97,7 @@ def rate(
       verdict rate ev_3f9a1c tone warm --rater ada
       verdict rate ev_3f9a1c outcome send --rater ada
     """
-    evaluation = rating.rate(context.store, evaluation_id, criterion, label, rater, comment)
+    evaluation = rating.rate(context.store, evaluation_id, criterion, label, rater, comment, ruled)
     show_evaluation(versions.held(context.store, evaluation.version_id).rubric, evaluation, as_json=as_json)
 
 
@@ -131,6 +139,8 @@ def _show_agreement(found: list[ReviewAgreement]) -> None:
 
 def _show(item: OpenedItem, saved: dict[int, Path]) -> None:
     say(one_line(f"{item.rubric}, {item.subject} ({item.evaluation_id})"))
+    if not item.inputs:
+        say("\nThe store no longer holds what was judged.")
     for number, each in enumerate(item.inputs, start=1):
         names = f" ({', '.join(each.names)})" if each.names else ""
         say(f"\nInput {number}{one_line(names)}:")
@@ -145,7 +155,9 @@ def _show(item: OpenedItem, saved: dict[int, Path]) -> None:
         say()
         for answer, meaning in wait.answers.items():
             say(one_line(f"  {answer}: {meaning}" if meaning else f"  {answer}"))
-        say(f"\n  verdict rate {item.evaluation_id} {one_line(shlex.quote(wait.criterion))} LABEL --rater YOU")
+        command = ["verdict", "rate", item.evaluation_id, wait.criterion, "LABEL", "--rater", "YOU"]
+        command += ["--ruled", wait.ruled] if wait.ruled else []
+        say(f"\n  {one_line(shlex.join(command))}")
 
 
 def _quote(text: str) -> None:

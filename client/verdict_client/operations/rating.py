@@ -18,8 +18,19 @@ MAX_RATER_CHARS = 100
 MAX_COMMENT_CHARS = 10_000
 
 
-def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, comment: str | None = None) -> Evaluation:
-    """`name` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's earlier rating."""
+def rate(
+    store: Store,
+    evaluation_id: str,
+    name: str,
+    label: str,
+    rater: str,
+    comment: str | None = None,
+    shown: str | None = None,
+) -> Evaluation:
+    """`name` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's earlier rating.
+
+    `shown` is the outcome that a reviewer saw the rules give.
+    """
     rater = rater.strip()
     if not (0 < len(rater) <= MAX_RATER_CHARS and rater.isprintable()):
         raise InvalidInput(f"A rater's name is 1 to {MAX_RATER_CHARS} printable characters.")
@@ -32,13 +43,15 @@ def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, co
         if kept.dismissed:
             raise Conflict(f"{found.id} was taken out of the inbox, so it can no longer be rated.", code="dismissed")
         question, seat = _place(plan, kept, name, rater)
+        ruled = ruled_outcome(kept.evaluation) if question is plan.review else None
+        if shown is not None:
+            _require_as_shown(plan, ruled, shown)
         if question is plan.review:
             value: Label | None = read_outcome(plan.version.rubric, label)
         else:
             value = read_label(question.criterion, question.scale, label)
         if value is None:
             raise InvalidInput("The label is empty.")
-        ruled = ruled_outcome(kept.evaluation) if question is plan.review else None
         own = Vote(rater=rater, label=value, comment=comment or None, ruled=ruled, at=datetime.now(UTC))
         # An outcome has one review, so a new one also takes the place of any that has lapsed.
         others = (vote for vote in kept.answers.votes.get(seat, ()) if not (ruled or vote.is_by(rater)))
@@ -47,6 +60,13 @@ def rate(store: Store, evaluation_id: str, name: str, label: str, rater: str, co
         return msgspec.structs.replace(kept, answers=answers, evaluation=score(plan, answers, found.id))
 
     return evaluations.update(store, found.id, add_vote).evaluation
+
+
+def _require_as_shown(plan: Plan, ruled: str | None, shown: str) -> None:
+    if ruled is None:
+        raise InvalidInput("Only a review of the outcome says what was `ruled`.")
+    if read_outcome(plan.version.rubric, shown) != ruled:
+        raise Conflict(f"The rules now give {ruled!r}, and not {shown[:100]!r}. Look again.", code="ruling_changed")
 
 
 def _place(plan: Plan, kept: Kept, name: str, rater: str) -> tuple[Question, str]:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.client.judging.rubrics import yes, yes_no
+from tests.client.judging.rubrics import criterion, yes, yes_no
 
 OUTCOMES = [
     {"key": "send", "tone": "pass"},
@@ -28,6 +28,13 @@ def write_guard(path="guard.json", *, block_from=0.8, **keys):
     fields = [{"key": "reply", "label": "Our answer"}, {"key": "question", "required": False}]
     document = {"name": "Guard", "fields": fields, "criteria": [yes_no("risky")], **deciding(*rules), **keys}
     Path(path).write_text(json.dumps(document))
+
+
+def write_two_reviews(path="guard.json"):
+    """A person rates the risk, which leads to a review as `hold` from 4, and as `legal` from 8."""
+    outcomes = [*OUTCOMES, {"key": "legal", "tone": "flag", "review": True}]
+    rules = rule("legal", "risky gte 8"), rule("hold", "risky gte 4")
+    write_guard(path, criteria=[criterion("risky", {"type": "human"})], outcomes=outcomes, rules=rules)
 
 
 def risk_as_written(state, key, question):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.client.judging.rubrics import criterion, decision, yes_no
-from tests.client.outcomes.deciding import deciding, rule, write_guard
+from tests.client.outcomes.deciding import deciding, rule, write_guard, write_two_reviews
 from verdict_client import evaluate, load_evaluation
 from verdict_client.store.database import store_at
 from verdict_client.store.evaluations import inputs_of
@@ -108,3 +108,29 @@ def test_a_review_lapses_when_a_corrected_rating_leads_to_another_outcome(verdic
     assert [standing("outcome send", "bo"), standing("risky 9")] == [("send", 0), ("block", 0)]
     assert verdict.json("inbox --agreement") == []
     assert "does not wait" in verdict(f"rate {waiting} outcome send --rater bo", exit_code=2).stderr
+
+
+def test_a_review_of_an_outcome_that_the_rules_no_longer_give_is_refused(verdict):
+    write_two_reviews()
+    waiting = verdict.json("eval -r guard.json -i reply=text:Hello")["id"]
+    assert "Only a review" in verdict(f"rate {waiting} risky 5 --rater bo --ruled hold", exit_code=2).stderr
+    verdict(f"rate {waiting} risky 5 --rater bo")
+    offered = verdict("inbox", waiting).stdout.splitlines()[-1].strip().removeprefix("verdict ")
+    verdict(f"rate {waiting} risky 9 --rater bo")
+    assert "now give 'legal', and not 'hold'" in verdict(offered.replace("LABEL", "hold"), exit_code=3).stderr
+    assert verdict.json(f"rate {waiting} outcome hold --rater ada --ruled legal")["review"]["ruled"] == "legal"
+
+
+def test_a_reviewer_is_told_when_the_inputs_are_gone(verdict):
+    write_two_reviews()
+    waiting = evaluate("guard.json", {"reply": "Hello"}, store=".verdict").id
+    verdict(f"rate {waiting} risky 0 --rater bo")
+    verdict(f"rate {waiting} risky 5 --rater bo")
+    assert "no longer holds what was judged" in verdict("inbox", waiting).stdout
+
+
+def test_a_reviewer_may_pass_what_a_gate_did_not(verdict, guard):
+    write_guard(aggregation={"gates": [{"criterion": "risky", "min": 1}]})
+    waiting = verdict.json("eval -r guard.json -i", "reply=text:Risk 0.45")["id"]
+    final = verdict.json(f"rate {waiting} outcome send --rater ada")
+    assert (final["outcome"], final["aggregate"]["passed"]) == ("send", False)

@@ -44,12 +44,16 @@ class BatchRequest(Order, frozen=True, kw_only=True):
 
 
 class RatingRequest(Request, frozen=True, kw_only=True):
-    """`criterion` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's rating."""
+    """`criterion` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's rating.
+
+    A review that says what was `ruled` is refused if the rules no longer give that outcome.
+    """
 
     criterion: str
     label: str | int | float | bool
     rater: Annotated[str, Meta(min_length=1, max_length=MAX_RATER_CHARS)]
     comment: Annotated[str, Meta(max_length=MAX_COMMENT_CHARS)] | None = None
+    ruled: str | None = None
 
     @property
     def label_as_text(self) -> str:

@@ -72,7 +72,7 @@ async def rate_evaluation(
 
     def work() -> ServedEvaluation:
         require_judged(store, evaluation_id)
-        rate(store, evaluation_id, data.criterion, data.label_as_text, data.rater, data.comment)
+        rate(store, evaluation_id, data.criterion, data.label_as_text, data.rater, data.comment, data.ruled)
         return evaluation_in(store, evaluation_id)
 
     rated = await request.lanes.quick.run(work)

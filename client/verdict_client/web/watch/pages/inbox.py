@@ -38,9 +38,10 @@ class Introduction:
 
 @dataclass
 class Answer:
-    """The place of an `offer`, else a `number` on the scale."""
+    """The place of an `offer`, else a `number` on the scale. A review also has the place of what was `ruled`."""
 
     offer: int | None = None
+    ruled: int | None = None
     number: str = ""
     comment: str = ""
 
@@ -102,7 +103,8 @@ def rate(
     ballot = ballot_of(store, evaluation_id, criterion, rater)
     try:
         label = data.number if data.offer is None else ballot.label_of(data.offer)
-        rating.rate(store, ballot.evaluation_id, criterion, label, rater, comment)
+        shown = None if data.ruled is None else ballot.label_of(data.ruled)
+        rating.rate(store, ballot.evaluation_id, criterion, label, rater, comment, shown)
     except VerdictError as refusal:  # shown on the ballot, so that the comment is not lost
         status = status_of(refusal)
         return visit.show(
