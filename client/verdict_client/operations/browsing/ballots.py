@@ -9,7 +9,6 @@ from verdict_client.engine.questions import Question
 from verdict_client.engine.seats import Seat
 from verdict_client.records import (
     REVIEW_SEAT,
-    Evaluation,
     Kept,
     KeptInput,
     Label,
@@ -27,7 +26,6 @@ from verdict_shared.errors import InvalidInput, NotFound
 from verdict_shared.rubric.judges import HumanJudge
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.scales import NumericScale
-from verdict_shared.rubric.schema import Rubric
 
 
 class Place(NamedTuple):
@@ -55,10 +53,9 @@ class Offer(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    """The outcome that a reviewer is to confirm or correct, and its place among the offers."""
+    """The outcome that a reviewer is to confirm or correct."""
 
     outcome: str
-    offer: int
     why: str
 
 
@@ -119,6 +116,7 @@ def ballot_of(store: Store, evaluation_id: str, criterion: str, rater: str) -> B
     if not (found := next(benches, None)):
         raise NotFound(f"This rubric asks people nothing called {criterion[:100]!r}.", code="not_waiting")
     question, seat = found
+    ruled = ruled_outcome(kept.evaluation) if question is plan.review else None
     about = set(question.criterion.inputs)
     inputs = enumerate(evaluations.inputs_of(store, kept.evaluation.id), start=1)
     return Ballot(
@@ -132,7 +130,7 @@ def ballot_of(store: Store, evaluation_id: str, criterion: str, rater: str) -> B
         inputs={number: each for number, each in inputs if not about or about & set(each.names)},
         wait=wait,
         own=own,
-        ruling=_ruling(plan.version.rubric, kept.evaluation) if question is plan.review else None,
+        ruling=Ruling(ruled, why_ruled(plan.version.rubric, kept.evaluation)) if ruled else None,
     )
 
 
@@ -166,12 +164,6 @@ def _votes_by(kept: Kept, rater: str) -> dict[str, tuple[str, Vote]]:
             if seat in names and vote.is_by(rater):
                 found.setdefault(names[seat], (seat, vote))
     return found
-
-
-def _ruling(rubric: Rubric, evaluation: Evaluation) -> Ruling | None:
-    if (ruled := ruled_outcome(evaluation)) is None:
-        return None
-    return Ruling(ruled, [each.key for each in rubric.outcomes].index(ruled), why_ruled(rubric, evaluation))
 
 
 def _is_for_people(seat: Seat) -> bool:
