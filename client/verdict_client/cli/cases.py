@@ -1,4 +1,4 @@
-"""The options and progress display of the commands that judge a file of cases."""
+"""The options, progress display and closing notes of the commands that judge a file of cases."""
 
 import functools
 import os
@@ -14,9 +14,12 @@ import click
 
 from verdict_client.cli.options import FILE, Callback, columns_options, split_option
 from verdict_client.cli.output import note, warn
+from verdict_client.judging.evaluate import why_unrunnable
 from verdict_client.project.context import ProjectContext
-from verdict_client.records import Split
+from verdict_client.project.references import ResolvedRubric
+from verdict_client.records import Run, Split
 from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
+from verdict_client.runs.run_text import failure_lines
 from verdict_client.runs.runner import DEFAULT_CONCURRENCY, OnProgress, Runner
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.formatting import counted
@@ -118,3 +121,16 @@ def _progress_lines() -> Iterator[OnProgress]:
             due = time.monotonic() + LOG_EVERY_SECONDS
 
     yield report
+
+
+def note_failures(resolved: ResolvedRubric, run: Run, lines: dict[str, int]) -> None:
+    note("\n".join(failure_lines(run, lines)))
+    # A case reports only its first error, so name every other missing key too.
+    messages = " ".join(each.message for each in run.first_failures)
+    warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in messages)
+
+
+def warn_of_optional_errors(run: Run) -> None:
+    if run.optional_errors:
+        where = f"{run.optional_errors:,} of {counted(run.cases, 'case')}"
+        warn([f"an optional criterion has an error in {where}. The first: {run.first_optional_error}"])

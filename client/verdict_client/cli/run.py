@@ -1,37 +1,36 @@
-"""`verdict run`, `check`, `rescore` and `export`, which work on a file of cases or a stored run."""
+"""`verdict run` and `rescore`, which make a run from a file of cases."""
 
-import json
 import sys
 
 import click
-import msgspec
 
-from verdict_client.cli.cases import cases_options, concurrency_option, open_cases, open_runner, rerun_option
+from verdict_client.cli.cases import (
+    cases_options,
+    concurrency_option,
+    note_failures,
+    open_cases,
+    open_runner,
+    rerun_option,
+    warn_of_optional_errors,
+)
 from verdict_client.cli.options import (
-    SHARE,
-    check_drift,
     json_option,
     reason_option,
     reference_env_option,
     rubric_option,
-    strict_option,
     with_references,
     with_store,
 )
-from verdict_client.cli.output import FAILED, note, say, say_csv, say_result, warn
+from verdict_client.cli.output import FAILED, note, say_result, warn
 from verdict_client.cli.report import report_option, send_and_note_report
-from verdict_client.files import display_path
-from verdict_client.judging.evaluate import why_unrunnable
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric, resolve
 from verdict_client.records import Run
 from verdict_client.releases.reports import check_can_report, plan_run_report
 from verdict_client.runs.cases import CaseSource
-from verdict_client.runs.export import csv_lines
 from verdict_client.runs.model_comparison import choose_models, run_models
 from verdict_client.runs.relabel import rescore
-from verdict_client.runs.results import load_agreement, load_answer_rows
-from verdict_client.runs.run_text import agreement_output, failure_lines, model_comparison_output, run_output
+from verdict_client.runs.run_text import model_comparison_output, run_output
 from verdict_client.runs.send_to_inbox import add_run_to_inbox
 from verdict_client.versions.drift import DriftCheck
 from verdict_client.versions.freeze import refreeze
@@ -95,12 +94,12 @@ def run_command(
     if run.reused:
         note("This version has already judged these cases, so the stored run is shown. --rerun judges them again.")
     say_result(run, run_output(resolved.version.rubric, run, lines), as_json=as_json)
-    _warn_of_optional_errors(run)
+    warn_of_optional_errors(run)
     if sent_to_inbox:
         note(f"{counted(sent_to_inbox, 'case')} with no label for what is in doubt went to `verdict inbox`.")
     _record_in_lock(drift, run, update_lock=update_lock)
     if run.failed:
-        _note_failures(resolved, run, lines)
+        note_failures(resolved, run, lines)
     if report:
         send_and_note_report(context, plan_run_report(context, run.run_id, reason))
     if run.failed:
@@ -138,78 +137,6 @@ def _compare_models(
         sys.exit(FAILED)
 
 
-@click.command("check")
-@rubric_option
-@reference_env_option
-@cases_options("-g")
-@click.option("--min-agreement", type=SHARE, metavar="X", help="Exit 1 if agreement is under X, as in 0.8.")
-@click.option("--min-coverage", type=SHARE, metavar="X", help="Exit 1 if the judges decide under X of the labels.")
-@concurrency_option
-@strict_option
-@json_option
-@with_references
-def check_command(
-    context: ProjectContext,
-    reference: str,
-    environment: str | None,
-    source: CaseSource,
-    min_agreement: float | None,
-    min_coverage: float | None,
-    concurrency: int,
-    strict: bool,
-    as_json: bool,
-) -> None:
-    """Judge labelled cases afresh, and measure how far the judges agree with the labels.
-
-    Exits 1 when an error left any case incomplete, or a minimum is not met. A label that the judges leave undecided
-    does not agree. With --min-coverage, agreement is measured over the decided labels alone.
-
-    \b
-    Example:
-      verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.8
-      verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.95 --min-coverage 0.7
-    """
-    resolved = resolve(context, reference, environment)
-    drift = DriftCheck(context, resolved)
-    check_drift(drift.before_judging(), strict=strict)
-    with open_cases(resolved.version.rubric, source) as cases:
-        if not cases.labelled:
-            raise InvalidInput(
-                f"No case in {display_path(source.path)} has a label for this rubric, so there is nothing to check "
-                "against. Add `expected` or `human.passed`, or use `verdict run`."
-            )
-        # Always judge afresh: a stored run would hide that an alias now points at another model.
-        with open_runner(context, concurrency, rerun=True) as runner:
-            run = runner.run(resolved, cases)
-        report = load_agreement(context.store, run)
-        lines = cases.lines_of(
-            [each.case for each in report.disagreements] + [each.case for each in run.first_failures]
-        )
-    say_result(report, agreement_output(resolved.version.rubric.name, report, lines), as_json=as_json)
-    _warn_of_optional_errors(run)
-    if run.failed:
-        _note_failures(resolved, run, lines)
-    shortfalls = report.shortfalls(min_agreement, min_coverage)
-    for shortfall in shortfalls:
-        note(f"error: {shortfall}.")
-    check_drift(drift.after_judging(run.models), strict=strict)
-    if run.failed or shortfalls:
-        sys.exit(FAILED)
-
-
-def _note_failures(resolved: ResolvedRubric, run: Run, lines: dict[str, int]) -> None:
-    note("\n".join(failure_lines(run, lines)))
-    # A case reports only its first error, so name every other missing key too.
-    messages = " ".join(each.message for each in run.first_failures)
-    warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in messages)
-
-
-def _warn_of_optional_errors(run: Run) -> None:
-    if run.optional_errors:
-        where = f"{run.optional_errors:,} of {counted(run.cases, 'case')}"
-        warn([f"an optional criterion has an error in {where}. The first: {run.first_optional_error}"])
-
-
 @click.command("rescore")
 @click.argument("run_id", metavar="run_...")
 @cases_options()
@@ -232,25 +159,3 @@ def rescore_command(context: ProjectContext, run_id: str, source: CaseSource, as
     elif before.labelled:
         note(f"With its own labels, {before.run_id} agreed on {before.agreed:,} of {before.labelled:,} answers.")
     say_result(after, run_output(rubric, after, {}), as_json=as_json)
-
-
-@click.command("export")
-@click.argument("run_id", metavar="RUN")
-@click.option("--csv", "output_format", flag_value="csv", default=True, help="As CSV, which is the default.")
-@click.option("--json", "output_format", flag_value="json", help="As one JSON array.")
-@with_store
-def export_command(context: ProjectContext, run_id: str, output_format: str) -> None:
-    """Write every answer of a run to standard output, one to a row, with people's ratings.
-
-    \b
-    Example:
-      verdict export run_3f9a1c --csv > answers.csv
-    """
-    rows = load_answer_rows(context.store, run_id)
-    if output_format == "json":
-        say("[")
-        for number, row in enumerate(rows):
-            say(f"{',' if number else ' '}{json.dumps(msgspec.to_builtins(row))}")
-        say("]")
-    else:
-        say_csv(csv_lines(rows))

@@ -1,0 +1,91 @@
+"""`verdict check`, which measures how far the judges agree with labelled cases."""
+
+import sys
+
+import click
+
+from verdict_client.cli.cases import (
+    cases_options,
+    concurrency_option,
+    note_failures,
+    open_cases,
+    open_runner,
+    warn_of_optional_errors,
+)
+from verdict_client.cli.options import (
+    SHARE,
+    check_drift,
+    json_option,
+    reference_env_option,
+    rubric_option,
+    strict_option,
+    with_references,
+)
+from verdict_client.cli.output import FAILED, note, say_result
+from verdict_client.files import display_path
+from verdict_client.project.context import ProjectContext
+from verdict_client.project.references import resolve
+from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.results import load_agreement
+from verdict_client.runs.run_text import agreement_output
+from verdict_client.versions.drift import DriftCheck
+from verdict_shared.errors import InvalidInput
+
+
+@click.command("check")
+@rubric_option
+@reference_env_option
+@cases_options("-g")
+@click.option("--min-agreement", type=SHARE, metavar="X", help="Exit 1 if agreement is under X, as in 0.8.")
+@click.option("--min-coverage", type=SHARE, metavar="X", help="Exit 1 if the judges decide under X of the labels.")
+@concurrency_option
+@strict_option
+@json_option
+@with_references
+def check_command(
+    context: ProjectContext,
+    reference: str,
+    environment: str | None,
+    source: CaseSource,
+    min_agreement: float | None,
+    min_coverage: float | None,
+    concurrency: int,
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Judge labelled cases afresh, and measure how far the judges agree with the labels.
+
+    Exits 1 when an error left any case incomplete, or a minimum is not met. A label that the judges leave undecided
+    does not agree. With --min-coverage, agreement is measured over the decided labels alone.
+
+    \b
+    Example:
+      verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.8
+      verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.95 --min-coverage 0.7
+    """
+    resolved = resolve(context, reference, environment)
+    drift = DriftCheck(context, resolved)
+    check_drift(drift.before_judging(), strict=strict)
+    with open_cases(resolved.version.rubric, source) as cases:
+        if not cases.labelled:
+            raise InvalidInput(
+                f"No case in {display_path(source.path)} has a label for this rubric, so there is nothing to check "
+                "against. Add `expected` or `human.passed`, or use `verdict run`."
+            )
+        # Always judge afresh: a stored run would hide that an alias now points at another model.
+        with open_runner(context, concurrency, rerun=True) as runner:
+            run = runner.run(resolved, cases)
+        report = load_agreement(context.store, run)
+        lines = cases.lines_of(
+            [each.case for each in report.disagreements] + [each.case for each in run.first_failures]
+        )
+    say_result(report, agreement_output(resolved.version.rubric.name, report, lines), as_json=as_json)
+    warn_of_optional_errors(run)
+    if run.failed:
+        note_failures(resolved, run, lines)
+    shortfalls = report.shortfalls(min_agreement, min_coverage)
+    for shortfall in shortfalls:
+        note(f"error: {shortfall}.")
+    check_drift(drift.after_judging(run.models), strict=strict)
+    if run.failed or shortfalls:
+        sys.exit(FAILED)
