@@ -4,6 +4,7 @@ Each `.frozen` file was written from the format's rules, not by the product. Its
 """
 
 import pytest
+import yaml
 from blake3 import blake3
 
 from tests.shared.rubrics import GOLDEN, deciding, everything, places, version_of
@@ -17,6 +18,7 @@ IDS = {
     "everything": "rv_7c1f286d4c61e306af29c509d5d1290c03d5fee7",
     "spellings": "rv_5cc7c966224e5696ea6fda731b72ce44024404ed",
     "deciding": "rv_426d2584e7fa3f34dd7b8d6b3cc9e0f8717e4ab4",
+    "examples": "rv_a1edc2dd4c9448497906b22e938d659062824f98",
 }
 
 
@@ -39,7 +41,10 @@ def test_a_stored_golden_version_still_opens_and_pulls(name):
 
 def test_the_golden_rubrics_use_every_key_of_every_section():
     schema = json_schema(Rubric)
-    mappings = [value for _, value in places([everything() | {"id": "dropped"}, deciding()]) if type(value) is dict]
+    examples = yaml.safe_load((GOLDEN / "examples.yaml").read_text())
+    mappings = [
+        value for _, value in places([everything() | {"id": "dropped"}, deciding(), examples]) if type(value) is dict
+    ]
     for section in [schema, *schema["$defs"].values()]:
         kind = {key: rule["const"] for key, rule in section["properties"].items() if "const" in rule}
         keys = section["properties"].keys()

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from verdict_client.engine.providers.protocol import Option
 from verdict_client.engine.slots import JudgeSlot, SlotBuilder
 from verdict_client.records import REVIEW_SLOT
 from verdict_shared.documents.sections import show_number
+from verdict_shared.rubric.examples import ExampleOwner, check_as_criterion
 from verdict_shared.rubric.judges import DecisionJudge, HumanJudge
 from verdict_shared.rubric.levels import criterion_levels, nearest_level
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -60,7 +63,8 @@ class Question:
         """Everything about the question that a judge sees. Stored answers are valid while this is unchanged."""
         own = self.criterion
         offered = self.scale, own.anchors, own.levels, own.choices
-        return self.context, own.name, own.description, *offered, own.inputs, own.evidence
+        examples = [own.examples] if own.examples else []
+        return self.context, own.name, own.description, *offered, own.inputs, own.evidence, *examples
 
 
 class JudgeQuery(NamedTuple):
@@ -92,12 +96,9 @@ def criterion_question(rubric: Rubric, criterion: Criterion, builder: SlotBuilde
 
 
 def check_question(rubric: Rubric, check: Check, builder: SlotBuilder) -> Question:
-    sides = {"no": check.criteria.false, "yes": check.criteria.true}
-    anchors = {side: meaning for side, meaning in sides.items() if meaning}
-    criterion = Criterion(id=check.id, name=check.question, anchors=anchors, threshold=check.threshold)
     # No criterion's id holds a colon, and the quotes keep a slash in this one from looking like a slot's.
     slots = builder.slots((rubric.checks_judge or rubric.default_judge,), f"check:{check.id!r}")
-    return _question(criterion, None, BinaryScale(), "majority", slots)
+    return _question(check_as_criterion(check), None, BinaryScale(), "majority", slots)
 
 
 def review_question(rubric: Rubric) -> Question:
@@ -119,10 +120,26 @@ def _question(
         kind, options = "noul", _binary_options(scale, levels)
     else:
         kind, options = "score", _level_options(levels)
+    if criterion.examples:
+        options = _with_examples(options, criterion, scale, levels)
     names = tuple(scale.points) if kind == "noul" else tuple(option.id for option in options)
     labels = {level.value: level.label for level in levels if level.label is not None}
     asks_a_model = any(isinstance(slot.judge, DecisionJudge) for top in slots for slot in top.walk())
     return Question(criterion, context, scale, levels, rater, kind, options, names, slots, labels, asks_a_model)
+
+
+def _with_examples(
+    options: tuple[Option, ...], criterion: Criterion, scale: Scale, levels: tuple[Level, ...]
+) -> tuple[Option, ...]:
+    """An example of a number that lies between two levels shows the nearer one."""
+    shown: dict[str, list[str]] = {option.id: [] for option in options}
+    for answer, texts in ExampleOwner(("criteria",), criterion, scale).by_answer().items():
+        if isinstance(answer, str):
+            shown[answer] += texts
+        else:
+            position = round(answer) if isinstance(scale, BinaryScale) else levels.index(nearest_level(levels, answer))
+            shown[options[position].id] += texts
+    return tuple(replace(option, examples=tuple(sorted(shown[option.id]))) for option in options)
 
 
 def _binary_options(scale: BinaryScale, levels: tuple[Level, ...]) -> tuple[Option, ...]:

@@ -20,6 +20,7 @@ from verdict_shared.documents.writing import to_plain, with_sorted_keys
 from verdict_shared.documents.yaml_text import write_yaml
 from verdict_shared.errors import TooLarge, VerificationFailed
 from verdict_shared.names import short_id
+from verdict_shared.rubric.examples import with_canonical_examples
 from verdict_shared.rubric.reading import accepts_low_confidence, read_frozen_rubric
 from verdict_shared.rubric.scales import OrdinalScale
 from verdict_shared.rubric.schema import Criterion, Rubric
@@ -82,7 +83,8 @@ def frozen_document(rubric: Rubric) -> dict[str, Any]:
 
 
 def _without_extras(rubric: Rubric) -> Rubric:
-    """The rubric without its `id`, and without the defaults that the schema cannot declare."""
+    """The rubric without its `id`, and without the defaults that the schema cannot declare or other spellings."""
+    rubric = with_canonical_examples(rubric)
     return replace(
         _without_default_values(rubric),
         id=None,

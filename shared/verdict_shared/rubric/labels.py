@@ -26,6 +26,7 @@ class UnreadableLabel(InvalidInput):
 
     def __init__(self, text: str, remedy: str) -> None:
         super().__init__(f"cannot read the label {text[:100]!r}; {remedy}")
+        self.remedy = remedy
 
 
 def read_label(criterion: Criterion, scale: Scale, text: str) -> str | float | None:

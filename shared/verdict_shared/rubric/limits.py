@@ -13,6 +13,10 @@ MAX_RULES = 500
 # Per rule.
 MAX_CONDITIONS = 50
 
+# Per criterion or check.
+MAX_EXAMPLES = 12_000
+MAX_EXAMPLE_CHARS = 20_000
+
 # One judge, or one criterion's list, with panels and refs written out. Refs can otherwise multiply like YAML aliases.
 MAX_JUDGES = 100
 

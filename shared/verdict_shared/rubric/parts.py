@@ -50,13 +50,13 @@ _RUBRIC_PARTS = declare_parts(
 _CRITERION_PARTS = declare_parts(
     [Criterion],
     {
-        "questions": "id name description scale anchors levels choices judge inputs evidence",
+        "questions": "id name description scale anchors levels choices judge inputs evidence examples",
         "policy": "weight threshold values optional rater",
         "meta": "group",
     },
 )
 _CHECK_PARTS = declare_parts(
-    [Check], {"questions": "id question criteria", "policy": "expect threshold action message"}
+    [Check], {"questions": "id question criteria examples", "policy": "expect threshold action message"}
 )
 _FIELD_PARTS = declare_parts([Field], {"questions": "key required", "meta": "label"})
 JUDGE_PARTS = declare_parts(

@@ -29,6 +29,8 @@ FieldKey = Annotated[
     ),
 ]
 CheckId = Annotated[str, Meta(min_length=1, max_length=100)]
+# The texts that show each answer. `rubric/examples.py` reads the keys.
+Examples = dict[str, tuple[str, ...]]
 Rater = Literal["mean", "median", "trimmed_mean", "min", "max", "majority"]
 Method = Literal["weighted_mean", "weighted_sum", "mean", "median", "min", "max", "geometric_mean", "formula"]
 
@@ -77,6 +79,7 @@ class Criterion(Section, frozen=True, kw_only=True):
     optional: bool = False
     inputs: tuple[Text, ...] = ()
     evidence: Text | None = None
+    examples: Examples = field(default_factory=dict)
 
     @property
     def scored(self) -> bool:
@@ -101,6 +104,7 @@ class Check(Section, frozen=True, kw_only=True):
     threshold: Proportion = 0.5
     action: Literal["flag", "fail", "abort"] = "flag"
     message: str | None = None
+    examples: Examples = field(default_factory=dict)
 
 
 class Gate(Section, frozen=True, kw_only=True):

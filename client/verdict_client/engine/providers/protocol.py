@@ -17,10 +17,14 @@ from verdict_shared.rubric.judges import DecisionJudge
 
 
 class Option(msgspec.Struct, frozen=True):
-    """One answer on offer: an option, a level's label or number, or `false` or `true`."""
+    """One answer on offer: an option, a level's label or number, or `false` or `true`.
+
+    `examples` are texts that deserve this answer, sorted. Each is comparable with the `text` of the inputs.
+    """
 
     id: str
     description: str | None = None
+    examples: tuple[str, ...] = ()
 
 
 class ModelQuestion(msgspec.Struct, frozen=True):

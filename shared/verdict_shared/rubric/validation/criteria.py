@@ -4,21 +4,27 @@ import itertools
 
 from verdict_shared.documents.problems import ProblemReport, suggest
 from verdict_shared.documents.sections import KeyPath, show_number
+from verdict_shared.rubric.examples import example_owners
 from verdict_shared.rubric.limits import MAX_LEVELS
 from verdict_shared.rubric.scales import BinaryScale, NumericScale, OrdinalScale, Scale, parse_scale_value
 from verdict_shared.rubric.schema import Criterion, Rubric
 from verdict_shared.rubric.validation.common import check_range, check_unique
+from verdict_shared.rubric.validation.examples import check_examples
 
 
 def check_criteria(rubric: Rubric, report: ProblemReport) -> None:
     check_unique((criterion.id for criterion in rubric.criteria), ("criteria",), "id", report)
     check_unique((check.id for check in rubric.checks), ("checks",), "id", report)
     default_is_sound = _check_scale(rubric.scale, ("scale",), report)
-    for index, criterion in enumerate(rubric.criteria):
-        path = ("criteria", index)
+    for owner in example_owners(rubric):
+        path, criterion, scale = owner
+        if owner.is_check:
+            check_examples(owner, report)
+            continue
         _check_choices(criterion, path, report)
         if _check_scale(criterion.scale, (*path, "scale"), report) if criterion.scale else default_is_sound:
-            _check_against_scale(criterion, rubric.scale_for(criterion), path, report)
+            _check_against_scale(criterion, scale, path, report)
+            check_examples(owner, report)
 
 
 def _check_scale(scale: Scale, path: KeyPath, report: ProblemReport) -> bool:
