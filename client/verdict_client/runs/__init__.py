@@ -9,6 +9,8 @@ a resumed one and a retried one are counted in the same way.
 __all__ = [
     "agreement",
     "cases",
+    "classification",
+    "classification_text",
     "export",
     "label_counts",
     "labels",

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split
+from verdict_client.records.classification import Classifications
+from verdict_client.runs.classification import classify_labels
 from verdict_client.runs.label_counts import LabelCounter, LabelCounts
 from verdict_client.runs.labels import CriterionLevels, ScoredCases
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -66,6 +68,7 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     optional_errors: int
     calls: int
     models: tuple[Model, ...]
+    classification: Classifications
     splits: dict[Split, Shares]
     label_sources: dict[LabelSource, int]
     handed_to_people: tuple[str, ...]
@@ -135,6 +138,7 @@ def report_agreement(run: Run, rubric: Rubric, results: ScoredCases) -> Agreemen
         optional_errors=run.optional_errors,
         calls=run.calls,
         models=run.models,
+        classification=classify_labels(rubric, overall),
         splits={split: _shares(rubric, by_split[split]) for split in sorted(by_split)},
         label_sources=run.label_sources,
         handed_to_people=tuple(waiting),

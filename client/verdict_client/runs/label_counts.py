@@ -3,11 +3,12 @@
 - A label agrees only if it agrees in every such case. So conflicting labels never agree, whatever their order.
 """
 
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from verdict_client.runs.labels import LabelComparison
+from verdict_client.runs.labels import Cell, LabelComparison
 from verdict_shared.intervals import clustered_wilson
 
 F = TypeVar("F", bound=Hashable)
@@ -62,22 +63,47 @@ class LabelCounts(NamedTuple):
         return self.agreed + self.disagreed
 
 
+class _Counted(NamedTuple):
+    criterion: str | None
+    result: _Result
+    cell: Cell
+
+
 class LabelCounter:
-    """Counts a run's labels as agreed, disagreed or undecided, by criterion id. None stands for the verdict."""
+    """Counts a run's labels as agreed, disagreed or undecided, by criterion id. None stands for the verdict.
+
+    Of the copies of an input, each criterion keeps the first with the worst result.
+    """
 
     def __init__(self) -> None:
-        self._inputs = FactsByInput[tuple[str | None, _Result]]()
+        self.repeats = 0
+        # By the digest as a number. Equal values are one object, so that an input costs little more than its key.
+        self._inputs: dict[int, tuple[_Counted, ...]] = {}
+        self._shared_labels: dict[_Counted, _Counted] = {}
+        self._shared_inputs: dict[tuple[_Counted, ...], tuple[_Counted, ...]] = {}
         self._groups: list[tuple[dict[str | None, _Result], int]] | None = None
-
-    @property
-    def repeats(self) -> int:
-        return self._inputs.repeats
 
     def add(self, digest: str, comparisons: Collection[LabelComparison]) -> list[LabelComparison]:
         """Returns the disagreements, except those that an earlier case with these inputs had."""
         self._groups = None
-        new = set(self._inputs.add(digest, ((each.criterion, _classify(each)) for each in comparisons)))
-        return [each for each in comparisons if (each.criterion, "disagreed") in new]
+        key = int(digest, 16)
+        self.repeats += key in self._inputs
+        kept, disagreements = {each.criterion: each for each in self._inputs.get(key, ())}, []
+        for each in comparisons:
+            new, old = _Counted(each.criterion, _classify(each), each.cell), kept.get(each.criterion)
+            if old is None or _WORST_FIRST.index(new.result) < _WORST_FIRST.index(old.result):
+                kept[each.criterion] = self._shared_labels.setdefault(new, new)
+                disagreements += [each] * (new.result == "disagreed")
+        labels = tuple(kept.values())
+        self._inputs[key] = self._shared_inputs.setdefault(labels, labels)
+        return disagreements
+
+    def cells(self) -> dict[str | None, Counter[Cell]]:
+        """Each labelled criterion's confusion matrix."""
+        found = defaultdict[str | None, Counter[Cell]](Counter)
+        for each, inputs in Counter(itertools.chain.from_iterable(self._inputs.values())).items():
+            found[each.criterion][each.cell] += inputs
+        return dict(found)
 
     def count(self, *names: str | None, as_one: bool = False) -> LabelCounts:
         """Sums the named criteria. With `as_one`, an input's labels count as one, which agrees only if they all do."""
@@ -95,11 +121,8 @@ class LabelCounter:
 
     def _grouped(self) -> list[tuple[dict[str | None, _Result], int]]:
         if self._groups is None:
-            # Sorted so that each name's worst result comes last, and wins in the dict.
-            self._groups = [
-                (dict(sorted(facts, key=lambda fact: -_WORST_FIRST.index(fact[1]))), inputs)
-                for facts, inputs in self._inputs.groups()
-            ]
+            results = Counter(tuple((each.criterion, each.result) for each in kept) for kept in self._inputs.values())
+            self._groups = [(dict(pairs), inputs) for pairs, inputs in results.items()]
         return self._groups
 
 

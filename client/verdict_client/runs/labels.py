@@ -1,27 +1,35 @@
 """Compares an evaluation with its case's labels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from verdict_client.records import CriterionResult, Evaluation, JudgedCase, Label, Labels, Rating, ruled_outcome
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.levels import criterion_levels, nearest_level
 from verdict_shared.rubric.outcomes import OUTCOME
-from verdict_shared.rubric.schema import Rubric
+from verdict_shared.rubric.schema import Level, Rubric
 
 ScoredCase = tuple[JudgedCase, Evaluation]
 ScoredCases = Iterable[ScoredCase]
 
+# A place in a confusion matrix: the option that was labelled, and the one that was judged, or None if undecided.
+Cell = tuple[str, str | None]
+
 NO_OUTCOME = "(no outcome)"
+VERDICTS = ("pass", "fail")
 
 
 class LabelComparison(NamedTuple):
-    """A label and the judges' answer, which is None if they did not decide. No `criterion` means the verdict."""
+    """A label and the judges' answer, which is None if they did not decide. No `criterion` means the verdict.
+
+    `cell` has the same two as options, so a number between two levels is the nearer one there.
+    """
 
     criterion: str | None
     labelled: str
     judged: str | None
     agreed: bool
+    cell: Cell
 
     def __str__(self) -> str:
         return f"{self.criterion + ': ' if self.criterion else ''}labelled {self.labelled}, judged {self.judged}"
@@ -58,7 +66,19 @@ class CriterionLevels:
         self._levels = {
             criterion.id: criterion_levels(criterion, rubric.scale_for(criterion)) for criterion in rubric.criteria
         }
+        self._level_names = {name: _level_names(levels) for name, levels in self._levels.items()}
+        self._choices = {each.id: [choice.id for choice in each.choices] for each in rubric.criteria if each.choices}
         self._has_outcomes = bool(rubric.outcomes)
+
+    def options(self, criterion: str) -> list[str]:
+        """The names of a criterion's choices, or else of its levels."""
+        return self._choices.get(criterion) or list(self._level_names[criterion].values())
+
+    def option(self, criterion: str, label: Label) -> str:
+        """Which of `options` an answer or a label counts as."""
+        if isinstance(label, str):
+            return label
+        return self._level_names[criterion][nearest_level(self._levels[criterion], label).value]
 
     def nearest(self, criterion: str, label: Label) -> Label:
         """The nearest level's value, or an option unchanged. Two answers agree when this is equal."""
@@ -73,15 +93,23 @@ class CriterionLevels:
         for result in evaluation.criteria:
             if (label := labels.expected.get(name := result.id)) is None:
                 continue
+            wanted = self.option(name, label)
             if (answer := chosen_answer(result)) is None:
-                yield LabelComparison(name, self.word(name, label), None, False)
+                yield LabelComparison(name, self.word(name, label), None, False, (wanted, None))
             else:
-                agreed = self.nearest(name, label) == self.nearest(name, answer)
-                yield LabelComparison(name, self.word(name, label), self.word(name, answer), agreed)
+                given = self.option(name, answer)
+                words = self.word(name, label), self.word(name, answer)
+                yield LabelComparison(name, *words, wanted == given, (wanted, given))
         if labels.passed is not None:
             verdict = judged_verdict(evaluation)
-            judged = None if verdict is None else verdict_word(verdict)
-            yield LabelComparison(None, verdict_word(labels.passed), judged, verdict == labels.passed)
+            cell = verdict_word(labels.passed), None if verdict is None else verdict_word(verdict)
+            yield LabelComparison(None, *cell, verdict == labels.passed, cell)
         if self._has_outcomes and (label := labels.expected.get(OUTCOME)) is not None:
-            judged = judged_outcome(evaluation)
-            yield LabelComparison(OUTCOME, str(label), judged, judged == label)
+            cell = str(label), judged_outcome(evaluation)
+            yield LabelComparison(OUTCOME, *cell, cell[1] == label, cell)
+
+
+def _level_names(levels: Sequence[Level]) -> dict[float, str]:
+    """By value. Levels whose labels do not tell them apart are named by their values."""
+    names = {level.value: level.label or show_number(level.value) for level in levels}
+    return names if len(set(names.values())) == len(names) else {value: repr(value) for value in names}
