@@ -79,7 +79,7 @@ def check_command(
         lines = cases.lines_of(
             [each.case for each in report.disagreements] + [each.case for each in run.first_failures]
         )
-    say_result(report, agreement_output(resolved.version.rubric.name, report, lines), as_json=as_json)
+    say_result(report, agreement_output(resolved.version.rubric, report, lines), as_json=as_json)
     warn_of_optional_errors(run)
     if run.failed:
         note_failures(resolved, run, lines)

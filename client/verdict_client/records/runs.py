@@ -7,6 +7,7 @@ from blake3 import blake3
 
 from verdict_client.records.answers import Answers, Label, Model
 from verdict_client.records.base import Record
+from verdict_client.records.classification import Classifications
 from verdict_client.records.inputs import AddedInput, FileInput, Input, JsonInput, TextInput
 from verdict_shared.wire.hub import LabelSource, Split
 
@@ -114,6 +115,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `labelled`, `agreed` and `undecided` count answers to criteria. `interval` is the 95% interval of the agreement.
     - `passed`, `failed`, `asked_human`, `needs_review` and `outcome_counts` count cases.
     - `repeats` counts cases with the same inputs as an earlier one, whose labels are not counted. Older runs have null.
+    - `classification` has only the commonest confusions. A summary without it is from an earlier release.
     - `optional_errors` counts the cases that did not fail, although an optional criterion did.
     - `complete` means that no fault is left to retry. `new_calls` are the `calls` that this command made.
     - `evidence_hash` covers the cases with their labels as written, so it is the same under any rubric.
@@ -150,6 +152,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     verdicts: Agreement
     outcomes: Agreement = Agreement(labelled=0, agreed=0)
     outcome_counts: dict[str, int] = msgspec.field(default_factory=dict)
+    classification: Classifications | None = None
     needs_review: int = 0
     label_sources: dict[LabelSource, int]
     first_optional_error: str | None

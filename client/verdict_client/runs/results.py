@@ -36,8 +36,8 @@ def finish_run(stored: StoredRun, plan: JudgingPlan, evidence_hash: str, results
 
 
 def upgrade_summary(store: Store, run: Run) -> Run:
-    """Recomputes a summary with no `repeats`: an earlier release made it, and counted differently."""
-    if run.repeats is not None:
+    """Recomputes a summary with no `classification`: an earlier release made it, and counted differently."""
+    if run.classification is not None:
         return run
     rubric = plan_of_run(store, run).version.rubric
     conditions = msgspec.convert(run, RunConditions, from_attributes=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from verdict_client.records import Agreement, LabelSource, Run
 from verdict_client.runs.agreement import AgreementReport, Shares
+from verdict_client.runs.classification_text import classification_output
 from verdict_client.runs.model_comparison import ModelComparison, ModelRow
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import Output, Table, counted, group_errors, repeats_line
@@ -32,6 +33,7 @@ def run_output(rubric: Rubric, run: Run, lines: Mapping[str, int]) -> Output:
     for model in run.models:
         yield escape_line(f"Asked {model.asked}, answered by {model.answered}")
     yield from _run_agreement(run, lines)
+    yield from classification_output(rubric, run.classification, brief=True)
 
 
 def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
@@ -117,8 +119,9 @@ def _sources_line(sources: dict[LabelSource, int]) -> str:
     return f"Labelled cases by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}"
 
 
-def agreement_output(name: str, report: AgreementReport, lines: Mapping[str, int]) -> Output:
-    yield f"{escape_line(name)} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}\n"
+def agreement_output(rubric: Rubric, report: AgreementReport, lines: Mapping[str, int]) -> Output:
+    name = escape_line(rubric.name)
+    yield f"{name} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}\n"
     rows = [
         *_agreement_rows("all", report),
         *(row for split, shares in report.splits.items() for row in _agreement_rows(split, shares)),
@@ -141,6 +144,7 @@ def agreement_output(name: str, report: AgreementReport, lines: Mapping[str, int
                 for d in report.disagreements
             ),
         )
+    yield from classification_output(rubric, report.classification)
 
 
 def _agreement_rows(split: str, shares: Shares) -> Iterator[list[str | None]]:

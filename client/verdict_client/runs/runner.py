@@ -74,8 +74,8 @@ class Runner:
     def _complete(
         self, stored: StoredRun, resolved: ResolvedRubric, plan: JudgingPlan, cases: CheckedCases, *, refetch: bool
     ) -> Run:
-        # A summary with no `repeats` is from an earlier release, which read, matched and scored differently.
-        if (complete := stored.summary_if_complete()) and complete.repeats is not None:
+        # A summary with no `classification` is from an earlier release, which read, matched and scored differently.
+        if (complete := stored.summary_if_complete()) and complete.classification is not None:
             return msgspec.structs.replace(make_labels_current(self.store, stored.id, cases.evidence_hash), reused=True)
         seeds = [(each, AnswerReuse(plan_of_run(self.store, each.conditions), plan)) for each in stored.seeds()]
         self.on_progress("Judging", 0, cases.count)

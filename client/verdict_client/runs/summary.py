@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from verdict_client.records import Agreement, CaseNote, Evaluation, JudgedCase, LabelSource, Model, Run, RunConditions
+from verdict_client.runs.classification import classify_labels
 from verdict_client.runs.label_counts import LabelCounter
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, first_error
 from verdict_shared.rubric.formulas import round_half_up
@@ -59,6 +60,7 @@ def summarize(
         verdicts=totals.agreement(None),
         outcomes=totals.agreement(OUTCOME) if rubric.outcomes else Agreement(labelled=0, agreed=0),
         outcome_counts={outcome.key: totals.outcomes[outcome.key] for outcome in rubric.outcomes},
+        classification=classify_labels(rubric, totals.labels, MAX_NOTES),
         needs_review=totals.needs_review,
         label_sources=dict(totals.sources),
         first_failures=tuple(totals.failures),

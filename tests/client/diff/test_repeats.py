@@ -88,7 +88,7 @@ def test_a_run_that_was_stored_with_its_repeats_counted_is_counted_again(verdict
     run = verdict.json(RUN)
     with closing(sqlite3.connect(Path(".verdict/store.db"))) as store, store:
         summary = json.loads(store.execute("SELECT summary FROM runs").fetchone()[0]) | {"labelled": 6, "agreed": 6}
-        del summary["repeats"], summary["interval"]
+        del summary["repeats"], summary["interval"], summary["classification"]
         store.execute("UPDATE runs SET summary = ?", [json.dumps(summary).encode()])
     for command in (RUN, f"rescore {run['runId']} -d cases.jsonl"):
         again = verdict.json(command)

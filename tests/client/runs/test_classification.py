@@ -67,7 +67,7 @@ def test_copies_of_an_input_count_once_by_their_worst_answer(answers):
 
 def write_router(jev, options, pairs):
     """The stand-in gives the option that a case's text starts with."""
-    jev.answer = lambda state, question: {"probabilities": {each: float(each == state.split()[0]) for each in options}}
+    jev.answer = lambda state, key, question: [float(each == state.split()[0]) for each in options]
     write_rubric(criterion("intent", decision(), choices=[{"id": each} for each in options]))
     write_cases(*((f"{given} {n}", {"expected": {"intent": label}}) for n, (label, given) in enumerate(pairs)))
 

@@ -26,7 +26,7 @@ def backdate(**summary):
                 answer |= {"value": 0.0} if "value" in answer else {}
             store.execute("UPDATE run_cases SET judged = ? WHERE rowid = ?", [json.dumps(case).encode(), rowid])
         stored = json.loads(store.execute("SELECT summary FROM runs").fetchone()[0]) | summary
-        del stored["repeats"]
+        del stored["repeats"], stored["classification"]
         store.execute("UPDATE runs SET summary = ?", [json.dumps(stored).encode()])
 
 
