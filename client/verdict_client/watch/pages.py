@@ -1,4 +1,4 @@
-"""The routes of every page but the inbox's.
+"""The routes of every page but a run's, a comparison's and the inbox's.
 
 A page carries the store's change counter, and its script polls `/ticks` to learn when to reload. Polling, unlike a
 stream, leaves a browser's six connections free for any number of tabs.
@@ -18,10 +18,9 @@ from verdict_client.store.rows import END
 from verdict_client.watch import queries
 from verdict_client.watch.rendering import render
 from verdict_client.watch.views.calibration import load_calibration_view
-from verdict_client.watch.views.comparison import ComparisonCache
 from verdict_client.watch.views.evaluation import load_evaluation_view
 from verdict_client.watch.views.recent import recent_batches, recent_evaluations, recent_runs
-from verdict_client.watch.views.results import load_leaderboard, load_overview, load_run_view, select_runs
+from verdict_client.watch.views.results import load_leaderboard, load_overview
 from verdict_shared.web.rendering import HEADERS
 
 PER_PAGE = 50
@@ -84,29 +83,6 @@ def batch(context: CurrentPage, store: CurrentStore, batch_id: FromPath[str]) ->
     return context.render("batch.html", board=load_leaderboard(store, batch_id))
 
 
-@get("/runs/{run_id:str}", sync_to_thread=True)
-def run(context: CurrentPage, store: CurrentStore, run_id: FromPath[str]) -> Response[str]:
-    return context.render("run.html", view=load_run_view(store, run_id))
-
-
-@get("/compare", sync_to_thread=True)
-def compare(
-    context: CurrentPage,
-    store: CurrentStore,
-    comparisons: NamedDependency[SkipValidation[ComparisonCache]],
-    base: FromQuery[str | None] = None,
-    head: FromQuery[str | None] = None,
-    show: FromQuery[str | None] = None,
-    page: FromQuery[int] = 1,
-) -> Response[str]:
-    selection = select_runs(store, base, head)
-    if not (selection.base and selection.head):
-        return context.render("compare.html", selection=selection, comparison=None)
-    comparison = comparisons.get(selection.base, selection.head)
-    cases = comparison.page(show, page)
-    return context.render("compare.html", selection=selection, comparison=comparison, show=show, page=cases)
-
-
 @get("/calibration", sync_to_thread=True)
 def calibration(
     context: CurrentPage,
@@ -132,4 +108,4 @@ def flow(context: CurrentPage, store: CurrentStore, shape_id: FromPath[str], bef
     return context.render("flow.html", opened=opened, is_first=before == END, drawing=diagram)
 
 
-ROUTES = [ticks, home, evaluations, batches, runs, evaluation, batch, run, compare, calibration, flows, flow]
+ROUTES = [ticks, home, evaluations, batches, runs, evaluation, batch, calibration, flows, flow]

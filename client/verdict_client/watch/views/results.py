@@ -1,12 +1,9 @@
-"""A run, the choice of two runs to compare, a batch's leaderboard, and the home page."""
+"""A batch's leaderboard, and the home page."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from verdict_client.judging.batches import RankedSubject, load_ranking
 from verdict_client.records import Batch, Run, StoredEvaluation
-from verdict_client.runs.results import upgrade_summary
-from verdict_client.runs.storage import load_summary
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_client.watch import queries
@@ -14,55 +11,13 @@ from verdict_client.watch.views.evaluation import EvaluationView, load_evaluatio
 from verdict_client.watch.views.recent import (
     RecentPage,
     ResultRecord,
-    TitledRecord,
     recent_batches,
     recent_evaluations,
     recent_runs,
     result_time,
-    title_lookup,
 )
+from verdict_client.watch.views.run import RunView, load_run_view
 from verdict_shared.rubric.schema import Rubric
-
-MAX_OFFERED = 200
-
-
-class RunView(NamedTuple):
-    """`previous` is the last run before this one by a rubric of the same title."""
-
-    run: Run
-    rubric: Rubric
-    previous: Run | None
-
-
-def load_run_view(store: Store, run_id: str) -> RunView:
-    run = upgrade_summary(store, load_summary(store, run_id))
-    return RunView(run, versions.require(store, run.version_id).rubric, queries.run_before(store, run.run_id))
-
-
-class RunSelection(NamedTuple):
-    """The runs to choose from, and the ids of the two that are selected."""
-
-    offered: list[TitledRecord[Run]]
-    base: str | None
-    head: str | None
-
-
-def select_runs(store: Store, base_id: str | None, head_id: str | None) -> RunSelection:
-    """By default, the last diff's runs. Failing that, the head is the newest run, and the base the one before it."""
-    if not (base_id or head_id):
-        base_id, head_id = queries.last_diff(store) or (None, None)
-    base, head = (load_summary(store, each) if each else None for each in (base_id, head_id))
-    recent = recent_runs(store, MAX_OFFERED).items
-    head = head or _first_other_than(base, recent)
-    base = base or (head and queries.run_before(store, head.run_id)) or _first_other_than(head, recent)
-    find_title = title_lookup(store)
-    offered = {each.record.run_id: each for each in recent}
-    offered |= {run.run_id: TitledRecord(find_title(run.version_id), run) for run in (head, base) if run}
-    return RunSelection(list(offered.values()), base.run_id if base else None, head.run_id if head else None)
-
-
-def _first_other_than(excluded: Run | None, runs: Iterable[TitledRecord[Run]]) -> Run | None:
-    return next((each.record for each in runs if not excluded or each.record.run_id != excluded.run_id), None)
 
 
 class LeaderboardEntry(NamedTuple):
