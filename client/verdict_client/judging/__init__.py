@@ -12,6 +12,7 @@ __all__ = [
     "decision_text",
     "evaluate",
     "evaluation_text",
+    "given_ratings",
     "line_fields",
     "lines",
     "rank",

@@ -45,6 +45,8 @@ def unmet_requirements(rubric: Rubric, evaluation: Evaluation) -> str:
 def describe_wait(wait: Wait) -> str:
     if wait.reason == "review":
         return "a person to confirm or correct it"
+    if wait.reason == "audit":
+        return "1 rating from anyone, for an audit"
     who = [rater for rater in wait.raters if wait.is_open_to(rater)]
     why = ", as the model was unsure" * (wait.reason == "low_confidence")
     raters = "any of " * (len(who) > wait.needed) + ", ".join(who)

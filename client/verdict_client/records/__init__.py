@@ -3,8 +3,10 @@
 from verdict_client.records.answers import Answer, Answers, Highlight, Label, Model, Vote
 from verdict_client.records.base import Fault, Record, new_id
 from verdict_client.records.evaluations import (
+    AUDIT_SLOT,
     REVIEW_SLOT,
     Aggregate,
+    Audit,
     Batch,
     CheckResult,
     CriterionResult,
@@ -12,11 +14,14 @@ from verdict_client.records.evaluations import (
     GateResult,
     Rating,
     Review,
+    Sampling,
     StoredEvaluation,
     StoredInput,
     Usage,
     Wait,
     every_rating,
+    inbox_waits,
+    is_blind,
     outstanding_waits,
     ruled_outcome,
     valid_votes,
@@ -35,11 +40,13 @@ from verdict_client.records.runs import Agreement, Case, CaseNote, JudgedCase, L
 from verdict_shared.wire.hub import LabelSource, Split
 
 __all__ = [
+    "AUDIT_SLOT",
     "REVIEW_SLOT",
     "Aggregate",
     "Agreement",
     "Answer",
     "Answers",
+    "Audit",
     "Batch",
     "Case",
     "CaseNote",
@@ -64,6 +71,7 @@ __all__ = [
     "Review",
     "Run",
     "RunConditions",
+    "Sampling",
     "SentQuestion",
     "Split",
     "StoredEvaluation",
@@ -75,6 +83,8 @@ __all__ = [
     "Wait",
     "YouTubeInput",
     "every_rating",
+    "inbox_waits",
+    "is_blind",
     "new_id",
     "outstanding_waits",
     "ruled_outcome",

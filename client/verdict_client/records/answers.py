@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 
 from verdict_client.records.base import Fault, Record
+from verdict_shared.wire.hub import LabelSource
 
 # An option, or a value on a criterion's scale.
 Label = str | float
@@ -46,12 +47,16 @@ class Answer(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Vote(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """One person's answer. For a review, `ruled` is the rules' outcome that the reviewer was shown."""
+    """One rater's answer. For a review, `ruled` is the rules' outcome that the reviewer was shown.
+
+    `source` is `human` unless the rater said otherwise, as a model or an agent should.
+    """
 
     rater: str
     label: Label
     comment: str | None = None
     ruled: str | None = None
+    source: LabelSource = "human"
     at: datetime
 
     def is_by(self, rater: str) -> bool:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+import msgspec
 
 from verdict_client.records.answers import Answers, Highlight, Model, Vote
 from verdict_client.records.base import PublicRecord, Record
@@ -10,6 +12,12 @@ from verdict_shared.rubric.outcomes import OUTCOME
 
 # The slot of a reviewer's vote. It cannot clash with a judge's slot, which always has a slash.
 REVIEW_SLOT = "review"
+# What an audit's wait has for a slot. Its ratings are labels, and fill none.
+AUDIT_SLOT = "audit"
+
+# How an evaluation came to be rated: drawn at random, under a rubric that always asks people, because of what a model
+# answered, or because a rater picked it. Only the first two are fair samples.
+Sampling = Literal["audited", "always", "escalated", "chosen"]
 
 
 class Rating(Record, frozen=True, kw_only=True):
@@ -50,7 +58,7 @@ class Wait(Record, frozen=True, kw_only=True):
 
     criterion: str
     seat: str
-    reason: Literal["human_judge", "low_confidence", "review"]
+    reason: Literal["human_judge", "low_confidence", "review", "audit"]
     needed: int
     raters: tuple[str, ...]
     rated_by: tuple[str, ...]
@@ -177,7 +185,8 @@ def ruled_outcome(evaluation: Evaluation) -> str | None:
 class StoredInput(Record, frozen=True, kw_only=True):
     """An input as the judges saw it. `names` are its label and tags, and an image has a `media_type`.
 
-    Once the evaluation has left the inbox, the `image` is dropped and a long text is `cut`.
+    Once the evaluation has left the inbox, the `image` is dropped and a long text is `cut`, unless it keeps its inputs.
+    `type` and `label` are null in what an earlier release stored.
     """
 
     source: str
@@ -186,13 +195,25 @@ class StoredInput(Record, frozen=True, kw_only=True):
     cut: bool = False
     media_type: str | None = None
     image: bytes | None = None
+    type: Literal["text", "json", "image"] | None = None
+    label: str | None = None
+
+
+class Audit(Record, frozen=True, kw_only=True):
+    """Marks an evaluation that was drawn at random, with the chance `share`, for people to answer these `questions`."""
+
+    share: float
+    questions: tuple[str, ...]
 
 
 class StoredEvaluation(Record, frozen=True, kw_only=True):
     """`subject` says what was judged: a case of the run `run_id`, a member of `batch_id`, or a few words on its inputs.
 
-    Unless it `keeps_text`, none of its inputs are stored once it is out of the inbox. One that is `dismissed` was
-    taken out unrated.
+    Once it is out of the inbox, its inputs stay whole if it `keeps_inputs` or was audited, as text if it `keeps_text`,
+    and otherwise not at all. `had_lead_in` means that models also saw earlier text, which is not stored.
+
+    One that is `dismissed` was taken out unrated, and one that is `outside_inbox` was never put there, although it
+    waits. `labels` are the ratings that it did not wait for, by question. They are no part of its result.
     """
 
     evaluation: Evaluation
@@ -202,7 +223,35 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
     run_id: str | None = None
     batch_id: str | None = None
     keeps_text: bool = False
+    keeps_inputs: bool = False
+    had_lead_in: bool = False
     dismissed: bool = False
+    outside_inbox: bool = False
+    audit: Audit | None = None
+    metadata: dict[str, Any] = msgspec.field(default_factory=dict)
+    labels: dict[str, tuple[Vote, ...]] = msgspec.field(default_factory=dict)
+
+    @property
+    def is_rated(self) -> bool:
+        return bool(self.labels or self.answers.votes)
+
+
+def inbox_waits(stored: StoredEvaluation) -> tuple[Wait, ...]:
+    """What keeps a stored evaluation in the inbox: the ratings that its result needs, and those that an audit asks."""
+    if stored.dismissed or stored.outside_inbox:
+        return ()
+    waits = outstanding_waits(stored.evaluation)
+    if not stored.audit:
+        return waits
+    covered = {*stored.labels, *(wait.criterion for wait in waits), *([OUTCOME] if stored.evaluation.review else [])}
+    audit = msgspec.structs.replace(_FOR_REVIEW, seat=AUDIT_SLOT, reason="audit")
+    asked = (msgspec.structs.replace(audit, criterion=name) for name in stored.audit.questions if name not in covered)
+    return (*waits, *asked)
+
+
+def is_blind(stored: StoredEvaluation) -> bool:
+    """Whether raters must be shown nothing that the judges answered, because an audit is still open."""
+    return bool(stored.audit and inbox_waits(stored))
 
 
 class Batch(Record, frozen=True, kw_only=True):

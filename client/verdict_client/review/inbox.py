@@ -12,7 +12,8 @@ from verdict_client.engine.plan import JudgingPlan, judging_plan
 from verdict_client.engine.questions import Question
 from verdict_client.files import replace_file
 from verdict_client.judging.evaluation_text import explain_outcome
-from verdict_client.records import Record, StoredEvaluation, StoredInput, Wait, outstanding_waits
+from verdict_client.judging.given_ratings import questions_by_name
+from verdict_client.records import AUDIT_SLOT, Record, StoredEvaluation, StoredInput, Wait, inbox_waits, is_blind
 from verdict_client.runs.storage import load_summary
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
@@ -27,13 +28,14 @@ class InboxItem(Record, frozen=True, kw_only=True):
     created_at: datetime
     subject: str
     run_id: str | None
+    metadata: dict[str, Any]
     waiting: tuple[Wait, ...]
 
 
 class AskedOfPeople(Wait, frozen=True, kw_only=True):
     """`answers` maps each possible answer to its description. `inputs` are those to look at, numbered from 1.
 
-    A review also has the outcome that the rules gave (`ruled`), and `why`.
+    A review also has the outcome that the rules gave (`ruled`), and `why`, unless the evaluation is audited.
     """
 
     question: str
@@ -59,9 +61,7 @@ def numbered_inbox(store: Store, rater: str | None = None, after: int = 0) -> It
     """Like `list_inbox`, each item with the number to pass as `after` for the next page."""
     rubric_name = functools.cache(lambda version_id: versions.require(store, version_id).rubric.name)
     for number, stored in evaluations.inbox(store, after):
-        waiting = tuple(
-            wait for wait in outstanding_waits(stored.evaluation) if rater is None or wait.is_open_to(rater)
-        )
+        waiting = tuple(wait for wait in inbox_waits(stored) if rater is None or wait.is_open_to(rater))
         if waiting:
             yield (
                 number,
@@ -75,7 +75,7 @@ def open_item(store: Store, evaluation_id: str) -> OpenedItem:
         raise NotFound(f"{stored.evaluation.id} is not in the inbox.", code="not_in_inbox")
     inputs = evaluations.load_inputs(store, stored.evaluation.id)
     plan = judging_plan(versions.require(store, stored.evaluation.version_id))
-    waiting = tuple(_pending_question(plan, wait, stored, inputs) for wait in outstanding_waits(stored.evaluation))
+    waiting = tuple(_pending_question(plan, wait, stored, inputs) for wait in inbox_waits(stored))
     return OpenedItem(**_item_fields(stored), rubric=plan.version.rubric.name, waiting=waiting, inputs=tuple(inputs))
 
 
@@ -103,14 +103,19 @@ def _item_fields(stored: StoredEvaluation) -> dict[str, Any]:
         "created_at": stored.created_at,
         "subject": stored.subject,
         "run_id": stored.run_id,
+        "metadata": stored.metadata,
     }
 
 
 def _pending_question(
     plan: JudgingPlan, wait: Wait, stored: StoredEvaluation, inputs: list[StoredInput]
 ) -> AskedOfPeople:
-    question, slot = next(each for each in plan.every_slot_and_review() if each[1].key == wait.seat)
-    is_review = question is plan.review
+    if wait.seat == AUDIT_SLOT:
+        question = questions_by_name(plan)[wait.criterion]
+        slot = question.slots[0]
+    else:
+        question, slot = next(each for each in plan.every_slot_and_review() if each[1].key == wait.seat)
+    is_review = question is plan.review and not is_blind(stored)
     names = question.criterion.inputs
     return AskedOfPeople(
         **msgspec.structs.asdict(wait),

@@ -1,11 +1,12 @@
 """Builds the form on which one person rates one question. Only a review shows what was answered before."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.questions import Question
 from verdict_client.judging.evaluation_text import explain_outcome
+from verdict_client.judging.given_ratings import given_ratings
 from verdict_client.records import (
     REVIEW_SLOT,
     Label,
@@ -14,15 +15,16 @@ from verdict_client.records import (
     Vote,
     Wait,
     every_rating,
-    outstanding_waits,
+    inbox_waits,
+    is_blind,
     ruled_outcome,
     valid_votes,
 )
+from verdict_client.review.rating import find_question, slot_for
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
 from verdict_shared.documents.sections import show_number
 from verdict_shared.errors import InvalidInput, NotFound
-from verdict_shared.rubric.judges import HumanJudge
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.scales import NumericScale
 
@@ -62,12 +64,16 @@ class RuledOutcome(NamedTuple):
 class RatingForm:
     """`wait` is set if the rater still owes this rating. Otherwise `own_vote` is the one to correct, if any.
 
+    If it is `label_only`, the rating changes no result, and that is what to pass to `rate`.
     `inputs` are those that the question is about, numbered from 1. A `free_scale` accepts any number in its range.
     """
 
     evaluation_id: str
     rubric: str
     subject: str
+    run_id: str | None
+    metadata: dict[str, Any]
+    criterion: str
     question: Question
     instructions: str | None
     choices: list[AnswerChoice]
@@ -76,6 +82,7 @@ class RatingForm:
     wait: Wait | None
     own_vote: Vote | None
     ruled: RuledOutcome | None
+    label_only: bool
 
     def label_at(self, index: int) -> str:
         """Forms send a choice's index, since its name may hold characters that a browser would alter."""
@@ -85,7 +92,7 @@ class RatingForm:
 
     @property
     def ref(self) -> QuestionRef:
-        return QuestionRef(self.evaluation_id, self.question.criterion.id)
+        return QuestionRef(self.evaluation_id, self.criterion)
 
     @property
     def is_open(self) -> bool:
@@ -93,35 +100,46 @@ class RatingForm:
 
     @property
     def own_answer(self) -> str | None:
-        if not self.own_vote:
-            return None
-        label = self.own_vote.label
-        named = (choice.name for choice in self.choices if choice.value == label)
-        return next(named, label if isinstance(label, str) else show_number(label))
+        return answer_name(self.question, self.own_vote.label) if self.own_vote else None
 
 
-def rating_form_for(store: Store, evaluation_id: str, criterion: str, rater: str) -> RatingForm:
-    """`criterion` is a criterion's or a check's id, or `outcome`."""
-    stored = evaluations.load(store, evaluation_id)
+def answer_name(question: Question, label: Label) -> str:
+    named = (choice.name for choice in _answer_choices(question) if choice.value == label)
+    return next(named, label if isinstance(label, str) else show_number(label))
+
+
+def rating_form_for(
+    store: Store, evaluation_id: str, criterion: str, rater: str, if_absent: StoredEvaluation | None = None
+) -> RatingForm:
+    """`criterion` is a criterion's or a check's id, or `outcome`. `if_absent` is as for `rate`."""
+    try:
+        stored, stored_inputs = evaluations.load(store, evaluation_id), evaluations.load_inputs(store, evaluation_id)
+    except NotFound:
+        if not if_absent:
+            raise
+        stored, stored_inputs = if_absent, []
     plan = judging_plan(versions.require(store, stored.evaluation.version_id))
-    waits = open_waits(stored, rater) if evaluations.is_in_inbox(store, stored.evaluation.id) else []
-    wait = next((each for each in waits if each.criterion == criterion), None)
-    slot_key, own_vote = (wait.seat, None) if wait else _votes_by(stored, rater).get(criterion, (None, None))
-    human_slots = (
-        (question, slot)
-        for question, slot in plan.every_slot_and_review()
-        if question.criterion.id == criterion and isinstance(slot.judge, HumanJudge) and slot_key in (None, slot.key)
-    )
-    if not (found := next(human_slots, None)):
-        raise NotFound(f"This rubric asks people nothing called {criterion[:100]!r}.", code="not_waiting")
-    question, slot = found
-    ruled = ruled_outcome(stored.evaluation) if question is plan.review else None
+    try:
+        name, question = find_question(plan, stored, criterion, rater)
+    except InvalidInput as error:
+        raise NotFound(error.message, code="question_not_found") from None
+    slot_key = slot_for(question, stored, rater)
+    counts = isinstance(slot_key, str)
+    slot = next((each for each in question.every_slot() if each.key == slot_key), question.slots[0])
+    wait = next((each for each in open_waits(stored, rater) if each.criterion == criterion), None)
+    own = (each.vote for each in given_ratings(plan, stored) if each.question == name and each.vote.is_by(rater))
+    own_vote = None if wait else next(own, None)
+    shows_ruling = question is plan.review and counts and not is_blind(stored)
+    ruled = ruled_outcome(stored.evaluation) if shows_ruling else None
     input_names = set(question.criterion.inputs)
-    inputs = enumerate(evaluations.load_inputs(store, stored.evaluation.id), start=1)
+    inputs = enumerate(stored_inputs, start=1)
     return RatingForm(
         evaluation_id=stored.evaluation.id,
         rubric=plan.version.rubric.name,
         subject=stored.subject,
+        run_id=stored.run_id,
+        metadata=stored.metadata,
+        criterion=name,
         question=question,
         instructions=slot.instructions,
         choices=_answer_choices(question),
@@ -130,11 +148,12 @@ def rating_form_for(store: Store, evaluation_id: str, criterion: str, rater: str
         wait=wait,
         own_vote=own_vote,
         ruled=RuledOutcome(ruled, explain_outcome(plan.version.rubric, stored.evaluation)) if ruled else None,
+        label_only=not counts,
     )
 
 
 def load_image(store: Store, evaluation_id: str, number: int) -> tuple[bytes, str]:
-    """The bytes and media type of the input with this number, from 1. Images are stored only while it waits."""
+    """The bytes and media type of the input with this number, from 1. Most are stored only while it waits."""
     given = dict(enumerate(evaluations.load_inputs(store, evaluation_id), start=1)).get(number)
     if not (given and given.image and given.media_type):
         raise NotFound("The store holds no such image.", code="image_not_found")
@@ -145,7 +164,7 @@ def open_waits(stored: StoredEvaluation, rater: str) -> list[Wait]:
     """One wait for each question that the rater can add a rating to. As in `rate`, a second slot must name them."""
     rated = _votes_by(stored, rater)
     found: dict[str, Wait] = {}
-    for wait in outstanding_waits(stored.evaluation):
+    for wait in inbox_waits(stored):
         if wait.is_open_to(rater) and (wait.raters or wait.criterion not in rated):
             earlier = found.get(wait.criterion)
             found[wait.criterion] = earlier if earlier and (earlier.raters or not wait.raters) else wait

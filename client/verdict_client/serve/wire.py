@@ -17,6 +17,7 @@ from verdict_client.review.inbox import InboxItem
 from verdict_client.review.rating import MAX_COMMENT_CHARS, MAX_RATER_CHARS
 from verdict_client.serve.queue.job_status import ServedEvaluation
 from verdict_shared.wire.base import Reply, Request
+from verdict_shared.wire.hub import LabelSource
 
 Rubric = Annotated[
     str | dict[str, Any],
@@ -58,7 +59,8 @@ class BatchRequest(JudgingRequest, frozen=True, kw_only=True):
 class RatingRequest(Request, frozen=True, kw_only=True):
     """`criterion` is a criterion's or a check's id, or `outcome`. Rating it again corrects the rater's rating.
 
-    A review that says what was `ruled` is refused if the rules no longer give that outcome.
+    A review that says what was `ruled` is refused if the rules no longer give that outcome. A rating that the
+    evaluation does not wait for, or that is `labelOnly`, changes no result. A model gives its `labelSource`.
     """
 
     criterion: str
@@ -66,6 +68,8 @@ class RatingRequest(Request, frozen=True, kw_only=True):
     rater: Annotated[str, Meta(min_length=1, max_length=MAX_RATER_CHARS)]
     comment: Annotated[str, Meta(max_length=MAX_COMMENT_CHARS)] | None = None
     ruled: str | None = None
+    label_source: LabelSource = "human"
+    label_only: bool = False
 
     @property
     def label_as_text(self) -> str:

@@ -1,14 +1,14 @@
-"""Evaluations and batches. An evaluation keeps its whole inputs only while it is in the inbox, for raters to read."""
+"""Evaluations and batches. An evaluation has its whole inputs while it is in the inbox, and later only if asked to."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 import msgspec
 from blake3 import blake3
 
-from verdict_client.records import Batch, Evaluation, StoredEvaluation, StoredInput, outstanding_waits, ruled_outcome
+from verdict_client.records import Batch, Evaluation, StoredEvaluation, StoredInput, inbox_waits, ruled_outcome
 from verdict_client.store import webhooks
 from verdict_client.store.database import Connection, Store
-from verdict_client.store.rows import NumberedRecord, decode, row_by_prefix, version_filter
+from verdict_client.store.rows import END, NumberedRecord, decode, row_by_prefix, version_filter
 
 # The text that an evaluation keeps, over all its inputs, once it has left the inbox.
 MAX_STORED_CHARS = 200_000
@@ -19,7 +19,7 @@ _PAGE = 200
 def save(connection: Connection, stored: StoredEvaluation, inputs: Sequence[StoredInput]) -> bool:
     """Save a new evaluation and return True. An existing one is left alone. Its version must be saved first."""
     evaluation = stored.evaluation
-    in_inbox = bool(outstanding_waits(evaluation))
+    in_inbox = bool(inbox_waits(stored))
     row = {
         "id": evaluation.id,
         "version": evaluation.version_id,
@@ -38,12 +38,15 @@ def save(connection: Connection, stored: StoredEvaluation, inputs: Sequence[Stor
     ).rowcount
     if is_new and (evaluation.needs_review or evaluation.review):
         _index_review(connection, stored)
+    if is_new and stored.is_rated:
+        _index_rating(connection, evaluation.id)
     return bool(is_new)
 
 
 def replace(connection: Connection, stored: StoredEvaluation, inputs: Sequence[StoredInput]) -> None:
-    """Replace the stored evaluation, unless it has newer ratings."""
+    """Replace the stored evaluation, unless it has newer votes. Its labels are about its inputs, so they stay."""
     if (current := find(connection, stored.evaluation.id)) and current.answers.votes == stored.answers.votes:
+        stored = msgspec.structs.replace(stored, labels=current.labels)
         connection.execute("DELETE FROM evaluations WHERE id = ?", [stored.evaluation.id])
         _index_review(connection, stored)
     save(connection, stored, inputs)
@@ -68,10 +71,15 @@ def find(connection: Connection, evaluation_id: str) -> StoredEvaluation | None:
 
 
 def update(
-    store: Store, evaluation_id: str, change: Callable[[StoredEvaluation], StoredEvaluation]
+    store: Store,
+    evaluation_id: str,
+    change: Callable[[StoredEvaluation], StoredEvaluation],
+    if_absent: StoredEvaluation | None = None,
 ) -> StoredEvaluation:
     """Apply `change` under the store's write lock, so that two people who rate at once are both counted."""
     with store.writing() as connection:
+        if if_absent:
+            save(connection, if_absent, ())
         return _change(connection, evaluation_id, change)
 
 
@@ -103,16 +111,30 @@ def all_of_version(connection: Connection, version_id: str) -> Iterator[StoredEv
 def inbox(store: Store, after: int = 0) -> Iterator[NumberedRecord[StoredEvaluation]]:
     """The evaluations that wait for people, oldest first."""
     query = "SELECT number, kept FROM evaluations WHERE in_inbox = 1 AND number > ? ORDER BY number LIMIT ?"
+    return _pages(store, query, after)
+
+
+def rated(
+    store: Store, before: int = END, version_ids: Collection[str] | None = None
+) -> Iterator[NumberedRecord[StoredEvaluation]]:
+    """The evaluations that have a rating, runs' cases included. The one that was rated last comes first."""
+    query = f"""SELECT rated.number, kept FROM rated JOIN evaluations ON id = evaluation_id
+        WHERE {version_filter(version_ids)} AND rated.number < ? ORDER BY rated.number DESC LIMIT ?"""  # noqa: S608
+    return (each for each in _pages(store, query, before, version_ids or ()) if each.record.is_rated)
+
+
+def _pages(
+    store: Store, query: str, cursor: int, parameters: Collection[str] = ()
+) -> Iterator[NumberedRecord[StoredEvaluation]]:
+    """Holds no connection between pages. The query's last two parameters are the cursor and the page's size."""
     while store.exists():
         with store.connect() as connection:
-            page = [
-                NumberedRecord(row[0], decode(row[1], StoredEvaluation))
-                for row in connection.execute(query, [after, _PAGE])
-            ]
+            rows = connection.execute(query, [*parameters, cursor, _PAGE])
+            page = [NumberedRecord(row[0], decode(row[1], StoredEvaluation)) for row in rows]
         yield from page
         if len(page) < _PAGE:
             return
-        after = page[-1].number
+        cursor = page[-1].number
 
 
 def dismiss(store: Store, evaluation_or_run_id: str) -> int:
@@ -135,7 +157,9 @@ def _change(
         webhooks.record_rating(connection, stored.batch_id or evaluation_id, evaluation_id, changes_result=changed)
     connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [msgspec.json.encode(stored), evaluation_id])
     _index_review(connection, stored)
-    if stored.dismissed or not outstanding_waits(stored.evaluation):
+    if (stored.labels, stored.answers.votes) != (before.labels, before.answers.votes):
+        _index_rating(connection, evaluation_id)
+    if not inbox_waits(stored):
         _take_from_inbox(connection, evaluation_id)
     else:  # a corrected rating can lead to an outcome that needs review
         connection.execute("UPDATE evaluations SET in_inbox = 1 WHERE id = ?", [evaluation_id])
@@ -159,6 +183,9 @@ def _decode_inputs(encoded: bytes) -> list[StoredInput]:
 
 
 def _trimmed_inputs(stored: StoredEvaluation, inputs: Sequence[StoredInput]) -> list[StoredInput]:
+    """What is kept outside the inbox. An audit is there to make a case, unless it is dismissed unrated."""
+    if stored.keeps_inputs or (stored.audit and stored.is_rated):
+        return list(inputs)
     texts, room = [], MAX_STORED_CHARS
     for each in inputs if stored.keeps_text else ():
         cut = each.cut or len(each.text) > room
@@ -167,11 +194,16 @@ def _trimmed_inputs(stored: StoredEvaluation, inputs: Sequence[StoredInput]) -> 
     return texts
 
 
+def _index_rating(connection: Connection, evaluation_id: str) -> None:
+    connection.execute("DELETE FROM rated WHERE evaluation_id = ?", [evaluation_id])
+    connection.execute("INSERT INTO rated (evaluation_id) VALUES (?)", [evaluation_id])
+
+
 def _index_review(connection: Connection, stored: StoredEvaluation) -> None:
     """Keep the `reviews` table in step with an evaluation. One that was dismissed unreviewed has no row."""
     evaluation = stored.evaluation
     connection.execute("DELETE FROM reviews WHERE evaluation_id = ?", [evaluation.id])
-    if evaluation.review or (evaluation.needs_review and not stored.dismissed):
+    if evaluation.review or (evaluation.needs_review and inbox_waits(stored)):
         connection.execute(
             "INSERT INTO reviews (evaluation_id, title, ruled, chosen)"
             " VALUES (?, (SELECT title FROM versions WHERE id = ?), ?, ?)",

@@ -35,6 +35,7 @@ class FolderStore(Store):
         "integer": "INTEGER",
         "blob": "BLOB",
         "text": "TEXT",
+        "searchable": "TEXT",
     }
 
     def __init__(self, folder: Path, pool: ConnectionPool[Any] | None = None) -> None:

@@ -36,6 +36,7 @@ class PostgresStore(Store):
         "integer": "BIGINT",
         "blob": "BYTEA",
         "text": 'TEXT COLLATE "C"',
+        "searchable": "BYTEA",
     }
 
     def __init__(self, url: str, schema: str = SCHEMA) -> None:

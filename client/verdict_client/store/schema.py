@@ -132,4 +132,10 @@ STEPS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (shape_id, way)
         )""",
     ),
+    (
+        # The evaluations that have a rating, in the order of their latest. {searchable} lets LIKE read a blob.
+        "CREATE TABLE rated (number {serial}, evaluation_id {text} NOT NULL UNIQUE)",
+        """INSERT INTO rated (evaluation_id)
+            SELECT id FROM evaluations WHERE CAST(kept AS {searchable}) LIKE '%"votes":%' ORDER BY number""",
+    ),
 )

@@ -74,7 +74,7 @@ def test_people_who_rate_at_once_are_all_counted(waiting):
         (["tone", "wam"], "did you mean 'warm'"),
         (["tone", " "], "The label is empty"),
         (["ton", "warm"], "no criterion 'ton'"),
-        (["a", "3"], "a does not wait for a person"),
+        (["a", "30"], "use a number from 0 to 10"),
     ],
 )
 def test_a_rating_that_cannot_be_used_changes_nothing(verdict, waiting, arguments, message):

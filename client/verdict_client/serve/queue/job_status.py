@@ -10,7 +10,16 @@ from msgspec import UNSET, UnsetType
 
 from verdict_client.gateway.context import NotSavedFlag
 from verdict_client.judging.batches import rank
-from verdict_client.records import Aggregate, Batch, Evaluation, Fault, Record, StoredEvaluation, Usage
+from verdict_client.records import (
+    Aggregate,
+    Batch,
+    Evaluation,
+    Fault,
+    Record,
+    StoredEvaluation,
+    Usage,
+    outstanding_waits,
+)
 from verdict_client.serve.queue import jobs
 from verdict_client.serve.queue.jobs import Stage, StoredJob
 from verdict_client.serve.queue.schedule import MAX_ATTEMPTS
@@ -109,7 +118,9 @@ def to_served(evaluation: Evaluation, job: StoredJob | None = None) -> ServedEva
 
 def _from_stored(stored: StoredEvaluation, job: StoredJob | None) -> ServedEvaluation:
     served = to_served(stored.evaluation, job)
-    return msgspec.structs.replace(served, status="dismissed") if stored.dismissed else served
+    # Dismissing an audit takes nothing from a result that was complete.
+    is_unfinished = stored.dismissed and outstanding_waits(stored.evaluation)
+    return msgspec.structs.replace(served, status="dismissed") if is_unfinished else served
 
 
 def _find(connection: Connection, evaluation_id: str) -> ServedEvaluation:

@@ -100,12 +100,13 @@ async def get_evaluation(request: ApiRequest, evaluation_id: EvaluationId) -> Se
 async def rate_evaluation(
     request: ApiRequest, evaluation_id: EvaluationId, data: JSONBody[RatingRequest]
 ) -> ServedEvaluation:
-    """Give a person's rating. The last one that is needed completes the evaluation."""
+    """Rate any evaluation. The last rating that it waits for completes it, and any other is kept as a label."""
     store = request.tenant.store
 
     def work() -> ServedEvaluation:
         require_judged(store, evaluation_id)
-        rate(store, evaluation_id, data.criterion, data.label_as_text, data.rater, data.comment, data.ruled)
+        given = data.criterion, data.label_as_text, data.rater, data.comment, data.ruled
+        rate(store, evaluation_id, *given, source=data.label_source, label_only=data.label_only)
         return load_evaluation(store, evaluation_id)
 
     rated = await request.threads.quick.run(work)

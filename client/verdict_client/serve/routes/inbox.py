@@ -5,7 +5,6 @@ from typing import Annotated
 from litestar import get
 from litestar.params import QueryParameter
 
-from verdict_client.records import outstanding_waits
 from verdict_client.review.agreement import review_agreements
 from verdict_client.review.inbox import InboxItem, OpenedItem, numbered_inbox, open_item
 from verdict_client.serve.openapi import problems
@@ -38,7 +37,7 @@ async def get_inbox_item(request: ApiRequest, evaluation_id: EvaluationId) -> Op
     store = request.tenant.store
 
     def work() -> OpenedItem:
-        if not outstanding_waits(load_evaluation(store, evaluation_id)):
+        if load_evaluation(store, evaluation_id).status in ("queued", "running"):
             raise NotFound(f"{evaluation_id} is not in the inbox.", code="not_in_inbox")
         return open_item(store, evaluation_id)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from verdict_client.records import StoredEvaluation, Wait, outstanding_waits
+from verdict_client.records import StoredEvaluation, Wait, inbox_waits
 from verdict_client.review.rating_forms import QuestionRef, open_waits
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
@@ -53,7 +53,7 @@ def _iter_waiting(store: Store, rater: str | None, after: int) -> Iterator[Waiti
     find_title = title_lookup(store)
     for number, stored in evaluations.inbox(store, after):
         evaluation = stored.evaluation
-        if waits := open_waits(stored, rater) if rater else list(outstanding_waits(evaluation)):
+        if waits := open_waits(stored, rater) if rater else list(inbox_waits(stored)):
             yield WaitingEvaluation(
                 number, evaluation.id, find_title(evaluation.version_id), stored.subject, stored.created_at, waits
             )

@@ -35,9 +35,9 @@ def test_a_reviewer_confirms_or_corrects_it(verdict, held, label, outcome):
     assert verdict.json("inbox") == []
 
 
-def test_a_review_is_refused_unless_it_is_owed_or_the_reviewers_own(verdict, held):
+def test_a_review_counts_only_if_it_is_owed_or_the_reviewers_own(verdict, held):
     waiting, blocked = held(), verdict.json("eval -r guard.json -i", "reply=text:Risk 0.9")["id"]
-    assert "does not wait" in verdict(f"rate {blocked} outcome send --rater ada", exit_code=2).stderr
+    assert verdict.json(f"rate {blocked} outcome send --rater ada")["outcome"] == "block"
     assert "did you mean 'send'?" in verdict(f"rate {waiting} outcome sent --rater ada", exit_code=2).stderr
     verdict(f"rate {waiting} outcome send --rater ada")
     assert "from ada" in verdict(f"rate {waiting} outcome block --rater bo", exit_code=3).stderr
@@ -121,7 +121,7 @@ def test_a_review_lapses_when_a_corrected_rating_leads_to_another_outcome(verdic
     assert [standing("risky 0"), standing("risky 5")] == [("send", 0), ("hold", 1)]
     assert [standing("outcome send", "bo"), standing("risky 9")] == [("send", 0), ("block", 0)]
     assert verdict.json("inbox --agreement") == []
-    assert "does not wait" in verdict(f"rate {waiting} outcome send --rater bo", exit_code=2).stderr
+    assert standing("outcome send", "bo") == ("block", 0)
 
 
 def test_a_review_of_an_outcome_that_the_rules_no_longer_give_is_refused(verdict):
