@@ -1,20 +1,24 @@
 """`verdict inbox` and `verdict rate`."""
 
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from verdict_client.cli.evaluation_output import show_evaluation
 from verdict_client.cli.options import FILE, json_option, with_store
-from verdict_client.cli.output import note, say_output, say_result
+from verdict_client.cli.output import note, say, say_output, say_result
 from verdict_client.project.context import ProjectContext
+from verdict_client.records import LabelSource, is_blind
 from verdict_client.review import rating
 from verdict_client.review.agreement import review_agreements
 from verdict_client.review.inbox import dismiss, list_inbox, open_item, save_images
-from verdict_client.review.inbox_text import agreement_table, inbox_output, item_output
-from verdict_client.store import versions
+from verdict_client.review.inbox_text import after_rating, agreement_table, inbox_output, item_output
+from verdict_client.review.run_cases import evaluation_of_case
+from verdict_client.store import evaluations, versions
 from verdict_shared.errors import InvalidInput
 from verdict_shared.formatting import counted
+from verdict_shared.terminal import escape_line
 
 
 @click.command("inbox")
@@ -72,6 +76,15 @@ def inbox_command(
 @click.option("--rater", required=True, envvar="VERDICT_RATER", metavar="R", help="Who rates (else VERDICT_RATER).")
 @click.option("--comment", metavar="TEXT", help="Why.")
 @click.option("--ruled", metavar="OUTCOME", help="Refuse a review if the rules no longer give this outcome.")
+@click.option("--case", "case_id", metavar="ID", help="Rate this case of a run. Give the run's id as EVALUATION.")
+@click.option(
+    "--label-source",
+    type=click.Choice(get_args(LabelSource)),
+    default="human",
+    envvar="VERDICT_LABEL_SOURCE",
+    help="A model or an agent gives ai_unreviewed (else VERDICT_LABEL_SOURCE, else human).",
+)
+@click.option("--label-only", is_flag=True, help="Leave the result as it is, even if it waits for this rating.")
 @json_option
 @with_store
 def rate_command(
@@ -82,17 +95,32 @@ def rate_command(
     rater: str,
     comment: str | None,
     ruled: str | None,
+    case_id: str | None,
+    label_source: LabelSource,
+    label_only: bool,
     as_json: bool,
 ) -> None:
-    """Give a person's rating. The last one that is needed completes the evaluation.
+    """Rate a stored evaluation, or a case of a run.
+
+    The last rating that an evaluation waits for completes it. Any other is kept as a label, and changes no result.
 
     LABEL is an option, a label of the scale, or a number on it. Rating again corrects your own rating.
-    To review an outcome, give `outcome` as CRITERION, and the right one as LABEL.
+    To rate the outcome, give `outcome` as CRITERION, and the right one as LABEL.
 
     \b
     Example:
       verdict rate ev_3f9a1c tone warm --rater ada
       verdict rate ev_3f9a1c outcome send --rater ada
+      verdict rate run_8c21d0 tone cold --case ticket-17 --rater ada
     """
-    evaluation = rating.rate(context.store, evaluation_id, criterion, label, rater, comment, ruled)
-    show_evaluation(versions.require(context.store, evaluation.version_id).rubric, evaluation, as_json=as_json)
+    if evaluation_id.startswith("run_") != (case_id is not None):
+        raise InvalidInput("To rate a case of a run, give both the run's id and --case with the case's.")
+    store = context.store
+    case = None if case_id is None else evaluation_of_case(store, evaluation_id, case_id)
+    given = criterion, label, rater, comment, ruled
+    evaluation = rating.rate(store, evaluation_id, *given, source=label_source, label_only=label_only, if_absent=case)
+    stored = evaluations.load(store, evaluation.id)
+    if as_json or not is_blind(stored):
+        show_evaluation(versions.require(store, evaluation.version_id).rubric, evaluation, as_json=as_json)
+    if not as_json and (remark := after_rating(stored, criterion, rater)):
+        say(escape_line(remark))

@@ -31,6 +31,7 @@ from verdict_client.judging.evaluate import (
     total_usage,
 )
 from verdict_client.judging.evaluation_text import explain_outcome
+from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.records import Fault, Inputs, JsonInput, new_id
 from verdict_client.records.inputs import InputLike, is_field_mapping
@@ -130,12 +131,12 @@ def _choose_entry(shape: FlowShape, given: str | None) -> str:
     return given
 
 
-def save_flow_run(store: Store, routed: RoutedItem, *, with_text: bool = True) -> None:
+def save_flow_run(store: Store, routed: RoutedItem, options: StoreOptions = WITH_TEXT) -> None:
     """Stores the run and its evaluations in one transaction."""
     with store.writing() as connection:
         for each in routed.judged:
             insert_version(connection, each.resolved)
-            insert_evaluation(connection, each, with_text=with_text)
+            insert_evaluation(connection, each, options=options)
         storage.save(connection, routed.shape, routed.run)
 
 

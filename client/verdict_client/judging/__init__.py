@@ -19,5 +19,6 @@ __all__ = [
     "raw_questions",
     "records",
     "shadow",
+    "store_options",
     "telemetry",
 ]

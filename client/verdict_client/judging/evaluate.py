@@ -17,6 +17,7 @@ from verdict_client.engine.permissions import OWN_INPUTS, Permissions
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.preflight import blocker_messages
 from verdict_client.engine.scoring.evaluation import score_answers
+from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Answers, Evaluation, Fault, Inputs, StoredEvaluation, StoredInput, Usage, new_id
@@ -95,10 +96,10 @@ def total_usage(judged: Sequence[JudgedSubject]) -> Usage:
     return Usage(calls=sum(each.calls for each in usages), input_tokens=sum(each.input_tokens for each in usages))
 
 
-def save_evaluation(store: Store, judged: JudgedSubject, *, with_text: bool = True) -> None:
+def save_evaluation(store: Store, judged: JudgedSubject, options: StoreOptions = WITH_TEXT) -> None:
     with store.writing() as connection:
         insert_version(connection, judged.resolved)
-        insert_evaluation(connection, judged, with_text=with_text)
+        insert_evaluation(connection, judged, options=options)
 
 
 def insert_version(connection: Connection, resolved: ResolvedRubric) -> None:
@@ -112,22 +113,26 @@ def insert_evaluation(
     subject: str | None = None,
     batch_id: str | None = None,
     *,
-    with_text: bool = True,
+    options: StoreOptions = WITH_TEXT,
 ) -> None:
-    stored = to_stored_evaluation(judged, subject, batch_id, with_text=with_text)
+    stored = to_stored_evaluation(judged, subject, batch_id, options=options)
     evaluations.save(connection, stored, to_stored_inputs(judged.judge_inputs))
 
 
 def to_stored_evaluation(
-    judged: JudgedSubject, subject: str | None = None, batch_id: str | None = None, *, with_text: bool = True
+    judged: JudgedSubject, subject: str | None = None, batch_id: str | None = None, *, options: StoreOptions = WITH_TEXT
 ) -> StoredEvaluation:
     return StoredEvaluation(
         evaluation=judged.evaluation,
         answers=judged.answers,
         created_at=datetime.now(UTC),
-        subject=subject or _subject_name(judged, with_text=with_text),
+        subject=subject or _subject_name(judged, with_text=options.may_quote),
         batch_id=batch_id,
-        keeps_text=with_text,
+        keeps_text=options.with_text,
+        keeps_inputs=options.keep_inputs,
+        had_lead_in=judged.judge_inputs.lead_in is not None,
+        audit=options.draw_audit(judged.resolved.version, judged.evaluation),
+        metadata=options.metadata,
     )
 
 
@@ -147,6 +152,8 @@ def to_stored_inputs(judge_inputs: JudgeInputs) -> list[StoredInput]:
     return [
         StoredInput(
             source=each.source,
+            type=each.type,
+            label=each.label,
             names=each.names,
             text=each.text,
             media_type=each.image.media_type if each.image else None,

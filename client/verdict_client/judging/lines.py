@@ -21,6 +21,7 @@ from verdict_client.judging.evaluate import (
 )
 from verdict_client.judging.line_fields import LineFieldMapping, inputs_for_each_line
 from verdict_client.judging.records import JudgedLine, JudgedLines, Unit
+from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput, TooLarge
@@ -71,13 +72,13 @@ def judge_lines(
     return JudgedText(result, judged)
 
 
-def save_lines(store: Store, text: JudgedText, *, with_text: bool = True) -> JudgedLines:
+def save_lines(store: Store, text: JudgedText, options: StoreOptions = WITH_TEXT) -> JudgedLines:
     """Stores every line's evaluation in one transaction."""
     with store.writing() as connection:
         insert_version(connection, text.judged[0].resolved)
         for line, judged in zip(text.result.lines, text.judged, strict=True):
-            subject = f"Line {line.line}: {excerpt(line.text)}" if with_text else f"Line {line.line}"
-            insert_evaluation(connection, judged, subject, with_text=with_text)
+            subject = f"Line {line.line}: {excerpt(line.text)}" if options.may_quote else f"Line {line.line}"
+            insert_evaluation(connection, judged, subject, options=options)
     return msgspec.structs.replace(text.result, kept=True)
 
 

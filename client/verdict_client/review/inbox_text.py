@@ -1,11 +1,13 @@
 """What `verdict inbox` prints: the list, one item with its questions, and how often reviewers agree."""
 
+import json
 import shlex
 import textwrap
 from pathlib import Path
 
 from verdict_client.files import display_path
 from verdict_client.judging.evaluation_text import describe_wait
+from verdict_client.records import StoredEvaluation, inbox_waits, is_blind
 from verdict_client.review.agreement import ReviewAgreement
 from verdict_client.review.inbox import InboxItem, OpenedItem
 from verdict_shared.formatting import Output, Table
@@ -52,6 +54,8 @@ def agreement_table(agreements: list[ReviewAgreement]) -> Table:
 
 def item_output(item: OpenedItem, saved: dict[int, Path]) -> Output:
     yield escape_line(f"{item.rubric}, {item.subject} ({item.evaluation_id})")
+    for key, value in item.metadata.items():
+        yield escape_line(f"  {key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
     if not item.inputs:
         yield "\nThe store no longer holds what was judged."
     for number, each in enumerate(item.inputs, start=1):
@@ -75,6 +79,16 @@ def item_output(item: OpenedItem, saved: dict[int, Path]) -> Output:
         command = ["verdict", "rate", item.evaluation_id, wait.criterion, "LABEL", "--rater", "YOU"]
         command += ["--ruled", wait.ruled] if wait.ruled else []
         yield f"\n  {escape_line(shlex.join(command))}"
+
+
+def after_rating(stored: StoredEvaluation, question: str, rater: str) -> str | None:
+    """What became of a rating, where the evaluation's own table does not show it."""
+    if is_blind(stored):
+        waiting = ", ".join(dict.fromkeys(wait.criterion for wait in inbox_waits(stored)))
+        return f"Saved. The judges' answers stay hidden while the audit waits for: {waiting}."
+    if any(vote.is_by(rater.strip()) for vote in stored.labels.get(question, ())):
+        return f"Your rating of {question} is saved as a label. The result above has not changed."
+    return None
 
 
 def _quote(text: str) -> str:

@@ -14,7 +14,7 @@ from verdict_client.sdk import pickling
 from verdict_client.sdk.environment import Environment
 from verdict_client.sdk.judging import LineOptions
 from verdict_client.sdk.live import task
-from verdict_client.sdk.options import Folder, LocalFlow, LocalRubric, OnPending
+from verdict_client.sdk.options import Folder, LocalFlow, LocalRubric, Metadata, OnPending
 from verdict_client.sdk.releases import PlanOptions, PromotionOptions, Reference
 from verdict_client.sdk.resolver import HeldRubric, RubricResolver
 from verdict_shared.wire.history import Event
@@ -42,6 +42,9 @@ class AsyncEnvironment:
         key: str | None = None,
         fallback: LocalRubric | None = None,
         store: Folder | None = None,
+        audit: float | None = None,
+        keep_inputs: bool | None = None,
+        metadata: Metadata | None = None,
         on_pending: OnPending | None = None,
     ) -> Evaluation:
         """Judge `inputs` on this machine. They never reach the server, and nothing is stored without a `store`.
@@ -49,7 +52,8 @@ class AsyncEnvironment:
         During a rollout, calls with the same `key`, such as a user's id, get the same version. It is never sent.
         """
         await self._keep_fresh(name)
-        resolved, call = self._resolver.resolve(name, fallback), self._resolver.new_call(store, on_pending)
+        resolved = self._resolver.resolve(name, fallback)
+        call = self._resolver.new_call(store, on_pending, audit, keep_inputs, metadata)
         return call.finish(await call.in_thread(lambda: call.evaluate(resolved, inputs, key)))
 
     async def lines(
@@ -60,12 +64,16 @@ class AsyncEnvironment:
         key: str | None = None,
         fallback: LocalRubric | None = None,
         store: Folder | None = None,
+        audit: float | None = None,
+        keep_inputs: bool | None = None,
+        metadata: Metadata | None = None,
         on_pending: OnPending | None = None,
         **options: Unpack[LineOptions],
     ) -> JudgedLines:
         """Judge each line, or sentence, of a text or a file, all under one version."""
         await self._keep_fresh(name)
-        resolved, call = self._resolver.resolve(name, fallback), self._resolver.new_call(store, on_pending)
+        resolved = self._resolver.resolve(name, fallback)
+        call = self._resolver.new_call(store, on_pending, audit, keep_inputs, metadata)
         return call.finish(await call.in_thread(lambda: call.lines(resolved, text, options, key)))
 
     async def run_flow(
@@ -76,11 +84,14 @@ class AsyncEnvironment:
         entry: str | None = None,
         key: str | None = None,
         store: Folder | None = None,
+        audit: float | None = None,
+        keep_inputs: bool | None = None,
+        metadata: Metadata | None = None,
         on_pending: OnPending | None = None,
     ) -> FlowRun:
         """Take `inputs` through a flow, to a lane. The rubrics that it names come from one snapshot."""
         await self._keep_fresh()
-        call = self._resolver.new_call(store, on_pending)
+        call = self._resolver.new_call(store, on_pending, audit, keep_inputs, metadata)
         return call.finish(
             await call.in_thread(lambda: call.run_flow(self._resolver.load_flow(flow), inputs, entry, key))
         )

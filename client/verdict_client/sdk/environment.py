@@ -17,7 +17,7 @@ from verdict_client.releases.rollback import RollbackResult, apply_rollback, pla
 from verdict_client.sdk import pickling, releases
 from verdict_client.sdk.judging import LineOptions
 from verdict_client.sdk.live import thread
-from verdict_client.sdk.options import CheckedOptions, Folder, LocalFlow, LocalRubric, OnPending
+from verdict_client.sdk.options import CheckedOptions, Folder, LocalFlow, LocalRubric, Metadata, OnPending
 from verdict_client.sdk.releases import PlanOptions, PromotionOptions, Reference
 from verdict_client.sdk.resolver import HeldRubric, RubricResolver, read_pins
 from verdict_client.sdk.snapshot_state import close_states
@@ -48,6 +48,9 @@ class Environment:
         key: str | None = None,
         fallback: LocalRubric | None = None,
         store: Folder | None = None,
+        audit: float | None = None,
+        keep_inputs: bool | None = None,
+        metadata: Metadata | None = None,
         on_pending: OnPending | None = None,
     ) -> Evaluation:
         """Judge `inputs` on this machine. They never reach the server, and nothing is stored without a `store`.
@@ -55,7 +58,8 @@ class Environment:
         During a rollout, calls with the same `key`, such as a user's id, get the same version. It is never sent.
         """
         self._keep_fresh(name)
-        resolved, call = self._resolver.resolve(name, fallback), self._resolver.new_call(store, on_pending)
+        resolved = self._resolver.resolve(name, fallback)
+        call = self._resolver.new_call(store, on_pending, audit, keep_inputs, metadata)
         return call.finish(call.evaluate(resolved, inputs, key))
 
     def lines(
@@ -66,12 +70,16 @@ class Environment:
         key: str | None = None,
         fallback: LocalRubric | None = None,
         store: Folder | None = None,
+        audit: float | None = None,
+        keep_inputs: bool | None = None,
+        metadata: Metadata | None = None,
         on_pending: OnPending | None = None,
         **options: Unpack[LineOptions],
     ) -> JudgedLines:
         """Judge each line, or sentence, of a text or a file, all under one version."""
         self._keep_fresh(name)
-        resolved, call = self._resolver.resolve(name, fallback), self._resolver.new_call(store, on_pending)
+        resolved = self._resolver.resolve(name, fallback)
+        call = self._resolver.new_call(store, on_pending, audit, keep_inputs, metadata)
         return call.finish(call.lines(resolved, text, options, key))
 
     def run_flow(
@@ -82,11 +90,14 @@ class Environment:
         entry: str | None = None,
         key: str | None = None,
         store: Folder | None = None,
+        audit: float | None = None,
+        keep_inputs: bool | None = None,
+        metadata: Metadata | None = None,
         on_pending: OnPending | None = None,
     ) -> FlowRun:
         """Take `inputs` through a flow, to a lane. The rubrics that it names come from one snapshot."""
         self._keep_fresh()
-        call = self._resolver.new_call(store, on_pending)
+        call = self._resolver.new_call(store, on_pending, audit, keep_inputs, metadata)
         return call.finish(call.run_flow(self._resolver.load_flow(flow), inputs, entry, key))
 
     def promote(self, *references: Reference, **options: Unpack[PromotionOptions]) -> Applied:

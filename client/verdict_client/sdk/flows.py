@@ -7,12 +7,13 @@ from verdict_client.flows.file import FlowText
 from verdict_client.flows.loading import load_flow
 from verdict_client.flows.records import FlowRun
 from verdict_client.flows.rubrics import RubricSet, local_rubric
+from verdict_client.judging.store_options import service_options
 from verdict_client.project.context import ProjectContext
 from verdict_client.records import Inputs
 from verdict_client.sdk.callbacks import CallbackQueue
 from verdict_client.sdk.environment import EnvironmentReader
 from verdict_client.sdk.judging import JudgingCall
-from verdict_client.sdk.options import CheckedOptions, Folder, LocalFlow, OnPending
+from verdict_client.sdk.options import CheckedOptions, Folder, LocalFlow, Metadata, OnPending
 
 
 def run_flow(
@@ -22,6 +23,9 @@ def run_flow(
     entry: str | None = None,
     allow: Sequence[str] | None = None,
     store: Folder | None = None,
+    audit: float = 0,
+    keep_inputs: bool = False,
+    metadata: Metadata | None = None,
     on_pending: OnPending | None = None,
 ) -> FlowRun:
     """Take `inputs` through a flow file or a mapping, to a lane.
@@ -36,6 +40,7 @@ def run_flow(
         one_off = CheckedOptions(allow=allow, check_in=False, rollouts=False)
         return EnvironmentReader(context, environment, one_off).rubric_set(names)
 
-    call = JudgingCall(allow, store, on_pending, CallbackQueue("run_flow"))
+    store_options = service_options(has_store=bool(store), audit=audit, keep_inputs=keep_inputs, metadata=metadata)
+    call = JudgingCall(allow, store, store_options, on_pending, CallbackQueue("run_flow"))
     loaded = load_flow(text, functools.partial(local_rubric, context, text.folder), get_rubric_set)
     return call.finish(call.run_flow(loaded, inputs, entry))

@@ -13,12 +13,13 @@ from verdict_client.judging import decision_log
 from verdict_client.judging.rank import rank_items
 from verdict_client.judging.raw_questions import questions_from_mapping
 from verdict_client.judging.records import DecisionResult, JudgedLines, RankedItems
+from verdict_client.judging.store_options import service_options
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric, resolve
 from verdict_client.records import Evaluation, Inputs
 from verdict_client.sdk.callbacks import CallbackQueue, logger
 from verdict_client.sdk.judging import JudgingCall, LineOptions, open_store
-from verdict_client.sdk.options import Folder, LocalRubric, OnPending
+from verdict_client.sdk.options import Folder, LocalRubric, Metadata, OnPending
 from verdict_client.store import evaluations
 from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.rubric.frozen import freeze
@@ -31,11 +32,19 @@ def evaluate(
     *,
     allow: Sequence[str] | None = None,
     store: Folder | None = None,
+    audit: float = 0,
+    keep_inputs: bool = False,
+    metadata: Metadata | None = None,
     on_pending: OnPending | None = None,
 ) -> Evaluation:
-    """Judge `inputs` under a rubric file, a locked name or a mapping. It needs no server."""
+    """Judge `inputs` under a rubric file, a locked name or a mapping. It needs no server.
+
+    With a `store`, a random share (`audit`) goes to the inbox too, `keep_inputs` keeps the inputs so that they can
+    become a case, and `metadata` is stored beside the evaluation. None of them changes the result.
+    """
     resolved = load_rubric(ProjectContext(), rubric)
-    call = JudgingCall(allow, store, on_pending, CallbackQueue("evaluate"))
+    store_options = service_options(has_store=bool(store), audit=audit, keep_inputs=keep_inputs, metadata=metadata)
+    call = JudgingCall(allow, store, store_options, on_pending, CallbackQueue("evaluate"))
     return call.finish(call.evaluate(resolved, inputs))
 
 
@@ -45,12 +54,16 @@ def lines(
     *,
     allow: Sequence[str] | None = None,
     store: Folder | None = None,
+    audit: float = 0,
+    keep_inputs: bool = False,
+    metadata: Metadata | None = None,
     on_pending: OnPending | None = None,
     **options: Unpack[LineOptions],
 ) -> JudgedLines:
     """Judge each line, or sentence, of a text or a file under a rubric file, a locked name or a mapping."""
     resolved = load_rubric(ProjectContext(), rubric)
-    call = JudgingCall(allow, store, on_pending, CallbackQueue("lines"))
+    store_options = service_options(has_store=bool(store), audit=audit, keep_inputs=keep_inputs, metadata=metadata)
+    call = JudgingCall(allow, store, store_options, on_pending, CallbackQueue("lines"))
     return call.finish(call.lines(resolved, text, options))
 
 

@@ -22,6 +22,7 @@ from verdict_client.judging.evaluate import judge, save_evaluation
 from verdict_client.judging.line_fields import LineFieldMapping
 from verdict_client.judging.lines import judge_lines, save_lines
 from verdict_client.judging.records import JudgedLines, Unit
+from verdict_client.judging.store_options import StoreOptions
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Evaluation, Inputs, outstanding_waits
 from verdict_client.sdk.callbacks import CallbackQueue, logger
@@ -62,6 +63,7 @@ class JudgingCall:
 
     allow: Sequence[str] | None
     store: Folder | None
+    store_options: StoreOptions
     on_pending: OnPending | None
     callbacks: CallbackQueue
     rollouts: Participant | None = None
@@ -80,7 +82,7 @@ class JudgingCall:
         self._results.append((judged.resolved.version, judged.evaluation))
         if self.store:
             with self.callbacks.reporting_errors():
-                save_evaluation(open_store(self.store), judged, with_text=False)
+                save_evaluation(open_store(self.store), judged, self.store_options)
         return judged.evaluation
 
     def lines(
@@ -98,7 +100,7 @@ class JudgingCall:
         result = judged.result
         if self.store:
             with self.callbacks.reporting_errors():
-                result = save_lines(open_store(self.store), judged, with_text=False)
+                result = save_lines(open_store(self.store), judged, self.store_options)
         self._results += [(each.resolved.version, each.evaluation) for each in judged.judged]
         return result
 
@@ -111,7 +113,7 @@ class JudgingCall:
         self._results += [(each.resolved.version, each.evaluation) for each in routed.judged]
         if self.store:
             with self.callbacks.reporting_errors():
-                save_flow_run(open_store(self.store), routed, with_text=False)
+                save_flow_run(open_store(self.store), routed, self.store_options)
         return routed.run
 
     async def in_thread(self, work: Callable[[], T]) -> T:

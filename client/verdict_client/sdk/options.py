@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from verdict_client import settings
 from verdict_client.judging.evaluate import permissions_for
+from verdict_client.judging.store_options import service_options
 from verdict_client.records import Evaluation
 from verdict_shared.errors import InvalidInput, VerdictError
 
@@ -16,6 +17,8 @@ LocalRubric = str | os.PathLike[str] | Mapping[str, Any]
 # The path of a flow file, or a flow as a mapping.
 LocalFlow = str | os.PathLike[str] | Mapping[str, Any]
 Folder = str | os.PathLike[str]
+# JSON values that are stored beside an evaluation, such as a trace id. No judge and no server is sent them.
+Metadata = Mapping[str, Any]
 OnPending = Callable[[Evaluation], object]
 # It is given the stable version's result, and then the candidate's.
 OnShadow = Callable[[Evaluation, Evaluation], object]
@@ -42,6 +45,8 @@ class Options(TypedDict, total=False):
     on_error: Callable[[VerdictError], object] | None
     on_change: Callable[[Change], object] | None
     store: Folder | None
+    audit: float
+    keep_inputs: bool
     on_pending: OnPending | None
     service: str | None
     rollouts: bool
@@ -61,6 +66,8 @@ class CheckedOptions:
     on_error: Callable[[VerdictError], object] | None = None
     on_change: Callable[[Change], object] | None = None
     store: Folder | None = None
+    audit: float = 0
+    keep_inputs: bool = False
     on_pending: OnPending | None = None
     service: str | None = field(default_factory=settings.service)
     rollouts: bool = field(default_factory=settings.takes_part_in_rollouts)
@@ -81,6 +88,7 @@ class CheckedOptions:
             raise InvalidInput("`service`, or VERDICT_SERVICE, is a name of 1 to 100 printable characters.")
         if not isinstance(self.rollouts, bool):
             raise InvalidInput("`rollouts` is True or False.")
+        service_options(has_store=bool(self.store), audit=self.audit, keep_inputs=self.keep_inputs)
         require_sync_callbacks(self.on_error, self.on_change, self.on_pending, self.on_shadow)
         permissions_for(None, self.allow)
 

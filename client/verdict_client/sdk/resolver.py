@@ -18,13 +18,14 @@ from verdict_client.flows.file import FlowText
 from verdict_client.flows.loading import Flow, load_flow
 from verdict_client.flows.records import VersionSource
 from verdict_client.flows.rubrics import RubricSet, SelectedRubric, local_rubric
+from verdict_client.judging.store_options import service_options
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric, is_file, resolve
 from verdict_client.remote.snapshots import TooNewVersion
 from verdict_client.sdk.callbacks import logger
 from verdict_client.sdk.functions import load_rubric
 from verdict_client.sdk.judging import JudgingCall
-from verdict_client.sdk.options import CheckedOptions, Folder, LocalFlow, LocalRubric, OnPending
+from verdict_client.sdk.options import CheckedOptions, Folder, LocalFlow, LocalRubric, Metadata, OnPending
 from verdict_client.sdk.rollouts.participant import Participant
 from verdict_client.sdk.snapshot_state import SnapshotState, too_new_error
 from verdict_client.versions.bundles import bundles_in, load_bundle
@@ -187,11 +188,25 @@ class RubricResolver:
         local = functools.partial(local_rubric, self.context, text.folder)
         return load_flow(text, local, lambda _environment, names: self.rubric_set(names))
 
-    def new_call(self, store: Folder | None, on_pending: OnPending | None) -> JudgingCall:
+    def new_call(
+        self,
+        store: Folder | None,
+        on_pending: OnPending | None,
+        audit: float | None,
+        keep_inputs: bool | None,
+        metadata: Metadata | None,
+    ) -> JudgingCall:
+        """An argument that is None takes the environment's option."""
         options, callbacks = self.state.options, self.state.callbacks
         callbacks.flush()
         store, on_pending = store or options.store, on_pending or options.on_pending
-        return JudgingCall(options.allow, store, on_pending, callbacks, self.rollouts)
+        store_options = service_options(
+            has_store=bool(store),
+            audit=options.audit if audit is None else audit,
+            keep_inputs=options.keep_inputs if keep_inputs is None else keep_inputs,
+            metadata=metadata,
+        )
+        return JudgingCall(options.allow, store, store_options, on_pending, callbacks, self.rollouts)
 
     def _fallback(self, name: str, given: LocalRubric | None) -> ResolvedRubric | None:
         if given is None:
