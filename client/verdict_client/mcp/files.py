@@ -93,7 +93,14 @@ class CasesArgument:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "cases")  # with no suffix, its start tells a table from JSON
             path.write_bytes(self._content())
-            yield CaseSource(path, replace(self.columns, encoding=None), self.split, access=access, known_as="cases")
+            yield CaseSource(
+                path,
+                replace(self.columns, encoding=None),
+                self.split,
+                access=access,
+                known_as="cases",
+                is_temporary=True,
+            )
 
     def _content(self) -> bytes:
         return self.cases.encode() if isinstance(self.cases, str) else msgspec.json.Encoder().encode_lines(self.cases)

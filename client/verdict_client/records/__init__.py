@@ -2,6 +2,7 @@
 
 from verdict_client.records.answers import Answer, Answers, Highlight, Label, Model, Vote
 from verdict_client.records.base import Fault, Record, new_id
+from verdict_client.records.case_texts import CaseText
 from verdict_client.records.evaluations import (
     AUDIT_SLOT,
     REVIEW_SLOT,
@@ -36,7 +37,17 @@ from verdict_client.records.inputs import (
     UrlInput,
     YouTubeInput,
 )
-from verdict_client.records.runs import Agreement, Case, CaseNote, JudgedCase, Labels, Run, RunConditions, SentQuestion
+from verdict_client.records.runs import (
+    Agreement,
+    Case,
+    CaseNote,
+    JudgedCase,
+    Labels,
+    Part,
+    Run,
+    RunConditions,
+    SentQuestion,
+)
 from verdict_shared.wire.hub import LabelSource, Split
 
 __all__ = [
@@ -50,6 +61,7 @@ __all__ = [
     "Batch",
     "Case",
     "CaseNote",
+    "CaseText",
     "CheckResult",
     "CriterionResult",
     "Evaluation",
@@ -66,6 +78,7 @@ __all__ = [
     "LabelSource",
     "Labels",
     "Model",
+    "Part",
     "Rating",
     "Record",
     "Review",

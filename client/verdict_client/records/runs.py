@@ -28,7 +28,10 @@ class Labels(Record, frozen=True, kw_only=True):
 
 
 class Case(Record, frozen=True, kw_only=True):
-    """`origin` is the hub that the case was pulled from, if any. `names_source` is whether it has a `labelSource`."""
+    """`origin` is the hub that the case was pulled from, if any. `names_source` is whether it has a `labelSource`.
+
+    `columns` has its row's cells, if the file was read with `keep_columns`.
+    """
 
     id: str
     line: int
@@ -37,6 +40,7 @@ class Case(Record, frozen=True, kw_only=True):
     labels_as_written: str
     names_source: bool = False
     origin: str | None = None
+    columns: dict[str, str] = msgspec.field(default_factory=dict)
 
     @property
     def excerpt(self) -> str:
@@ -90,6 +94,19 @@ class Agreement(Record, frozen=True, kw_only=True):
 class CaseNote(Record, frozen=True, kw_only=True):
     case: str
     message: str
+
+
+class Part(Record, frozen=True, kw_only=True):
+    """Some `cases` out `of` a file's: a sample with this `seed`, or with none the first ones."""
+
+    cases: int
+    of: int
+    seed: int | None
+
+    def __str__(self) -> str:
+        if self.seed is None:
+            return f"the first {self.cases:,} of {self.of:,} cases"
+        return f"a sample of {self.cases:,} of {self.of:,} cases (seed {self.seed})"
 
 
 class RunConditions(Record, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ a resumed one and a retried one are counted in the same way.
 # The modules that other packages may use.
 __all__ = [
     "agreement",
+    "case_texts",
     "cases",
     "classification",
     "classification_text",
@@ -15,10 +16,12 @@ __all__ = [
     "label_counts",
     "labels",
     "model_comparison",
+    "parts",
     "relabel",
     "results",
     "run_text",
     "runner",
     "send_to_inbox",
+    "sources",
     "storage",
 ]

@@ -4,8 +4,8 @@ import itertools
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -16,10 +16,12 @@ from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.inputs.reading import check_inputs, is_fetched, read_inputs
 from verdict_client.engine.permissions import STRANGERS_INPUTS, InputAccess
 from verdict_client.files import display_path
-from verdict_client.records import Case, FileInput, Labels, Split
+from verdict_client.records import Case, FileInput, Labels, Part, Split
 from verdict_client.runs.labels import CriterionLevels
+from verdict_client.runs.parts import PartWanted, choose
+from verdict_client.workspace.cases.fingerprint import Fingerprint, fingerprint_of
 from verdict_client.workspace.cases.labels import MAX_WARNINGS, read_split
-from verdict_client.workspace.cases.reading import HASHED_ID, CasesFile
+from verdict_client.workspace.cases.reading import HASHED_ID, CasesFile, Layout
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput, VerdictError
@@ -31,6 +33,7 @@ class CaseSource:
     """A cases file, and how to read it. If `lenient`, a label that the rubric cannot read is left out.
 
     For someone else's cases, `access` limits what their inputs may read, and `known_as` names the file in messages.
+    With `keep_columns`, each case has all its cells. A run does not remember a file that `is_temporary`.
     """
 
     path: Path
@@ -39,13 +42,23 @@ class CaseSource:
     lenient: bool = False
     access: InputAccess | None = None
     known_as: str | None = None
+    part: PartWanted = field(default_factory=PartWanted)
+    keep_columns: bool = False
+    is_temporary: bool = False
 
     @property
     def name(self) -> str:
         return self.known_as or display_path(self.path)
 
     def open(self, rubric: Rubric | None, *, inputs_needed: bool = True) -> CasesFile:
-        file = CasesFile(self.path, rubric, self.columns, lenient=self.lenient, inputs_needed=inputs_needed)
+        file = CasesFile(
+            self.path,
+            rubric,
+            self.columns,
+            lenient=self.lenient,
+            inputs_needed=inputs_needed,
+            keep_columns=self.keep_columns,
+        )
         file.report.file = self.name
         return file
 
@@ -90,6 +103,30 @@ class CaseHashes:
         return self._evidence.hexdigest(length=20)
 
 
+class _Spool:
+    """Cases in a temporary file, with their totals."""
+
+    def __init__(self, file: IO[bytes], cases: Iterable[tuple[str, Case]]) -> None:
+        self.count, self.labelled, self.fetches, self.hashes = 0, 0, False, CaseHashes()
+        self._file, short_digests = file, array("Q")
+        for digest, case in cases:
+            self.hashes.add(case.id, digest, case.labels, case.labels_as_written)
+            short_digests.append(_shorten(digest))
+            file.write(msgspec.json.encode(CheckedCase(self.count, digest, case)) + b"\n")
+            self.count += 1
+            self.labelled += case.labels.given
+            self.fetches = self.fetches or is_fetched(case.inputs)
+        self._repeated = {one for one, following in itertools.pairwise(sorted(short_digests)) if one == following}
+
+    def __iter__(self) -> Iterator[CheckedCase]:
+        self._file.seek(0)
+        return map(msgspec.json.Decoder(CheckedCase).decode, self._file)
+
+    def repeated(self) -> Iterator[CheckedCase]:
+        """The cases that may have the same inputs as another."""
+        return (each for each in (self if self._repeated else ()) if _shorten(each.digest) in self._repeated)
+
+
 class FileChanged(VerdictError):
     code = "file_changed"
 
@@ -99,6 +136,7 @@ class CheckedCases:
     """Valid cases, copied to a temporary file so that an edit to the original cannot affect a run halfway.
 
     `labelled` counts the cases with any label. `fetches` means that some input comes over the network.
+    `fingerprint` is the file's, if it can be read again. `part` is set if some of its cases were left out.
     """
 
     source: CaseSource
@@ -110,11 +148,18 @@ class CheckedCases:
     cases_hash: str
     evidence_hash: str
     warnings: list[str]
-    _spool: IO[bytes]
+    layout: Layout
+    fingerprint: Fingerprint | None
+    part: Part | None
+    _spool: _Spool
+
+    @property
+    def columns_read(self) -> Columns:
+        """The source's, with the sheet that was chosen."""
+        return replace(self.source.columns, sheet=self.layout.sheet)
 
     def __iter__(self) -> Iterator[CheckedCase]:
-        self._spool.seek(0)
-        return map(msgspec.json.Decoder(CheckedCase).decode, self._spool)
+        return iter(self._spool)
 
     def lines_of(self, case_ids: Iterable[str]) -> dict[str, int]:
         """The lines of those cases whose id is a hash, since nobody can search the file for that."""
@@ -139,38 +184,52 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
     With no `rubric`, the cases are for protecting an environment, and must have labels.
     """
     file, fields = source.open(rubric), rubric.fields if rubric else ()
-    count, labelled, fetches, hashes = 0, 0, False, CaseHashes()
-    short_digests, other_splits = array("Q"), set[str]()
-    with tempfile.TemporaryFile() as spool:
-        for case in file.cases():
-            if not source.includes(case):
-                other_splits.add(case.labels.split or "")
-                continue
-            try:
-                digest = check_inputs(case.inputs, source.input_access(case), fields)
-            except InvalidInput as error:
-                file.report.add((), error.message, line=case.line)
-                continue
-            hashes.add(case.id, digest, case.labels, case.labels_as_written)
-            short_digests.append(_shorten(digest))
-            spool.write(msgspec.json.encode(CheckedCase(count, digest, case)) + b"\n")
-            count, labelled, fetches = count + 1, labelled + case.labels.given, fetches or is_fetched(case.inputs)
-        file.report.raise_if_any()
-        if not count:
-            split = (
-                f" in the {source.split} split; {suggest(source.split, sorted(other_splits))}" if source.split else ""
-            )
-            raise InvalidInput(f"{file.report.file} has no cases{split or '.'}")
+    # Before the file is read, so that an edit meanwhile counts as a change.
+    fingerprint = None if source.is_temporary else fingerprint_of(source.path)
+    with ExitStack() as stack:
+        spool = _Spool(stack.enter_context(tempfile.TemporaryFile()), _valid_cases(file, source, fields))
         if not (rubric or file.may_be_labelled):
             raise InvalidInput(f"{file.report.file} has no labels, so it is evidence of nothing.", code="no_labels")
-        cases = CheckedCases(
-            source, fields, count, labelled, fetches, hashes.inputs, hashes.cases, hashes.evidence, file.warnings, spool
+        if part := source.part.out_of(spool.count):
+            chosen = choose(part, spool, lambda each: (each.digest, each.case.id))
+            spool = _Spool(stack.enter_context(tempfile.TemporaryFile()), ((each.digest, each.case) for each in chosen))
+        if rubric:
+            file.warnings.extend(itertools.islice(_label_conflicts(rubric, source, spool.repeated()), MAX_WARNINGS))
+        yield CheckedCases(
+            source=source,
+            fields=fields,
+            count=spool.count,
+            labelled=spool.labelled,
+            fetches=spool.fetches,
+            inputs_hash=spool.hashes.inputs,
+            cases_hash=spool.hashes.cases,
+            evidence_hash=spool.hashes.evidence,
+            warnings=file.warnings,
+            layout=file.layout,
+            fingerprint=fingerprint,
+            part=part,
+            _spool=spool,
         )
-        repeated = {one for one, following in itertools.pairwise(sorted(short_digests)) if one == following}
-        if rubric and repeated:
-            conflicts = _label_conflicts(rubric, source, (each for each in cases if _shorten(each.digest) in repeated))
-            cases.warnings.extend(itertools.islice(conflicts, MAX_WARNINGS))
-        yield cases
+
+
+def _valid_cases(file: CasesFile, source: CaseSource, fields: tuple[Field, ...]) -> Iterator[tuple[str, Case]]:
+    """Each case of the split, after its digest. At the end it raises the file's problems."""
+    is_empty, other_splits = True, set[str]()
+    for case in file.cases():
+        if not source.includes(case):
+            other_splits.add(case.labels.split or "")
+            continue
+        try:
+            digest = check_inputs(case.inputs, source.input_access(case), fields)
+        except InvalidInput as error:
+            file.report.add((), error.message, line=case.line)
+            continue
+        is_empty = False
+        yield digest, case
+    file.report.raise_if_any()
+    if is_empty:
+        split = f" in the {source.split} split; {suggest(source.split, sorted(other_splits))}" if source.split else ""
+        raise InvalidInput(f"{file.report.file} has no cases{split or '.'}")
 
 
 def _shorten(digest: str) -> int:

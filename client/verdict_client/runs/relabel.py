@@ -10,6 +10,7 @@ from verdict_client.engine.preflight import questions_sent
 from verdict_client.records import Case, JudgedCase, Labels, LabelSource, Run, RunConditions
 from verdict_client.runs.cases import CaseHashes, CaseSource, CheckedCases
 from verdict_client.runs.results import finish_run, load_current_summary, plan_of_run, score_cases, upgrade_summary
+from verdict_client.runs.sources import inherit_source
 from verdict_client.runs.storage import load_cases, make_labels_current, open_run
 from verdict_client.store import versions
 from verdict_client.store.database import Store
@@ -133,6 +134,7 @@ def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
                 stored.add(position, case)
         stored.save()
         finish_run(stored, plan, hashes.evidence, score_cases(plan, stored.cases()))
+    inherit_source(store, stored.id, run.run_id)
     return make_labels_current(store, stored.id, hashes.evidence, replaced_labels=replaces)
 
 

@@ -17,6 +17,7 @@ from verdict_client.records import Run, RunConditions
 from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.judge_cases import CaseJudger, has_changed_page
 from verdict_client.runs.results import finish_run, plan_of_run, score_cases
+from verdict_client.runs.sources import remember_source
 from verdict_client.runs.storage import StoredRun, has_interrupted_rerun, make_labels_current, open_run
 from verdict_client.store import versions
 from verdict_client.store.database import Store
@@ -74,6 +75,7 @@ class Runner:
     def _complete(
         self, stored: StoredRun, resolved: ResolvedRubric, plan: JudgingPlan, cases: CheckedCases, *, refetch: bool
     ) -> Run:
+        remember_source(self.store, stored.id, cases)
         # A summary with no `classification` is from an earlier release, which read, matched and scored differently.
         if (complete := stored.summary_if_complete()) and complete.classification is not None:
             return msgspec.structs.replace(make_labels_current(self.store, stored.id, cases.evidence_hash), reused=True)

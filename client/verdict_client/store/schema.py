@@ -137,5 +137,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE rated (number {serial}, evaluation_id {text} NOT NULL UNIQUE)",
         """INSERT INTO rated (evaluation_id)
             SELECT id FROM evaluations WHERE CAST(kept AS {searchable}) LIKE '%"votes":%' ORDER BY number""",
+        # source is a RunSource: the path of the run's file, and how it was read.
+        "CREATE TABLE run_sources (run_id {text} PRIMARY KEY, source {blob} NOT NULL)",
     ),
 )

@@ -27,6 +27,7 @@ class Table(NamedTuple):
     line: int | None = None
     separator: str | None = None
     is_nested: bool = False
+    sheet: str | None = None
 
 
 def cell_text(value: object) -> str:

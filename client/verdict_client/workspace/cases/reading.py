@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Any, Literal, NamedTuple, TextIO, cast
 
 import msgspec
 from blake3 import blake3
@@ -16,7 +16,7 @@ from blake3 import blake3
 from verdict_client.extras import require_extra
 from verdict_client.files import display_path
 from verdict_client.records import Case, Input
-from verdict_client.workspace.cases.cells import Table
+from verdict_client.workspace.cases.cells import Row, Table, cell_text
 from verdict_client.workspace.cases.delimited import read_delimited
 from verdict_client.workspace.cases.flat_records import read_flat_records
 from verdict_client.workspace.cases.json_cases import CaseKeys, has_inputs, has_nested_labels
@@ -33,6 +33,7 @@ from verdict_shared.rubric.schema import Rubric
 # The id of a case that has neither an id nor a name.
 HASHED_ID = re.compile(r"[0-9a-f]{16}(#[0-9]+)?")
 
+_MAX_COLUMN_DEPTH = 8
 _TSV_SUFFIXES = (".tsv", ".tab")
 _TABLE_SUFFIXES = (".csv", *_TSV_SUFFIXES)
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -44,16 +45,30 @@ _ENCODING_REMEDY = "name its encoding with --encoding, such as cp1252, or save i
 _INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or {"type": "file", "path": ...}'
 
 
+class Layout(NamedTuple):
+    """What a case's `line` counts, and on which sheet of a workbook."""
+
+    unit: Literal["line", "row"] = "line"
+    sheet: str | None = None
+
+
 class CasesFile:
     """Once `cases` is exhausted, `report` has every problem in the file, and the caller raises them.
 
     Without a `rubric`, criteria's labels are not read. If `lenient`, labels that the rubric cannot read are skipped.
     Unless `inputs_needed`, a case with an id may omit its inputs. `may_be_labelled` says whether any case has a value
-    that some rubric could read as a label.
+    that some rubric could read as a label. With `keep_columns`, each case has all the cells of its row.
     """
 
     def __init__(
-        self, path: Path, rubric: Rubric | None, columns: Columns, *, lenient: bool = False, inputs_needed: bool = True
+        self,
+        path: Path,
+        rubric: Rubric | None,
+        columns: Columns,
+        *,
+        lenient: bool = False,
+        inputs_needed: bool = True,
+        keep_columns: bool = False,
     ) -> None:
         known = list(label_readers(rubric) if rubric and not lenient else columns.expect)
         for name in columns.expect:
@@ -66,7 +81,12 @@ class CasesFile:
         self.report = ProblemReport("cases file", display_path(path))
         self.warnings: list[str] = []
         self.may_be_labelled = False
+        self.layout = Layout()
         self._path = path
+        self._keep_columns = keep_columns
+        # The readers take one row at a time, so these are the cells of the case that they gave last.
+        self._cells: dict[str, str] = {}
+        self._has_cases = False
         self._rubric = rubric
         self._columns = replace(columns, fields=columns.fields or (rubric.fields if rubric else ()))
         self._wanted = WantedColumns(rubric, self._columns, input_needed=inputs_needed)
@@ -90,6 +110,7 @@ class CasesFile:
                     self.report.add(("inputs",), TOO_DEEP, line=line)
                 else:
                     self.may_be_labelled = self.may_be_labelled or written.may_be_labelled
+                    self._has_cases = True
                     yield Case(
                         id=case_id,
                         line=line,
@@ -98,6 +119,7 @@ class CasesFile:
                         labels_as_written=written.labels_as_written(),
                         names_source=bool((written.label_source or "").strip()),
                         origin=written.hub,
+                        columns=self._cells,
                     )
         # These grow with the file, and would otherwise stay in memory while its cases are judged.
         self._id_lines.clear()
@@ -124,13 +146,16 @@ class CasesFile:
             require_extra("xlsx", "Reading a workbook", "openpyxl", "defusedxml")
             from verdict_client.workspace.cases.workbooks import read_workbook
 
-            return self._table_cases(read_workbook(file, self._wanted, self.report, self.warnings))
+            table = read_workbook(file, self._wanted, self.report, self.warnings)
+            self.layout = Layout("row", table.sheet)
+            return self._table_cases(table)
         if self._columns.sheet:
             raise InvalidInput(f"--sheet is for an .xlsx workbook, and {self.report.file} is not one.")
         if start.startswith(_PARQUET_START):
             require_extra("parquet", "Reading Parquet", "pyarrow")
             from verdict_client.workspace.cases.parquet import read_parquet
 
+            self.layout = Layout("row")
             return self._record_cases(read_parquet(file, self.report))
         return self._text_cases(file)
 
@@ -156,7 +181,24 @@ class CasesFile:
         return not start.lstrip().startswith((b"{", b"["))
 
     def _table_cases(self, table: Table) -> Iterator[tuple[int, WrittenCase]]:
+        if self._keep_columns:
+            table = table._replace(rows=self._noting_cells(table))
         return read_table_cases(table, self._wanted, self.report, self.warnings)
+
+    def _noting_cells(self, table: Table) -> Iterator[Row]:
+        # Of two columns with one name, the first is kept. The first case has every name, so that an empty column shows.
+        columns = {name: index for index, name in reversed(list(enumerate(table.names))) if name}
+        names = {index: name for name, index in columns.items()}
+        empty = dict.fromkeys(filter(None, table.names), "")
+        for row in table.rows:
+            cells = {names[index]: text for index, text in row.cells.items() if index in names}
+            self._cells = cells if self._has_cases else empty | cells
+            yield row
+
+    def _noting_keys(self, records: Iterator[NumberedObject]) -> Iterator[NumberedObject]:
+        for line, record in records:
+            self._cells = dict(_flattened(record))
+            yield line, record
 
     def _record_cases(self, records: Iterator[NumberedObject]) -> Iterator[tuple[int, WrittenCase]]:
         # Labels for a run are held in memory anyway, and their first record may show nothing of their form.
@@ -164,6 +206,7 @@ class CasesFile:
         records = itertools.chain(sample, records)
         if self._are_own_form([record for _, record in sample]):
             keys = CaseKeys(None if self._lenient else self._rubric, self.report, self.warnings)
+            records = self._noting_keys(records) if self._keep_columns else records
             yield from keys.read(records, WrittenCase if self._inputs_needed else LabelsOnlyCase)
         elif sample:
             with tempfile.TemporaryFile() as spool:
@@ -194,6 +237,15 @@ class CasesFile:
         name = label_text(case.name or blake3(msgspec.json.encode(inputs, order="sorted")).hexdigest(length=8))
         self._default_ids[name] += 1
         return name if self._default_ids[name] == 1 else f"{name}#{self._default_ids[name]}"
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """A case in Verdict's own form as a row, whose columns are dotted paths. A list of objects is left out."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.") if prefix.count(".") < _MAX_COLUMN_DEPTH else ()
+        elif not isinstance(value, list) or (key != "inputs" and all(isinstance(each, str | int) for each in value)):
+            yield f"{prefix}{key}", cell_text(value)
 
 
 def _checked_lines(file: TextIO, report: ProblemReport) -> Iterator[str]:

@@ -52,7 +52,7 @@ def read_workbook(file: IO[bytes], wanted: WantedColumns, report: ProblemReport,
     if rows[0].line < header:
         warnings.append(f"{report.file}: row {header} is read as the header, and what is above it as a title")
     names = _listed(next(row for row in rows if row.line == header))
-    return Table(names, (row for row in rows if row.line > header), header)
+    return Table(names, (row for row in rows if row.line > header), header, sheet=sheet.title)
 
 
 @contextmanager

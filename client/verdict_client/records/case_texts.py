@@ -1,0 +1,39 @@
+"""A case as people are shown it. These records are never stored."""
+
+from typing import Literal
+
+from verdict_client.records.base import Record
+
+EXCERPT_CHARS = 80
+
+
+class CaseText(Record, frozen=True, kw_only=True):
+    """A case's inputs as text, and where its file has them now. `line` is a row's number if `unit` says so."""
+
+    text: str
+    file: str
+    line: int
+    unit: Literal["line", "row"] = "line"
+    sheet: str | None = None
+
+    @property
+    def excerpt(self) -> str:
+        """The start of the text, on one line."""
+        return excerpt_of(self.text)
+
+    @property
+    def place(self) -> str:
+        """Where it is in the file, such as "line 12"."""
+        return f"{self.unit} {self.line}"
+
+    @property
+    def location(self) -> str:
+        """The file and the place. For a text file, in the form that editors and terminals follow."""
+        if self.unit == "line":
+            return f"{self.file}:{self.line}"
+        return f"{self.file}, {f'sheet {self.sheet}, ' if self.sheet else ''}{self.place}"
+
+
+def excerpt_of(text: str, chars: int = EXCERPT_CHARS) -> str:
+    line = " ".join(text.lstrip()[: 100 * chars].split())
+    return line if len(line) <= chars else line[: chars - 1] + "…"

@@ -1,0 +1,79 @@
+"""An index of a file's cases by the digest of their inputs, so that finding a few does not read them all again."""
+
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+
+from verdict_client.engine.inputs.reading import check_inputs
+from verdict_client.records import Case
+from verdict_client.runs.cases import CaseSource, CheckedCases
+from verdict_client.workspace.cases.reading import CasesFile, Layout
+from verdict_shared.errors import InvalidInput, VerdictError
+from verdict_shared.rubric.schema import Rubric
+
+_WITH_DIGEST_AND_ID = "SELECT record FROM cases WHERE digest = ? AND id = ?"
+_FIRST_WITH_DIGEST = "SELECT record FROM cases WHERE rowid = (SELECT min(rowid) FROM cases WHERE digest = ?)"
+
+
+class CaseIndex:
+    """Any thread may use it. It is in a temporary database, which has no name on disk and ends with this object."""
+
+    def __init__(self) -> None:
+        self.layout = Layout()
+        self.count = 0
+        self.column_names: dict[str, None] = {}
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._database.close)
+        self._database.execute("CREATE TABLE cases (digest TEXT NOT NULL, id TEXT NOT NULL, record BLOB NOT NULL)")
+
+    @classmethod
+    def of_checked(cls, cases: CheckedCases) -> "CaseIndex":
+        index = cls()
+        index._fill((each.digest, each.case) for each in cases)
+        index.layout = cases.layout
+        return index
+
+    @classmethod
+    def of_file(cls, rubric: Rubric, source: CaseSource) -> "CaseIndex":
+        """Every case that can be read, whatever is wrong with the others."""
+        # A label's column or the sheet may have been renamed since, and neither is needed to know a case.
+        unlabelled = replace(source.columns, expect={})
+        attempts = [source.columns, unlabelled, replace(unlabelled, sheet=None)]
+        for columns in (each for at, each in enumerate(attempts) if each not in attempts[:at]):
+            index, file = cls(), replace(source, columns=columns, lenient=True, keep_columns=True).open(rubric)
+            index._fill(_readable_cases(file, source, rubric))
+            index.layout = file.layout
+            if index.count:
+                break
+        return index
+
+    def find(self, case_id: str, digest: str) -> Case | None:
+        """The case with these inputs. Of several, the one with this id, or else the first."""
+        with self._lock:
+            row = self._database.execute(_WITH_DIGEST_AND_ID, [digest, case_id]).fetchone()
+            row = row or self._database.execute(_FIRST_WITH_DIGEST, [digest]).fetchone()
+        return msgspec.json.decode(row[0], type=Case) if row else None
+
+    def _fill(self, cases: Iterable[tuple[str, Case]]) -> None:
+        def rows() -> Iterator[tuple[str, str, bytes]]:
+            for digest, case in cases:
+                self.count += 1
+                self.column_names.update(dict.fromkeys(case.columns))
+                yield digest, case.id, msgspec.json.encode(case)
+
+        with self._database:
+            self._database.executemany("INSERT INTO cases VALUES (?, ?, ?)", rows())
+            self._database.execute("CREATE INDEX cases_by_digest ON cases (digest, id)")
+
+
+def _readable_cases(file: CasesFile, source: CaseSource, rubric: Rubric) -> Iterator[tuple[str, Case]]:
+    with suppress(VerdictError):  # a fault that reading cannot get past leaves the cases above it
+        for case in file.cases():
+            with suppress(InvalidInput):
+                yield check_inputs(case.inputs, source.input_access(case), rubric.fields), case

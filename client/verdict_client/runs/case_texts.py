@@ -1,0 +1,188 @@
+"""Finds the text of a run's cases, and their place, in the file that the run remembers.
+
+Invariants:
+- A text or a line is given only for a case whose inputs, as the file has them now, have the digest that was judged.
+- No text is stored. It goes only to a reader who could read the file.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from verdict_client.engine.permissions import InputAccess
+from verdict_client.files import display_path
+from verdict_client.records import Case, CaseText, FileInput, Input, JsonInput, TextInput
+from verdict_client.records.inputs import AddedInput
+from verdict_client.runs.case_index import CaseIndex
+from verdict_client.runs.cases import CaseSource, CheckedCases
+from verdict_client.runs.sources import RememberedFile, likely_paths, load_source
+from verdict_client.store import versions
+from verdict_client.store.database import Store
+from verdict_client.store.rows import row_by_prefix
+from verdict_client.workspace.cases.fingerprint import Fingerprint, fingerprint_of
+from verdict_client.workspace.cases.table_cases import Columns
+from verdict_client.workspace.cases.written import normalize_name
+from verdict_shared.caching import cached_property
+from verdict_shared.documents.problems import suggest
+from verdict_shared.errors import InvalidInput
+from verdict_shared.rubric.schema import Field
+
+# `unknown`: the run remembers no file. `withheld`: this reader may not read it.
+FileState = Literal["unchanged", "changed", "gone", "unknown", "withheld"]
+
+_NOTICES: dict[FileState, str] = {
+    "changed": "{file} has changed since this run. Cases are shown where they are now, and an edited or removed one "
+    "has no text.",
+    "gone": "{file} is gone or cannot be read, so this run's cases have no text. If it has moved, run it again from "
+    "there, which reuses the answers.",
+    "unknown": "This run remembers no file, so its cases have no text. Run its cases again from a file, which reuses "
+    "the answers.",
+    "withheld": "This run's file may not be read here, so its cases have no text.",
+}
+
+_indexing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class CaseTexts:
+    """The cases of one file. It is not parsed until a case is looked for. `file` is its name, as a reader types it."""
+
+    state: FileState
+    file: str | None = None
+    _fields: Sequence[Field] = ()
+    _make_index: Callable[[], CaseIndex] = field(default=CaseIndex)
+
+    @classmethod
+    def of_checked(cls, cases: CheckedCases) -> "CaseTexts":
+        """For a command that has the cases in hand, which may be from a pipe. Use it while they are open."""
+        return cls("unchanged", cases.source.name, cases.fields, lambda: CaseIndex.of_checked(cases))
+
+    @classmethod
+    def of_run(cls, store: Store, run_id: str, *, access: InputAccess | None) -> "CaseTexts":
+        """`access` limits a caller from outside. It is None only for the user of this machine.
+
+        A process parses a file once for as long as it is unchanged, so a page may call this at every refresh.
+        """
+        run_id, version_id = row_by_prefix(store, "runs", "id, version_id", run_id)
+        if not ((source := load_source(store, run_id)) and (file := source.file)):
+            return cls("unknown")
+        path, fingerprint = locate(store, file)
+        if (name := _name_for(path, access)) is None:
+            return cls("withheld")
+        if fingerprint is None:
+            return cls("gone", name)
+        limits = access.starting_from(path.parent) if access else None
+        key = _IndexKey(path, fingerprint, msgspec.json.encode(file.columns), limits, version_id, store)
+
+        def make_index() -> CaseIndex:
+            with _indexing:  # so that pages which refresh together parse the file once
+                index = _index_file(key)
+                if fingerprint_of(path) != fingerprint:  # it was edited meanwhile, so the index is not that of its key
+                    _index_file.cache_clear()
+                return index
+
+        state: FileState = "unchanged" if fingerprint.content_hash == file.content_hash else "changed"
+        return cls(state, name, versions.require(store, version_id).rubric.fields, make_index)
+
+    @property
+    def notice(self) -> str | None:
+        """What to tell the reader, unless the file is as it was."""
+        return _NOTICES[self.state].format(file=self.file) if self.state in _NOTICES else None
+
+    @cached_property
+    def _index(self) -> CaseIndex:
+        return self._make_index()
+
+    def case(self, case_id: str, digest: str) -> Case | None:
+        """The case as the file has it now. Only its inputs are sure to be those that were judged."""
+        return self._index.find(case_id, digest)
+
+    def find(self, case_id: str, digest: str) -> CaseText | None:
+        if not ((case := self.case(case_id, digest)) and self.file):
+            return None
+        text, layout = "\n".join(_input_lines(case.inputs, self._fields)), self._index.layout
+        return CaseText(text=text, file=self.file, line=case.line, sheet=layout.sheet, unit=layout.unit)
+
+    def column(self, name: str) -> Callable[[str, str], str | None]:
+        """A function from a case's id and digest to its cell: "" if that is empty, and None if the case is not found.
+
+        With `of_checked`, the cases' source needs `keep_columns`.
+        """
+        if self.state not in ("unchanged", "changed"):
+            raise InvalidInput(f"The column {name[:100]!r} cannot be read. {self.notice}", code="no_cases_file")
+        names = list(self._index.column_names)
+        alike = [each for each in names if normalize_name(each) == normalize_name(name)]
+        if not alike:
+            raise InvalidInput(f"{self.file} has no column {name[:100]!r}; {suggest(name, names)}", code="no_column")
+        exact = name if name in alike else alike[0]
+        return lambda case_id, digest: case.columns.get(exact, "") if (case := self.case(case_id, digest)) else None
+
+
+def locate(store: Store, file: RememberedFile) -> tuple[Path, Fingerprint | None]:
+    """Where the file is now. If it is nowhere, where it would be."""
+    paths = likely_paths(store, file)
+    return next(((path, found) for path in paths if (found := fingerprint_of(path))), (paths[0], None))
+
+
+def _name_for(path: Path, access: InputAccess | None) -> str | None:
+    """The file's name for this reader, or None if they may not read it."""
+    if access is None:
+        return display_path(path)
+    try:
+        access.path_to(str(path))
+    except (InvalidInput, OSError, RuntimeError):  # the last is a loop of links
+        return None
+    folder = (access.folder or Path()).resolve()
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
+
+
+@dataclass(frozen=True)
+class _IndexKey:
+    """All that an index depends on. A version's id says what its rubric is, whichever store holds it."""
+
+    path: Path
+    fingerprint: Fingerprint
+    columns: bytes
+    access: InputAccess | None
+    version_id: str
+    store: Store = field(compare=False)
+
+
+@functools.lru_cache(maxsize=8)
+def _index_file(key: _IndexKey) -> CaseIndex:
+    source = CaseSource(key.path, msgspec.json.decode(key.columns, type=Columns), access=key.access)
+    return CaseIndex.of_file(versions.require(key.store, key.version_id).rubric, source)
+
+
+def _input_lines(inputs: Sequence[Input], fields: Sequence[Field]) -> Iterator[str]:
+    """Each input or field, after its name if it has one. A file or a page is given by its path or address."""
+    keys = [each.key for each in fields]
+    for given in inputs:
+        if isinstance(given, JsonInput) and isinstance(given.data, dict) and keys and not given.label:
+            values = {key: given.data[key] for key in keys if given.data.get(key) is not None}
+            if values:
+                yield from (f"{key}: " * (len(keys) > 1) + _value_text(value) for key, value in values.items())
+                continue
+        yield f"{given.label}: " * bool(given.label) + _input_text(given)
+
+
+def _value_text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def _input_text(given: Input) -> str:
+    match given:
+        case TextInput():
+            return given.text
+        case JsonInput():
+            return _value_text(given.data)
+        case FileInput():
+            return given.path or given.filename or f"({given.__struct_config__.tag} given as base64)"
+        case AddedInput():
+            return f"{given.kind} {_value_text(given.fields)}"
+    return given.url
