@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from verdict_server.rubric_view.records import Fact
-from verdict_server.rubric_view.wording import as_json, limits, quoted, span, stated
+from verdict_server.rubric_view.wording import as_json, limits, span, stated
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric import judges
+from verdict_shared.rubric.rule_text import quoted
 from verdict_shared.terminal import escape_line
 
 KINDS = {

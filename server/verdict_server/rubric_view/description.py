@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from verdict_server.rubric_view.judges import JudgeDescriber
-from verdict_server.rubric_view.names import MAX_LABEL_CHARS, Names
 from verdict_server.rubric_view.outcomes import describe_fallback, describe_outcomes, describe_rules
 from verdict_server.rubric_view.questions import describe_check, describe_criterion, describe_scale
 from verdict_server.rubric_view.records import Description, Entry, Fact
 from verdict_server.rubric_view.scoring import Total, describe_scoring
 from verdict_server.rubric_view.wording import as_json, stated
+from verdict_shared.rubric.rule_text import MAX_LABEL_CHARS, Names
 from verdict_shared.rubric.schema import Field, Rubric
 
 

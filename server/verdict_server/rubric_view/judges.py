@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from verdict_server.rubric_view import benchmarks
 from verdict_server.rubric_view.records import Entry, Fact
-from verdict_server.rubric_view.wording import COMBINATIONS, as_json, quoted, setting, stated
+from verdict_server.rubric_view.wording import COMBINATIONS, as_json, setting, stated
 from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.judges import DecisionJudge, HumanJudge, Judge, LlmJudge, PanelJudge, RefJudge
+from verdict_shared.rubric.rule_text import quoted
 from verdict_shared.rubric.schema import Criterion, Rubric
 
 _DEFAULT = "the default judge"

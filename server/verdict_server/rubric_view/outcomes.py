@@ -1,28 +1,13 @@
 """Describes outcomes, and the rules that lead to them."""
 
-from verdict_server.rubric_view.names import Names
 from verdict_server.rubric_view.records import Entry, Fact
-from verdict_server.rubric_view.wording import probability, quoted
-from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.outcomes import (
-    TOTAL,
-    Condition,
-    ConfidenceAtLeast,
-    ConfidenceBelow,
-    OptionCondition,
     Outcome,
 )
+from verdict_shared.rubric.rule_text import Names, describe_condition
 from verdict_shared.rubric.schema import Rubric
 
 _TONES = {"pass": "Passes.", "flag": "Is flagged, and does not pass.", "fail": "Fails."}
-_OPS = {
-    **dict.fromkeys(("gte", "conf_gte"), "is at least"),
-    **dict.fromkeys(("lt", "conf_lt"), "is under"),
-    "gt": "is over",
-    "lte": "is at most",
-    "is": "is",
-    "is_not": "is not",
-}
 
 
 def describe_outcomes(rubric: Rubric) -> Entry:
@@ -41,7 +26,7 @@ def describe_rules(rubric: Rubric, names: Names) -> list[Fact]:
     return [
         Fact(
             f"Rule {number}",
-            f"{names.outcome(rule.then)}, if {' and '.join(_describe_condition(each, names) for each in rule.when)}.",
+            f"{names.outcome(rule.then)}, if {' and '.join(describe_condition(each, names) for each in rule.when)}.",
             key=repr(rule),
         )
         for number, rule in enumerate(rubric.rules, start=1)
@@ -51,17 +36,3 @@ def describe_rules(rubric: Rubric, names: Names) -> list[Fact]:
 def describe_fallback(rubric: Rubric, names: Names) -> Entry:
     outcome = names.outcome(rubric.fallback) if rubric.fallback else "none, which does not pass"
     return Entry("Rules", facts=[Fact("Outcome when no rule applies", outcome, "value")] if rubric.outcomes else ())
-
-
-def _describe_condition(condition: Condition, names: Names) -> str:
-    op = _OPS[condition.op]
-    if isinstance(condition, OptionCondition):
-        return f"the answer to {names.question(condition.q)} {op} {quoted(condition.value)}"
-    if condition.q == TOTAL:
-        return f"the total {op} {show_number(condition.value)}"
-    criterion, question = names.criteria[condition.q], names.question(condition.q)
-    if isinstance(condition, ConfidenceAtLeast | ConfidenceBelow):
-        return f"the confidence in {question} {op} {show_number(condition.value)}"
-    if names.is_yes_or_no(criterion):
-        return f"the probability of {names.yes(criterion)} for {question} {op} {probability(condition.value)}"
-    return f"the score for {question} {op} {names.score(criterion, condition.value)}"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from verdict_server.rubric_view.judges import JudgeDescriber, judges_asked
-from verdict_server.rubric_view.names import MAX_LABEL_CHARS, Names
 from verdict_server.rubric_view.records import Entry, Fact
 from verdict_server.rubric_view.scoring import Total
-from verdict_server.rubric_view.wording import COMBINATIONS, listed, probability, quoted, span, stated
+from verdict_server.rubric_view.wording import COMBINATIONS, listed, span, stated
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import excerpt
 from verdict_shared.rubric.judges import Benchmark, DecisionJudge, HumanJudge, Judge, LlmJudge
+from verdict_shared.rubric.rule_text import MAX_LABEL_CHARS, Names, probability, quoted
 from verdict_shared.rubric.scales import BinaryScale, NumericScale, Scale, parse_scale_value
 from verdict_shared.rubric.schema import Check, Criterion, Rubric
 

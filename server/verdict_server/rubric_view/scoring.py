@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from verdict_server.rubric_view.names import Names
 from verdict_server.rubric_view.records import Entry, Fact
-from verdict_server.rubric_view.wording import limits, listed, quoted, span, stated
+from verdict_server.rubric_view.wording import limits, listed, span, stated
 from verdict_shared.documents.sections import show_number
+from verdict_shared.rubric.rule_text import Names, quoted
 from verdict_shared.rubric.schema import Aggregation, Criterion, Gate, Rubric
 from verdict_shared.rubric.variables import Variable, counted_criteria, variables_in_use
 

@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
 from typing import Any, Literal
 
 from verdict_server.rubric_view.records import Fact
 from verdict_shared.documents.sections import Range, show_number
-from verdict_shared.terminal import escape_line
 
 JUDGE_NAMES = {"benchmark": "Rules", "decision": "Decision model", "llm": "Generative model", "human": "People"}
 LABEL_SOURCES = {
@@ -40,10 +38,6 @@ def setting(label: str, text: str | None, default: str) -> Fact:
     return Fact(label, text or default, "value", tag=None if text else "")
 
 
-def quoted(text: str) -> str:
-    return f"“{escape_line(text)}”"
-
-
 def listed(phrases: Iterable[str], conjunction: str = "and") -> str:
     *others, last = phrases
     return f"{', '.join(others)} {conjunction} {last}" if others else last
@@ -60,9 +54,3 @@ def span(bounds: Range) -> str:
 
 def limits(low: str | None, high: str | None) -> str:
     return " and ".join(f"{words} {bound}" for words, bound in (("at least", low), ("at most", high)) if bound)
-
-
-def probability(share: float) -> str:
-    """Exact, so that two thresholds never read the same."""
-    percent = Decimal(repr(share)).scaleb(2).normalize()
-    return f"{percent:{'f' if abs(percent.adjusted()) < 9 else 'g'}}%"

@@ -1,16 +1,27 @@
-"""The names by which rules, gates and formulas refer to questions, levels and outcomes: those that the card shows."""
+"""A rule's conditions in plain words, and the names by which they refer to questions, levels and outcomes."""
 
 from collections import Counter
+from decimal import Decimal
 
-from verdict_server.rubric_view.wording import quoted
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import excerpt
+from verdict_shared.rubric.outcomes import TOTAL, Condition, ConfidenceAtLeast, ConfidenceBelow, OptionCondition
 from verdict_shared.rubric.scales import BinaryScale
 from verdict_shared.rubric.schema import Criterion, Rubric
+from verdict_shared.terminal import escape_line
 
 # One name may be referred to thousands of times.
 MAX_NAME_CHARS = 80
 MAX_LABEL_CHARS = 40
+
+_OPS = {
+    **dict.fromkeys(("gte", "conf_gte"), "is at least"),
+    **dict.fromkeys(("lt", "conf_lt"), "is under"),
+    "gt": "is over",
+    "lte": "is at most",
+    "is": "is",
+    "is_not": "is not",
+}
 
 
 class Names:
@@ -46,6 +57,30 @@ class Names:
         if below and above:
             return f"{number} (between {quoted(labels[max(below)])} and {quoted(labels[min(above)])})"
         return number
+
+
+def describe_condition(condition: Condition, names: Names) -> str:
+    op = _OPS[condition.op]
+    if isinstance(condition, OptionCondition):
+        return f"the answer to {names.question(condition.q)} {op} {quoted(condition.value)}"
+    if condition.q == TOTAL:
+        return f"the total {op} {show_number(condition.value)}"
+    criterion, question = names.criteria[condition.q], names.question(condition.q)
+    if isinstance(condition, ConfidenceAtLeast | ConfidenceBelow):
+        return f"the confidence in {question} {op} {show_number(condition.value)}"
+    if names.is_yes_or_no(criterion):
+        return f"the probability of {names.yes(criterion)} for {question} {op} {probability(condition.value)}"
+    return f"the score for {question} {op} {names.score(criterion, condition.value)}"
+
+
+def quoted(text: str) -> str:
+    return f"“{escape_line(text)}”"
+
+
+def probability(share: float) -> str:
+    """Exact, so that two thresholds never read the same."""
+    percent = Decimal(repr(share)).scaleb(2).normalize()
+    return f"{percent:{'f' if abs(percent.adjusted()) < 9 else 'g'}}%"
 
 
 def _level_labels(rubric: Rubric, criterion: Criterion) -> dict[float, str]:
