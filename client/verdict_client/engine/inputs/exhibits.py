@@ -39,7 +39,8 @@ def as_data_url(image: Image) -> str:
 class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
     """One input as judges see it. Only a JSON one has `data`, and only an image has `image` and no text.
 
-    `source` names it in errors and to people, as in `input 2 (cv.pdf)`. No judge sees it.
+    `source` names it in errors and to people, as in `input 2 (cv.pdf)`. No judge sees it, nor `location`, which is
+    the same for every reading of one file or URL.
     """
 
     type: Literal["text", "json", "image"]
@@ -49,6 +50,7 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True):
     data: Any = msgspec.UNSET
     image: Image | None = None
     source: str = "an input"
+    location: str | None = None
 
     @property
     def size(self) -> int:

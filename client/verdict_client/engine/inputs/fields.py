@@ -59,7 +59,8 @@ def _field_values(exhibit: Exhibit, keys: Collection[str]) -> Iterator[tuple[str
         for key in keys:
             if (value := exhibit.data.get(key)) is not None:
                 caption = Caption(key, (), f"the field {key}")
-                yield key, text_exhibit(value, caption) if isinstance(value, str) else json_exhibit(value, caption)
+                part = text_exhibit(value, caption) if isinstance(value, str) else json_exhibit(value, caption)
+                yield key, msgspec.structs.replace(part, location=exhibit.location)
     elif exhibit.names:
         return  # an unknown key
     elif len(keys) == 1:

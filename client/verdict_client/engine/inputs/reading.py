@@ -3,6 +3,7 @@
 Every function here may be called from many threads at once, and every refusal is an `InvalidInput`.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -125,8 +126,10 @@ def _read_each(
                 source += f" ({name[:200].encode(errors='replace').decode()})"
             if (fetched := fetched + isinstance(item, _FETCHED)) > MAX_FETCHED_INPUTS:
                 raise TooLarge(f"over the limit of {MAX_FETCHED_INPUTS} fetched inputs in one evaluation")
-            for exhibit in read(item, _access_for(given, access), Caption(item.label, item.tags, source)):
-                exhibits.append(exhibit)
+            found = read(item, _access_for(given, access), Caption(item.label, item.tags, source))
+            location = _location(item, access)
+            for exhibit in found:
+                exhibits.append(msgspec.structs.replace(exhibit, location=location) if location else exhibit)
                 size += exhibit.size
         except InvalidInput as error:
             stop = "" if error.code == "missing_extra" or error.message.endswith((".", "?")) else "."
@@ -136,6 +139,18 @@ def _read_each(
     if not exhibits:
         raise InvalidInput("There is nothing to judge. Give at least one input.")
     return JudgeInputs(tuple(exhibits))
+
+
+def _location(item: Input, access: InputAccess) -> str | None:
+    """A digest, since a URL may hold a token. An upload has none: its file name says nothing of where it came from."""
+    match item:
+        case FileInput(path=str(path)):
+            address = os.path.abspath(access.path_to(path))  # noqa: PTH100 - `resolve` would follow a link that moves
+        case UrlInput(url=url) | YouTubeInput(url=url):
+            address = url.partition("#")[0]
+        case _:
+            return None
+    return blake3(address.encode(errors="surrogatepass")).hexdigest(length=12)
 
 
 def _access_for(given: object, access: InputAccess) -> InputAccess:
