@@ -20,7 +20,7 @@ from verdict_client.cli.options import (
 )
 from verdict_client.cli.output import FAILED, note, note_errors, say_json, warn_if_not_saved
 from verdict_client.judging.batches import judge_subjects, rank, save_batch
-from verdict_client.judging.evaluate import judge, reaggregate, save_evaluation
+from verdict_client.judging.evaluate import judge, reaggregate, save_draft
 from verdict_client.judging.line_fields import LineFieldMapping
 from verdict_client.judging.lines import judge_lines, save_lines
 from verdict_client.judging.records import Unit
@@ -70,7 +70,7 @@ def eval_command(
     judged = judge(resolved, parse_inputs(words, encoding))
     evaluation, is_saved = judged.evaluation, False
     with warn_if_not_saved("this evaluation was not kept."):
-        save_evaluation(context.store, judged)
+        save_draft(context.store, judged)
         is_saved = True
     show_evaluation(resolved.version.rubric, evaluation, as_json=as_json)
     if is_saved and outstanding_waits(evaluation):

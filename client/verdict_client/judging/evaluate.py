@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import msgspec
+
 from verdict_client import settings
 from verdict_client.engine.answer_reuse import AnswerReuse, outdated_keys
 from verdict_client.engine.dispatch import Dispatcher, ask_judges
@@ -102,6 +104,14 @@ def save_evaluation(store: Store, judged: JudgedSubject, options: StoreOptions =
         insert_evaluation(connection, judged, options=options)
 
 
+def save_draft(store: Store, judged: JudgedSubject) -> None:
+    """Stores what a person or an agent is working on, with its text, so that `verdict watch` can show each edit."""
+    stored = msgspec.structs.replace(to_stored_evaluation(judged), is_draft=True)
+    with store.writing() as connection:
+        insert_version(connection, judged.resolved)
+        evaluations.save(connection, stored, to_stored_inputs(judged.judge_inputs))
+
+
 def insert_version(connection: Connection, resolved: ResolvedRubric) -> None:
     """Call this before storing an evaluation, which must outlive edits to the rubric file."""
     versions.insert(connection, resolved.version, resolved.origin, resolved.own_name)
@@ -133,6 +143,7 @@ def to_stored_evaluation(
         had_lead_in=judged.judge_inputs.lead_in is not None,
         audit=options.draw_audit(judged.resolved.version, judged.evaluation),
         metadata=options.metadata,
+        locations=tuple(each.location for each in judged.judge_inputs.exhibits),
     )
 
 

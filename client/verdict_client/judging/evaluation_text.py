@@ -6,6 +6,7 @@ from verdict_client.records import CheckResult, Evaluation, GateResult, Wait, ru
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import counted
 from verdict_shared.rubric.outcomes import TOTAL, Condition, ConfidenceAtLeast, ConfidenceBelow, Is, OptionCondition
+from verdict_shared.rubric.rule_text import Names, describe_condition, probability, quoted
 from verdict_shared.rubric.schema import Rubric
 
 
@@ -102,13 +103,41 @@ def describe_review(evaluation: Evaluation) -> str | None:
     return "needs review" if evaluation.needs_review else None
 
 
+def rule_in_words(rubric: Rubric, evaluation: Evaluation) -> str:
+    """As `explain_outcome`, with the rule as the hub and the console word it."""
+    if evaluation.rule is None:
+        return explain_outcome(rubric, evaluation)
+    names = Names(rubric)
+    conditions = (_condition_in_words(each, names, evaluation) for each in rubric.rules[evaluation.rule].when)
+    return f"by rule {evaluation.rule + 1}, since {' and '.join(conditions)}"
+
+
+def _condition_in_words(condition: Condition, names: Names, evaluation: Evaluation) -> str:
+    words, seen = describe_condition(condition, names), _value_seen(condition, evaluation)
+    if seen is None:
+        return words
+    if isinstance(seen, str):
+        return f"{words} (it is {quoted(seen)})"
+    is_answer = condition.q != TOTAL and not isinstance(condition, ConfidenceAtLeast | ConfidenceBelow)
+    is_probability = is_answer and names.is_yes_or_no(names.criteria[condition.q])
+    return f"{words} (it is {probability(seen) if is_probability else show_number(seen)})"
+
+
 def _describe_condition(condition: Condition, evaluation: Evaluation) -> str:
+    seen = _value_seen(condition, evaluation)
+    return (
+        str(condition) if seen is None else f"{condition} (is {seen if isinstance(seen, str) else show_number(seen)})"
+    )
+
+
+def _value_seen(condition: Condition, evaluation: Evaluation) -> str | float | None:
+    """What a condition that held was compared with. None where it would add nothing, or was overruled."""
     if condition.q == TOTAL:
-        return f"{condition} (is {show_number(evaluation.aggregate.score or 0)})"
+        return evaluation.aggregate.score or 0
     result = next(each for each in evaluation.criteria if each.id == condition.q)
     if isinstance(condition, OptionCondition):
-        return str(condition) if isinstance(condition, Is) else f"{condition} (is {result.choice})"
+        return None if isinstance(condition, Is) else result.choice
     if not isinstance(condition, ConfidenceAtLeast | ConfidenceBelow):
-        return f"{condition} (is {show_number(round(result.unsnapped or 0, 4))})"
+        return round(result.unsnapped or 0, 4)
     was_overruled = any(rating.status == "escalated" for rating in result.ratings)
-    return str(condition) if was_overruled else f"{condition} (is {show_number(round(result.confidence or 0, 4))})"
+    return None if was_overruled else round(result.confidence or 0, 4)

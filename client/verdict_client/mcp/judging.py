@@ -15,7 +15,7 @@ from verdict_client.engine.inputs.conversion import mistyped_input_warnings
 from verdict_client.engine.plan import judging_plan
 from verdict_client.gateway.prechecks import precheck_rubric
 from verdict_client.gateway.rubrics import RubricGiven
-from verdict_client.judging.evaluate import save_evaluation
+from verdict_client.judging.evaluate import save_draft
 from verdict_client.mcp.context import Progress, RequestContext
 from verdict_client.mcp.files import CasesArgument
 from verdict_client.mcp.references import is_run_id, resolve_rubric
@@ -39,7 +39,7 @@ def evaluate(context: RequestContext, resolved: ResolvedRubric, inputs: Inputs) 
     if not resolved.version.rubric.fields:
         context.warn(mistyped_input_warnings(inputs)[:_MAX_INPUT_WARNINGS])
     try:
-        save_evaluation(context.tenant.store, judged)
+        save_draft(context.tenant.store, judged)
     except InvalidInput as error:  # the answer is paid for, so the caller still gets it
         context.warn([f"This evaluation was not kept. {context.redact(error).message}"])
     warn_of_drift(context, resolved, judged.evaluation.models)

@@ -214,6 +214,9 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
 
     One that is `dismissed` was taken out unrated, and one that is `outside_inbox` was never put there, although it
     waits. `labels` are the ratings that it did not wait for, by question. They are no part of its result.
+
+    `locations` has a digest of each input's file or URL, or null where it came as a value. It is empty in what an
+    earlier release stored. One that `is_draft` came from `verdict eval` or MCP, and so may be an edit of another.
     """
 
     evaluation: Evaluation
@@ -225,6 +228,8 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
     keeps_text: bool = False
     keeps_inputs: bool = False
     had_lead_in: bool = False
+    locations: tuple[str | None, ...] = ()
+    is_draft: bool = False
     dismissed: bool = False
     outside_inbox: bool = False
     audit: Audit | None = None

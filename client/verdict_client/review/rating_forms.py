@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.questions import Question
-from verdict_client.judging.evaluation_text import explain_outcome
+from verdict_client.judging.evaluation_text import rule_in_words
 from verdict_client.judging.given_ratings import given_ratings
 from verdict_client.records import (
     REVIEW_SLOT,
@@ -147,7 +147,7 @@ def rating_form_for(
         inputs={number: each for number, each in inputs if not input_names or input_names & set(each.names)},
         wait=wait,
         own_vote=own_vote,
-        ruled=RuledOutcome(ruled, explain_outcome(plan.version.rubric, stored.evaluation)) if ruled else None,
+        ruled=RuledOutcome(ruled, rule_in_words(plan.version.rubric, stored.evaluation)) if ruled else None,
         label_only=not counts,
     )
 
