@@ -74,10 +74,7 @@ def next_steps(template: str | None) -> str:
         f"Next, with your key in {KEY_VARIABLE}:\n"
         f"  verdict eval -r {rubric} -i {sample}\n"
         f"  verdict run -r {rubric} -d {cases}\n"
-        f"  verdict version freeze {rubric}\n"
-        "With no key, the local model shows how it works, though it judges no better than a guess:\n"
-        "  pip install 'verdict-rubrics[local]'\n"
-        f"  verdict run -r {rubric} -d {cases} --models local"
+        f"  verdict version freeze {rubric}"
     )
 
 

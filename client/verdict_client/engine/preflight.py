@@ -10,10 +10,11 @@ from verdict_client.engine.judges.llm import authorize_llm, llm_model_name
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.providers.hosted.system_one import SELF_HOSTED_URL_VARIABLE
+from verdict_client.engine.providers.local.answers import known_answers
 from verdict_client.engine.providers.lookup import decider_for, decision_model_name
-from verdict_client.records import SentQuestion
-from verdict_shared.errors import VerdictError
-from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, Judge, LlmJudge
+from verdict_client.records import Fault, SentQuestion
+from verdict_shared.errors import InvalidInput, VerdictError
+from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, Judge, LlmJudge, is_local_judge
 
 
 def blocker_messages(plan: JudgingPlan, permissions: Permissions) -> list[str]:
@@ -27,6 +28,15 @@ def find_blockers(plan: JudgingPlan, permissions: Permissions) -> Iterator[tuple
             _authorize(slot.judge, permissions)
         except VerdictError as error:
             yield name, error
+    yield from unanswerable_questions(plan)
+
+
+def unanswerable_questions(plan: JudgingPlan) -> Iterator[tuple[str, VerdictError]]:
+    """Each question that is put to the local model, and does not give it enough to go on."""
+    for question in plan.every_question():
+        is_local = any(is_local_judge(slot.judge) for slot in question.every_slot())
+        if is_local and isinstance(fault := known_answers(question.kind, question.options), Fault):
+            yield question.criterion.id, InvalidInput(fault.message, code=fault.code)
 
 
 def models_asked(plan: JudgingPlan, *, here: bool = True) -> list[str]:

@@ -7,9 +7,9 @@ from verdict_client.files import display_path
 from verdict_client.records import Record
 from verdict_client.workspace.rubric_files import RubricFile, read_rubric_file
 from verdict_shared.errors import InvalidInput, Problem, VerdictError
-from verdict_shared.rubric.frozen import freeze
+from verdict_shared.rubric.frozen import Version, freeze
+from verdict_shared.rubric.judges import is_local_judge
 from verdict_shared.rubric.reading import read_rubric
-from verdict_shared.rubric.schema import Rubric
 from verdict_shared.rubric.warnings import ignored_keys, misquoted_patterns, unknown_providers
 
 
@@ -35,7 +35,7 @@ def validate_text(text: bytes, name: str) -> Validation:
         version = freeze(read_rubric(text, name), name)
     except VerdictError as error:
         return Validation(file=name, valid=False, problems=_problems_of(error))
-    return Validation(file=name, valid=True, version_id=version.id, warnings=_warnings(version.rubric, name))
+    return Validation(file=name, valid=True, version_id=version.id, warnings=_warnings(version, name))
 
 
 def read_rubric_files(paths: Iterable[Path]) -> list[RubricFile]:
@@ -55,12 +55,23 @@ def read_rubric_files(paths: Iterable[Path]) -> list[RubricFile]:
 
 
 def file_warnings(file: RubricFile) -> tuple[str, ...]:
-    return _warnings(file.version.rubric, display_path(file.path))
+    return _warnings(file.version, display_path(file.path))
 
 
-def _warnings(rubric: Rubric, name: str) -> tuple[str, ...]:
-    warnings = unknown_providers(rubric) + ignored_keys(rubric) + misquoted_patterns(rubric)
+def _warnings(version: Version, name: str) -> tuple[str, ...]:
+    rubric = version.rubric
+    warnings = unknown_providers(rubric) + ignored_keys(rubric) + misquoted_patterns(rubric) + _unanswerable(version)
     return tuple(f"{name}: {warning}" for warning in warnings)
+
+
+def _unanswerable(version: Version) -> list[str]:
+    """Only a warning, since `verdict rubric examples` must be able to read the rubric that it mends."""
+    if not any(map(is_local_judge, version.rubric.judges_in_use())):
+        return []
+    from verdict_client.engine.plan import judging_plan  # heavy
+    from verdict_client.engine.preflight import unanswerable_questions
+
+    return [f"{question}: {error}" for question, error in unanswerable_questions(judging_plan(version))]
 
 
 def _problems_of(error: VerdictError) -> tuple[Problem, ...]:

@@ -137,3 +137,7 @@ Benchmark = (
     | HttpBenchmark
 )
 Judge = DecisionJudge | LlmJudge | HumanJudge | PanelJudge | RefJudge | Benchmark
+
+
+def is_local_judge(judge: Judge) -> bool:
+    return isinstance(judge, DecisionJudge) and judge.provider == "local"

@@ -25,7 +25,7 @@ def test_the_linter_finds_nothing(verdict, file):
     assert linted["findings"] == []
 
 
-def test_every_answer_is_described_so_that_the_local_model_can_give_it(name):
+def test_every_answer_is_described(name):
     for criterion in rubric(name)["criteria"]:
         levels = {level["label"]: level["description"] for level in criterion.get("levels", ())}
         described = criterion.get("choices") or levels or {side: criterion["anchors"][side] for side in ("yes", "no")}
@@ -67,7 +67,7 @@ def test_a_pass_needs_a_sure_answer_to_every_question(jev, name, file):
 
 def test_the_next_steps_work_as_typed_with_the_key_that_they_name(verdict, jev, name):
     jev.answer = as_labelled(name)
-    with_key, _, _ = verdict("init --template", name).stderr.partition("With no key")
+    with_key = verdict("init --template", name).stderr
     heading, *steps = with_key.strip().splitlines()
     assert KEY_VARIABLE in heading
     assert KEY_VARIABLE in jev.variables

@@ -107,7 +107,7 @@ def test_a_request_is_one_call_and_reads_the_inputs_and_each_option_once(toy, mo
     from verdict_client.engine.providers.local.embedder import Embedder
 
     embedded, embed = [], Embedder.embed
-    monkeypatch.setattr(Embedder, "embed", lambda self, ids, *rest: embedded.append(ids) or embed(self, ids, *rest))
+    monkeypatch.setattr(Embedder, "embed", lambda self, ids, stop: embedded.extend(ids) or embed(self, ids, stop))
     call = RetryingCall()
     for _ in range(2):
         assert len(toy.decide([COLOUR] * 20, texts("red green"), call).answers) == 20
@@ -115,29 +115,17 @@ def test_a_request_is_one_call_and_reads_the_inputs_and_each_option_once(toy, mo
     assert (call.calls, call.input_tokens) == (2, 4)
 
 
-@pytest.mark.parametrize(
-    ("asked", "remedy"),
-    [
-        (question("noul", false=None, true="red"), "describe both yes and no"),
-        (question("score", **{"1": "red", "2": " ", "3": "blue"}), "describe every level"),
-        (question("choice", **{"red": None, "404": None}), "describe it in `choices`"),
-    ],
-)
-def test_an_answer_with_no_meaning_fails_only_its_own_question(toy, asked, remedy):
+def test_an_option_with_no_meaning_fails_only_its_own_question(toy):
+    asked = question("choice", **{"red": None, "404": None})
     fault, answer = toy.decide([asked, COLOUR], texts("red"), RetryingCall()).answers
-    assert (fault.code, remedy in fault.message) == ("undescribed_answer", True)
+    assert (fault.code, "describe it in `choices`" in fault.message) == ("undescribed_answer", True)
     assert answer.probabilities[0] > 0.99
-
-
-def test_described_yes_and_no_and_worded_levels_are_answered(toy):
-    assert pick(toy, question("noul", false="red", true="green"), "green") == "true"
-    assert pick(toy, question("score", red=None, blue=None), "blue") == "blue"
 
 
 def test_no_model_is_loaded_for_questions_that_it_cannot_answer(tmp_path):
     call = RetryingCall()
     decision = decider(str(tmp_path)).decide([question("noul", false=None, true=None)], texts("red"), call)
-    assert (decision.answers[0].code, call.calls) == ("undescribed_answer", 0)
+    assert (decision.answers[0].code, call.calls) == ("needs_examples", 0)
 
 
 def test_too_much_text_names_the_longest_input(toy):

@@ -1,4 +1,4 @@
-"""The keyless provider: the likeliest answer is the one whose meaning is nearest to that of the inputs."""
+"""The keyless provider: the likeliest answer is the one whose examples, or meaning, are most like the inputs."""
 
 import os
 import threading
@@ -9,26 +9,21 @@ from typing import TYPE_CHECKING
 from verdict_client.engine.calls.retrying import Hopeless, RetryingCall
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.permissions import Permissions
+from verdict_client.engine.providers.local.answers import known_answers
 from verdict_client.engine.providers.local.sources import ModelSource, model_source
-from verdict_client.engine.providers.protocol import Decider, Decision, Distribution, ModelQuestion, Option
+from verdict_client.engine.providers.protocol import Decider, Decision, Distribution, ModelQuestion
 from verdict_client.extras import require_extra
 from verdict_client.records import Fault
 from verdict_shared.errors import InvalidInput, TooLarge
 from verdict_shared.rubric.judges import DecisionJudge
 
 if TYPE_CHECKING:
-    from verdict_client.engine.providers.local.embedder import Embedder
+    from verdict_client.engine.providers.local.model import LocalModel
 
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 32_000
 MAX_UNKNOWN_SHARE = 0.25
-
-_REMEDIES = {
-    "noul": "describe both yes and no, in the criterion's `anchors` or the check's `criteria`",
-    "score": "describe every level, in `levels` or `anchors`",
-    "choice": "describe it in `choices`",
-}
 
 
 def local_decider(judge: DecisionJudge, permissions: Permissions) -> Decider:
@@ -51,14 +46,14 @@ class _LocalDecider:
 
     def decide(self, questions: Sequence[ModelQuestion], inputs: JudgeInputs, call: RetryingCall) -> Decision:
         inputs.refuse_images("the local model reads only text")
-        meanings = [_meanings(question) for question in questions]
-        if len(faults := tuple(each for each in meanings if isinstance(each, Fault))) == len(questions):
+        known = [known_answers(question.kind, question.options) for question in questions]
+        if len(faults := tuple(each for each in known if isinstance(each, Fault))) == len(questions):
             return Decision(faults)
 
-        embedder = embedder_for(self.source)
-        tokens = embedder.tokenize(inputs.text)
+        model = _loaded_model(self.source)
+        tokens = model.embedder.tokenize(inputs.text)
         _require_readable(len(tokens), inputs)
-        if embedder.unknown_share(inputs.text, tokens) > MAX_UNKNOWN_SHARE:
+        if model.embedder.unknown_share(inputs.text, tokens) > MAX_UNKNOWN_SHARE:
             raise InvalidInput(
                 f"{self.model} has no tokens for much of the inputs, and would judge only the rest; "
                 "name a `model` that knows their language",
@@ -66,28 +61,11 @@ class _LocalDecider:
             )
         call.calls += 1
         call.input_tokens += len(tokens)
-        state = embedder.embed(tokens, call.stop)
-        answers = (each if isinstance(each, Fault) else Distribution(embedder.weigh(state, each)) for each in meanings)
-        return Decision(tuple(answers), embedder.identity)
-
-
-def _meanings(question: ModelQuestion) -> list[str] | Fault:
-    """The text that stands for each answer. Nearness to a bare `true` or `3` would only be noise."""
-    meanings = []
-    for option in question.options:
-        meaning = (option.description or "").strip() or ("" if question.kind == "noul" else _id_as_words(option))
-        if not meaning:
-            return Fault(
-                code="undescribed_answer",
-                message=f"the local model compares the inputs with what each answer means, and {option.id!r} has no "
-                f"description; {_REMEDIES[question.kind]}, or use another provider",
-            )
-        meanings.append(meaning)
-    return meanings
-
-
-def _id_as_words(option: Option) -> str:
-    return option.id.replace("_", " ") if any(map(str.isalpha, option.id)) else ""
+        [vector] = model.embedder.embed([tokens], call.stop)
+        answers = (
+            each if isinstance(each, Fault) else Distribution(model.weigh(vector, each, call.stop)) for each in known
+        )
+        return Decision(tuple(answers), model.identity)
 
 
 def _require_readable(tokens: int, inputs: JudgeInputs) -> None:
@@ -104,40 +82,40 @@ def _require_readable(tokens: int, inputs: JudgeInputs) -> None:
 class _CacheEntry:
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.embedder: Embedder | None = None
+        self.model: LocalModel | None = None
         self.failure: Hopeless | None = None
 
 
 _cache: dict[ModelSource, _CacheEntry] = {}
 
 
-def embedder_for(source: ModelSource) -> "Embedder":
+def _loaded_model(source: ModelSource) -> "LocalModel":
     """Loads each model once in a process. Threads that waited for a load share its failure; later ones retry."""
     entry = _cache.get(source) or _cache.setdefault(source, _CacheEntry())
     earlier_failure = entry.failure
     with entry.lock:
-        if entry.embedder is None:
+        if entry.model is None:
             if entry.failure and entry.failure is not earlier_failure:
                 raise Hopeless(entry.failure.message)
             try:
-                entry.embedder = _load_embedder(source)
+                entry.model = _load(source)
             except Hopeless as failure:
                 entry.failure = failure
                 raise
-        return entry.embedder
+        return entry.model
 
 
-def _load_embedder(source: ModelSource) -> "Embedder":
+def _load(source: ModelSource) -> "LocalModel":
     try:
         files = source.fetch()
     except OSError as error:
         raise Hopeless(f"could not read the local model: {error}") from None
     # ONNX Runtime reports its use to its makers, unless it finds this when it is imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    from verdict_client.engine.providers.local.embedder import Embedder  # heavy
+    from verdict_client.engine.providers.local.model import LocalModel  # heavy
 
     try:
-        return Embedder(files)
+        return LocalModel(files)
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise Hopeless(
             f"{files.identity} is not a sentence-embedding model that can run here: {str(error)[:300]}"
@@ -147,10 +125,10 @@ def _load_embedder(source: ModelSource) -> "Embedder":
 def _reset_after_fork() -> None:
     """A fork copies a session but not its threads. Freeing the copy would wait for them, so it is never freed."""
     for entry in _cache.values():
-        if entry.embedder:
+        if entry.model:
             import ctypes
 
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(entry.embedder))
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(entry.model))
     _cache.clear()
 
 

@@ -1,34 +1,29 @@
 """A sentence-embedding model on ONNX Runtime. Importing this is slow."""
 
-import functools
 import math
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from verdict_client.engine.calls.retrying import Stopped
+from verdict_client.engine.providers.local.classifier import Vectors
 from verdict_client.engine.providers.local.sources import ModelFiles
 from verdict_shared.normalisation import unicode_pattern
 
-TEMPERATURE = 0.05
 _MAX_WINDOW = 256  # such models are trained on short passages, and attention costs the square of the length
-_CACHED_MEANINGS = 16_384
+_BATCH_TOKENS = 512
 _MAX_THREADS = 4
-
-Vector = NDArray[np.float32]
 
 
 class Embedder:
     """Safe to share between threads."""
 
     def __init__(self, files: ModelFiles) -> None:
-        self.identity = files.identity
         tokenizer = Tokenizer.from_file(files.tokenizer)
         window = min(tokenizer.truncation.max_length if tokenizer.truncation else _MAX_WINDOW, _MAX_WINDOW)
         tokenizer.truncation = tokenizer.padding = None
@@ -38,9 +33,7 @@ class Embedder:
         self._window_tokens = window - len(self._opening) - len(self._closing)
         self._session = onnxruntime.InferenceSession(files.weights, _session_options(), ["CPUExecutionProvider"])
         self._input_names = [each.name for each in self._session.get_inputs()]
-        self._meaning = functools.lru_cache(_CACHED_MEANINGS)(lambda text: self.embed(self.tokenize(text)))
-        self._meaning_lock = threading.Lock()
-        self.embed(self.tokenize("a"))  # so that another kind of model fails now, and not on every case
+        self._size = self._sum_vectors([self.tokenize("a")]).shape[1]  # another kind of model fails here, once
 
     def tokenize(self, text: str) -> list[int]:
         """Tokenizes the whole text. A `[SEP]` in it is ordinary text."""
@@ -57,33 +50,36 @@ class Embedder:
                 unknown += count * len(word) * sum(piece in self._unknown for piece in pieces) / len(pieces)
         return unknown / letters if letters else 1.0
 
-    def embed(self, tokens: Sequence[int], stop: threading.Event | None = None) -> Vector:
-        """The direction of the mean of every token's vector. A long text is read in windows of even length."""
-        count = max(1, math.ceil(len(tokens) / self._window_tokens))
-        sums = []
-        for index in range(count):
-            if stop and stop.is_set():
-                raise Stopped
-            sums.append(self._sum_vectors(tokens[len(tokens) * index // count : len(tokens) * (index + 1) // count]))
-        total: Vector = np.sum(sums, axis=0)
-        return total / np.linalg.norm(total)
+    def embed(self, texts: Sequence[Sequence[int]], stop: threading.Event) -> Vectors:
+        """For each text's tokens, the direction of the mean of their vectors. A long text is read in even windows.
 
-    def weigh(self, state: Vector, meanings: Sequence[str]) -> tuple[float, ...]:
-        """The softmax of each meaning's cosine with `state`."""
-        with self._meaning_lock:  # or every thread of a run would embed the same options as it starts
-            vectors = [self._meaning(meaning) for meaning in meanings]
-        cosines = (np.array(vectors) @ state).astype(np.float64)
-        weights = np.exp((cosines - cosines.max()) / TEMPERATURE)
-        return tuple((weights / weights.sum()).tolist())
+        Only windows of one length share a batch, since padding would cost time and change the last digits.
+        """
+        by_length: defaultdict[int, list[tuple[int, Sequence[int]]]] = defaultdict(list)
+        for row, tokens in enumerate(texts):
+            count = max(1, math.ceil(len(tokens) / self._window_tokens))
+            for index in range(count):
+                window = tokens[len(tokens) * index // count : len(tokens) * (index + 1) // count]
+                by_length[len(window)].append((row, window))
+        totals = np.zeros((len(texts), self._size), dtype=np.float32)
+        for length, windows in by_length.items():
+            size = _BATCH_TOKENS // (length + 1)
+            for start in range(0, len(windows), size):
+                if stop.is_set():
+                    raise Stopped
+                rows, batch = zip(*windows[start : start + size], strict=True)
+                np.add.at(totals, list(rows), self._sum_vectors(batch))
+        totals /= np.linalg.norm(totals, axis=1, keepdims=True)
+        return totals
 
-    def _sum_vectors(self, window: Sequence[int]) -> Vector:
-        ids = np.array([[*self._opening, *window, *self._closing]], dtype=np.int64)
+    def _sum_vectors(self, windows: Sequence[Sequence[int]]) -> Vectors:
+        ids = np.array([[*self._opening, *window, *self._closing] for window in windows], dtype=np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         vectors = self._session.run(None, {name: known[name] for name in self._input_names if name in known})[0]
         if vectors.shape[:-1] != ids.shape:
             raise ValueError("its first output is not a vector for each token")
-        total: Vector = vectors[0].sum(axis=0, dtype=np.float32)
-        return total
+        totals: Vectors = vectors.sum(axis=1, dtype=np.float32)
+        return totals
 
     def _special_tokens(self) -> tuple[list[int], list[int]]:
         """What the tokenizer puts before and after a text, which each window needs."""
