@@ -9,6 +9,7 @@ from verdict_client.calibration.queries import last_labels
 from verdict_client.calibration.records import (
     Calibration,
     CalibrationOptions,
+    Figures,
     JudgeFigures,
     LeftOut,
     Note,
@@ -44,8 +45,9 @@ def calibrate_version(store: Store, resolved: ResolvedRubric, options: Calibrati
 
 def _build_calibration(version_id: str, sample: Sample, left_out: LeftOut, options: CalibrationOptions) -> Calibration:
     judges = tuple(_judge_figures(judge, options) for judge in sample.judges)
+    overall = compute_figures([each for judge in sample.judges for each in judge.observations], options)
     return Calibration(
-        **asdict(compute_figures([each for judge in sample.judges for each in judge.observations], options)),
+        **asdict(overall),
         version_id=version_id,
         target=float(options.target),
         limit=options.limit,
@@ -54,7 +56,7 @@ def _build_calibration(version_id: str, sample: Sample, left_out: LeftOut, optio
         criteria=judges,
         people=tuple(map(_people_figures, sample.people)),
         left_out=left_out,
-        notes=_notes(judges, left_out, options.limit),
+        notes=_notes(overall, judges, left_out, options.limit),
     )
 
 
@@ -82,9 +84,14 @@ def _people_figures(sample: PeopleSample) -> PeopleFigures:
     )
 
 
-def _notes(judges: Sequence[JudgeFigures], left_out: LeftOut, limit: int) -> tuple[Note, ...]:
+def _notes(overall: Figures, judges: Sequence[JudgeFigures], left_out: LeftOut, limit: int) -> tuple[Note, ...]:
     """Warnings about the figures. They are part of the record, so that no front end can omit them."""
-    notes = [*_missing_data_notes(judges), *_bias_notes(judges), *_left_out_notes(left_out, limit)]
+    notes = [
+        *_missing_data_notes(judges),
+        *_bias_notes(judges),
+        *_sample_notes(overall),
+        *_left_out_notes(left_out, limit),
+    ]
     return tuple(Note(code=code, message=message) for code, message in notes)
 
 
@@ -97,7 +104,7 @@ def _missing_data_notes(judges: Sequence[JudgeFigures]) -> Iterator[tuple[str, s
             "The store holds no decision rating for this version's questions and models. Judge labelled cases with "
             "`verdict run`, or name the store that a service writes to.",
         )
-    elif not any(judge.pairs for judge in judges):
+    elif not any(judge.samples for judge in judges):
         yield (
             "no_pairs",
             "No decision rating has a label or a person's rating to be held against. Judge labelled cases with "
@@ -110,7 +117,13 @@ def _bias_notes(judges: Sequence[JudgeFigures]) -> Iterator[tuple[str, str]]:
         yield (
             "only_escalations",
             f"Every pair of {_join_names(biased)} comes from an escalation. That sample is biased: it says nothing of "
-            "the answers that the model was sure of. Label some of those too.",
+            "the answers that the model was sure of. Label some of those too, or have a service pass `audit=`.",
+        )
+    if picked := [judge.id for judge in judges if judge.pairs and judge.sample == "chosen"]:
+        yield (
+            "only_chosen",
+            f"Every pair of {_join_names(picked)} comes from an evaluation that someone chose to rate. That sample is "
+            "biased, since people pick what looks wrong. Have a service pass `audit=` for a fair one.",
         )
     if untested := [judge.id for judge in judges if judge.suggestion and judge.suggestion.untested]:
         yield (
@@ -119,12 +132,25 @@ def _bias_notes(judges: Sequence[JudgeFigures]) -> Iterator[tuple[str, str]]:
         )
 
 
+def _sample_notes(overall: Figures) -> Iterator[tuple[str, str]]:
+    others: dict[str, int] = {name: each.pairs for name, each in overall.samples.items() if name != overall.sample}
+    if overall.sample == "all":
+        if len(others) > 1:
+            yield "pooled_samples", f"The figures pool unlike samples, and so may be biased: {_join_counts(others)}."
+    elif others:
+        yield (
+            "other_samples",
+            f"The figures use only the {overall.sample} pairs, since pooling unlike samples would bias them. "
+            f"Left out: {_join_counts(others)}. `--sample` chooses another kind.",
+        )
+
+
 def _left_out_notes(left_out: LeftOut, limit: int) -> Iterator[tuple[str, str]]:
     if left_out.limit_for_all:
         yield (
             "cut_off",
-            f"The limit cut off all but the newest {limit:,} of the subjects. Those of one run are taken evenly "
-            f"from its whole file. A limit of {left_out.limit_for_all} reads them all.",
+            f"The limit cut off all but the newest {limit:,} of the subjects, and as many rated audits. Those of one "
+            f"run are taken evenly from its whole file. A limit of {left_out.limit_for_all} reads them all.",
         )
     if models := left_out.ratings_by_model:
         yield (

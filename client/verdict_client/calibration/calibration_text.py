@@ -11,7 +11,9 @@ from verdict_client.calibration.records import (
     Figures,
     JudgeFigures,
     PairCounts,
+    PairSample,
     PeopleFigures,
+    SampleCounts,
 )
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import Output, Table, counted
@@ -23,6 +25,12 @@ _STATUS_WORDS: dict[BucketStatus, str] = {
     "too_few": "too few",
     "under_target": "under",
     "meets_target": "ok",
+}
+_SAMPLE_WORDS: dict[PairSample, str] = {
+    "audited": "Audited, a random share",
+    "labelled": "Labelled",
+    "escalated": "Escalated, only the unsure",
+    "chosen": "Chosen by a rater",
 }
 # The width of a bar. With this many cells, the chart fits 80 columns.
 _CELLS = 20
@@ -44,9 +52,13 @@ def describe_sample(calibration: Calibration) -> Iterator[str]:
     if sources := calibration.label_sources:
         escalations = f" ({calibration.from_escalations:,} from escalations)" if calibration.from_escalations else ""
         yield f"Pairs by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}{escalations}"
+    if calibration.samples.keys() - {"labelled"}:
+        for name, counts in calibration.samples.items():
+            unused = "" if calibration.sample in (name, "all") else ", not in the figures below"
+            yield f"{_SAMPLE_WORDS[name]}: agreed in {describe_agreement(counts)}{unused}"
 
 
-def describe_agreement(tally: PairCounts) -> str:
+def describe_agreement(tally: PairCounts | SampleCounts) -> str:
     interval = " to ".join(f"{bound:.1%}" for bound in tally.interval or ())
     return f"{tally.agreed:,} of {tally.pairs:,}, {tally.agreement:.1%} ({interval})"
 

@@ -1,16 +1,18 @@
 """Reads decision answers and human votes from stored records, and compares a rating with people or a label."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from verdict_client.calibration.records import PairSource, QuestionKind
+from verdict_client.calibration.records import SAMPLES, PairSample, PairSource, QuestionKind
 from verdict_client.engine.answer_reuse import AnswerReuse
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.ratings import ScaledAnswer, combine, place_on_scale, votes_at
 from verdict_client.engine.slots import JudgeSlot
-from verdict_client.records import Answer, Answers, Label, LabelSource, Rating, Vote
+from verdict_client.judging.given_ratings import most_trusted, questions_by_name
+from verdict_client.records import Answer, Answers, Label, LabelSource, Rating, StoredEvaluation, Vote
 from verdict_shared.rubric.judges import DecisionJudge, HumanJudge
 from verdict_shared.rubric.levels import nearest_level
 
@@ -26,28 +28,28 @@ class Pair(NamedTuple):
     """A model's rating compared with a reference: people's consensus, or a label.
 
     `difference` is the rating minus the reference, as a share of the scale; a choice without `values` has none.
-    `by_escalation` means that the pair exists only because a model was unsure.
     """
 
     agreed: bool
     difference: float | None
     source: PairSource
-    by_escalation: bool
+    sample: PairSample
 
 
 class HumanVote(NamedTuple):
-    """A person's vote. `escalated` means that they were asked because a model was unsure."""
+    """A rater's vote or label. `sample` says how they came to be asked."""
 
     question_key: QuestionKey
     vote: Vote
-    escalated: bool
+    sample: PairSample
 
 
 class HumanAnswers(NamedTuple):
-    """Each person's answer to one question. `escalated` means that they were asked only because a model was unsure."""
+    """Each rater's answer to one question. `sample` is the fairest of the ways in which they came to be asked."""
 
     by_rater: dict[str, Label]
-    escalated: bool
+    source: PairSource
+    sample: PairSample
 
 
 class ModelAnswer(NamedTuple):
@@ -95,6 +97,7 @@ class VersionReader:
             if name in old.questions and old.questions[name].wording == question.wording
         )
         self._human_slots = list(_human_slots(old, new))
+        self._labelled_questions = dict(_unchanged_questions(old, new))
         decision_slots = {slot.key: Answer() for _, slot in new.every_slot() if isinstance(slot.judge, DecisionJudge)}
         self.slots = frozenset(self._reuse.reuse(Answers(by_seat=decision_slots)).by_seat)
 
@@ -106,14 +109,36 @@ class VersionReader:
         """The reusable decision answers, by slot. Errors have no probabilities and are left out."""
         return {slot: answer for slot, answer in answers.by_seat.items() if slot in self.slots and answer.probabilities}
 
-    def human_votes(self, answers: Answers) -> Iterator[HumanVote]:
+    def human_votes(self, stored: StoredEvaluation) -> Iterator[HumanVote]:
+        """An audited evaluation belongs to the random sample, even if it was escalated too."""
+        labels = (
+            HumanVote(key, vote, "chosen")
+            for name, votes in stored.labels.items()
+            if (key := self._labelled_questions.get(name))
+            for vote in votes
+        )
+        for each in itertools.chain(self._slot_votes(stored.answers), labels):
+            yield each._replace(sample="audited") if stored.audit else each
+
+    def _slot_votes(self, answers: Answers) -> Iterator[HumanVote]:
         if not answers.votes:
             return
         carried = self._reuse.reuse(answers)
         for human in self._human_slots:
             # A vote stays valid even if the new version no longer asks people.
             for vote in votes_at(human.slot, human.judge, answers if human.removed else carried):
-                yield HumanVote(human.question_key, vote, human.escalated)
+                yield HumanVote(human.question_key, vote, "escalated" if human.escalated else "labelled")
+
+
+def _unchanged_questions(old: JudgingPlan, new: JudgingPlan) -> Iterator[tuple[str, QuestionKey]]:
+    """The questions that both versions word alike, by the name under which the old one stores their labels."""
+    questions = questions_by_key(new)
+    for name, before in questions_by_name(old).items():
+        key = QuestionKey(
+            "check" if old.checks.get(before.criterion.id) is before else "criterion", before.criterion.id
+        )
+        if key in questions and questions[key].wording == before.wording:
+            yield name, key
 
 
 def _human_slots(old: JudgingPlan, new: JudgingPlan) -> Iterator[_HumanSlot]:
@@ -134,12 +159,16 @@ def human_answers_by_question(votes: Iterable[HumanVote]) -> dict[QuestionKey, H
     by_question: defaultdict[QuestionKey, list[HumanVote]] = defaultdict(list)
     for each in sorted(votes, key=lambda each: each.vote.at):
         by_question[each.question_key].append(each)
-    return {
-        question_key: HumanAnswers(
-            {each.vote.rater.casefold(): each.vote.label for each in group}, all(each.escalated for each in group)
-        )
-        for question_key, group in by_question.items()
-    }
+    return {question_key: _human_answers(group) for question_key, group in by_question.items()}
+
+
+def _human_answers(in_order: Sequence[HumanVote]) -> HumanAnswers:
+    counted = most_trusted(list({each.vote.rater.casefold(): each.vote for each in in_order}.values()))
+    return HumanAnswers(
+        by_rater={vote.rater.casefold(): vote.label for vote in counted},
+        source="inbox" if counted[0].source == "human" else counted[0].source,
+        sample=min((each.sample for each in in_order), key=SAMPLES.index),
+    )
 
 
 def pair_rating(
@@ -149,15 +178,12 @@ def pair_rating(
 
     Cases with equal inputs may have different labels. The rating agrees only if it agrees with all of them.
     """
-    if human:
+    if human and (human.source == "inbox" or not labels):  # a model's rating does not overrule a label
         consensus = combine(
             question, [place_on_scale(question, each) for each in human.by_rater.values()], question.rater
         )
-        return _compare(question, rating, consensus, "inbox", by_escalation=human.escalated and not labels)
-    pairs = (
-        _compare(question, rating, _place_label(question, label), source, by_escalation=False)
-        for label, source in labels
-    )
+        return _compare(question, rating, consensus, human.source, "labelled" if labels else human.sample)
+    pairs = (_compare(question, rating, _place_label(question, label), source, "labelled") for label, source in labels)
     return min(pairs, key=lambda pair: pair.agreed, default=None)
 
 
@@ -167,7 +193,7 @@ def _place_label(question: Question, label: Label) -> ScaledAnswer:
 
 
 def _compare(
-    question: Question, rating: ModelAnswer, expected: Rating | ScaledAnswer, source: PairSource, *, by_escalation: bool
+    question: Question, rating: ModelAnswer, expected: Rating | ScaledAnswer, source: PairSource, sample: PairSample
 ) -> Pair:
     agreed, difference = rating.choice == expected.choice, None
     if rating.score is not None and expected.score is not None:
@@ -175,4 +201,4 @@ def _compare(
         difference = (rating.score - expected.score) / (high - low)
         if question.kind != "choice":
             agreed = nearest_level(question.levels, rating.score) == nearest_level(question.levels, expected.score)
-    return Pair(agreed, difference, source, by_escalation)
+    return Pair(agreed, difference, source, sample)

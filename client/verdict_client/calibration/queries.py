@@ -61,6 +61,11 @@ def count_single_evaluations(connection: Connection, version_id: str) -> int:
     return int(connection.execute(query, [version_id]).fetchone()[0])
 
 
+def has_rated_cases(connection: Connection, version_id: str) -> bool:
+    query = "SELECT 1 FROM rated JOIN evaluations ON id = evaluation_id WHERE version_id = ? AND run_id IS NOT NULL"
+    return connection.execute(f"{query} LIMIT 1", [version_id]).fetchone() is not None
+
+
 def last_labels(
     connection: Connection, runs: Iterable[LabelledRun], wanted: Mapping[str, Collection[str]]
 ) -> FoundLabels:

@@ -1,7 +1,7 @@
 """A calibration's options and its result, as `verdict calibrate --json` prints it. What cannot be computed is null."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -19,16 +19,25 @@ QuestionKind = Literal["criterion", "check"]
 Metric = Literal["interval", "nominal"]
 # Where the reference answer came from: a label's own source, or the inbox for people's ratings.
 PairSource = LabelSource | Literal["inbox"]
+# How pairs came to exist, from the fairest to the most biased. `labelled` is a labelled case, or a question that the
+# rubric always asks people too.
+PairSample = Literal["audited", "labelled", "escalated", "chosen"]
+SAMPLES: tuple[PairSample, ...] = get_args(PairSample)
+SampleOption = Literal["fairest", PairSample, "all"]
 BucketStatus = Literal["empty", "too_few", "under_target", "meets_target"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrationOptions:
-    """`target` is the agreement that a bucket must reach, and `limit` is how many of the newest subjects to read."""
+    """`target` is the agreement that a bucket must reach, and `limit` is how many of the newest subjects to read.
+
+    `sample` says which pairs the figures use. By default it is the fairest kind that there is, and no other.
+    """
 
     target: float = DEFAULT_TARGET
     buckets: int = DEFAULT_BUCKETS
     limit: int = DEFAULT_LIMIT
+    sample: SampleOption = "fairest"
 
     def __post_init__(self) -> None:
         if isinstance(self.target, bool) or not (isinstance(self.target, int | float) and 0 <= self.target <= 1):
@@ -37,6 +46,8 @@ class CalibrationOptions:
             raise InvalidInput(f"The buckets are a whole number from 1 to {MAX_BUCKETS}, and not {self.buckets!r}.")
         if not _is_count(self.limit):
             raise InvalidInput(f"The limit is a whole number of subjects, 1 or more, and not {self.limit!r}.")
+        if self.sample not in (known := get_args(SampleOption)):
+            raise InvalidInput(f"The sample is one of {', '.join(known)}, and not {self.sample!r}.")
 
 
 def _is_count(value: object) -> bool:
@@ -51,6 +62,15 @@ class PairCounts(Record, frozen=True, kw_only=True):
     agreed: int
     agreement: float | None
     interval: tuple[float, float] | None
+
+
+class SampleCounts(Record, frozen=True, kw_only=True):
+    """The pairs of one kind, whether or not the figures use them."""
+
+    pairs: int
+    agreed: int
+    agreement: float
+    interval: tuple[float, float]
 
 
 class Bucket(PairCounts, frozen=True, kw_only=True):
@@ -79,13 +99,17 @@ class Suggestion(Record, frozen=True, kw_only=True):
 class Figures(PairCounts, frozen=True, kw_only=True):
     """`error` and `bias` are shares of the scale, and the bias is positive when the model scores too high.
 
-    `from_escalations` counts the pairs that exist only because a model was unsure.
+    `sample` is the kind of pairs that the figures use, and `samples` has every kind that there is. Of the pairs used,
+    `from_escalations` exist only because a model was unsure, and `from_audits` because of a random draw.
     """
 
     error: float | None
     bias: float | None
     ece: float | None
     label_sources: dict[PairSource, int]
+    sample: PairSample | Literal["all"] | None
+    samples: dict[PairSample, SampleCounts]
+    from_audits: int
     from_escalations: int
     buckets: tuple[Bucket, ...]
     suggestion: Suggestion | None

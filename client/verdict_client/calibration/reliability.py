@@ -11,12 +11,15 @@ from msgspec.structs import asdict
 
 from verdict_client.calibration.records import (
     MIN_SUBJECTS,
+    SAMPLES,
     Bucket,
     BucketStatus,
     CalibrationOptions,
     Figures,
     Metric,
     PairCounts,
+    PairSample,
+    SampleCounts,
     Suggestion,
 )
 from verdict_client.calibration.sampling import Observation
@@ -28,6 +31,13 @@ _DIGITS = 9
 
 
 def compute_figures(observations: Sequence[Observation], options: CalibrationOptions) -> Figures:
+    """Pairs outside the chosen sample are set aside. Their ratings still count, as ones that have no pair."""
+    samples = _sample_counts(observations)
+    sample = next(iter(samples), None) if options.sample == "fairest" else options.sample
+    observations = [
+        each._replace(pair=None) if each.pair and sample not in ("all", each.pair.sample) else each
+        for each in observations
+    ]
     pairs = [each.pair for each in observations if each.pair]
     differences = [pair.difference for pair in pairs if pair.difference is not None]
     buckets = _buckets(observations, options)
@@ -37,10 +47,25 @@ def compute_figures(observations: Sequence[Observation], options: CalibrationOpt
         bias=_mean(differences),
         ece=_calibration_error(buckets) if pairs else None,
         label_sources=dict(Counter(pair.source for pair in pairs).most_common()),
-        from_escalations=sum(pair.by_escalation for pair in pairs),
+        sample=sample,
+        samples=samples,
+        from_audits=sum(pair.sample == "audited" for pair in pairs),
+        from_escalations=sum(pair.sample == "escalated" for pair in pairs),
         buckets=buckets,
         suggestion=_suggest_min_confidence(observations, buckets),
     )
+
+
+def _sample_counts(observations: Sequence[Observation]) -> dict[PairSample, SampleCounts]:
+    """The fairest comes first."""
+    tallies = {
+        name: _tally([each for each in observations if each.pair and each.pair.sample == name]) for name in SAMPLES
+    }
+    return {
+        name: SampleCounts(pairs=tally.pairs, agreed=tally.agreed, agreement=tally.agreement, interval=tally.interval)
+        for name, tally in tallies.items()
+        if tally.agreement is not None and tally.interval
+    }
 
 
 def _buckets(observations: Sequence[Observation], options: CalibrationOptions) -> tuple[Bucket, ...]:

@@ -3,7 +3,7 @@
 Invariants:
 - A subject has at most one rating in each judge slot: the newest that is still valid.
 - A slot's ratings all come from one model: the one that answered there last.
-- Memory holds a few numbers for each rating of at most `limit` subjects, and no record.
+- Memory holds a few numbers for each rating of at most `limit` subjects and as many audits, and no record.
 """
 
 from collections import Counter, defaultdict
@@ -104,7 +104,7 @@ class Sampler:
 
     def __init__(self, plan: JudgingPlan, limit: int) -> None:
         self.is_cut_off = False
-        self._limit = limit
+        self.limit = limit
         self._questions = questions_by_key(plan)
         self._slots = {
             slot.key: (question_key, slot)
@@ -129,6 +129,11 @@ class Sampler:
             self._add_older_record(subject, record)
         elif not self.is_cut_off:
             self._add_subject(key, record)
+
+    def add_audit(self, key: str, record: SubjectRecord) -> None:
+        """Adds a rated audit, whatever the limit. It was drawn at random, so it keeps the sample fair."""
+        if key not in self._subjects:
+            self._add_subject(key, record, past_limit=True)
 
     def rated_cases(self) -> dict[str, set[str]]:
         """The digests of the cases that have a rating, for each criterion. A check has no labels."""
@@ -168,18 +173,19 @@ class Sampler:
             for each in self._ratings[slot]
         ]
 
-    def _add_subject(self, key: str, record: SubjectRecord) -> None:
+    def _add_subject(self, key: str, record: SubjectRecord, *, past_limit: bool = False) -> None:
         decisions, human = record.reader.decisions(record.answers), human_answers_by_question(record.human_votes)
         if not (decisions or human):  # so that a run which failed does not hide the one before it
             return
-        if len(self._subjects) == self._limit:
+        if len(self._subjects) == self.limit and not past_limit:
             self.is_cut_off = True
             return
         unread = frozenset(self._slots.keys() - record.reader.slots if record.may_recur else ())
         self._subjects[key] = subject = _Subject(key, len(self._subjects), record.may_recur, unread)
         self._unread.update(unread)
         for question_key, each in human.items():
-            self._people[question_key].append(each.by_rater)
+            if each.source == "inbox":
+                self._people[question_key].append(each.by_rater)
         if human:
             self._versions[record.reader.version_id] = None
         self._add_ratings(subject, record, decisions, human)

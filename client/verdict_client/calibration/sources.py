@@ -31,7 +31,7 @@ class RubricHistory:
         self._connection = connection
         self._runs: list[tuple[Run, VersionReader]] = []
         self._readers: list[VersionReader] = []
-        # By version id, for the versions whose runs sent cases to the inbox.
+        # By version id, for the versions whose runs have cases that were rated.
         self._inbox_readers: dict[str, VersionReader] = {}
         plan = judging_plan(resolved.version)
 
@@ -44,6 +44,8 @@ class RubricHistory:
             own = reader_for(version_id, None)
             if own.slots or own.has_human_judges:
                 self._readers.append(own)
+            if queries.has_rated_cases(connection, version_id):
+                self._inbox_readers[version_id] = own
             for run in queries.list_runs(connection, version_id):
                 if run is None:
                     self.unfinished_runs += bool(own.slots)
@@ -59,10 +61,11 @@ class RubricHistory:
         streams: list[Iterator[tuple[Run | StoredEvaluation, VersionReader]]] = [wanted, iter(self._runs)]
         for source, reader in heapq.merge(*streams, key=_answer_time, reverse=True):
             if isinstance(source, StoredEvaluation):
-                votes = reader.human_votes(source.answers)
-                sampler.add(source.evaluation.id, SubjectRecord(reader, source.answers, votes))
+                sampler.add(source.evaluation.id, SubjectRecord(reader, source.answers, reader.human_votes(source)))
             elif sampler.has_use_for(reader):
                 self._add_run(sampler, source, reader)
+        if sampler.is_cut_off:
+            self._add_audits(sampler)
 
     def max_subjects(self) -> int:
         """An upper bound: runs of different files may share cases, and an exact count would mean reading them all."""
@@ -73,8 +76,7 @@ class RubricHistory:
     def _classify_run(self, run: Run, reader: VersionReader, own: VersionReader) -> None:
         if run.label_sources:
             self.labelled_runs.append(queries.LabelledRun(run, own.criteria))
-        if used_inbox := run.asked_human and own.has_human_judges:
-            self._inbox_readers[run.version_id] = own
+        used_inbox = run.asked_human and own.has_human_judges
         if reader.slots or (used_inbox and not run.repointed_to):
             self._runs.append((run, reader))
         elif run.repointed_to and own.slots:
@@ -94,14 +96,22 @@ class RubricHistory:
             if not sampler.has_use_for(reader):
                 break
 
+    def _add_audits(self, sampler: Sampler) -> None:
+        """In a busy service the newest subjects hold few audits, and nobody has rated those yet."""
+        readers = {reader.version_id: reader for reader in self._readers}
+        audits = (stored for stored in evaluations.rated_in(self._connection, readers) if stored.audit)
+        for stored in itertools.islice(audits, sampler.limit):
+            reader = readers[stored.evaluation.version_id]
+            sampler.add_audit(stored.evaluation.id, SubjectRecord(reader, stored.answers, reader.human_votes(stored)))
+
     def _single_evaluations(self, reader: VersionReader) -> Iterator[tuple[StoredEvaluation, VersionReader]]:
         return ((stored, reader) for stored in evaluations.all_of_version(self._connection, reader.version_id))
 
     def _votes_on_case(self, case: JudgedCase) -> Iterator[HumanVote]:
-        """People's votes on a case. Each version that sent the case to the inbox has its own evaluation there."""
+        """People's votes on a case. It has an evaluation of its own under each version."""
         for version_id, reader in self._inbox_readers.items():
             if stored := evaluations.find(self._connection, case.evaluation_id(version_id)):
-                yield from reader.human_votes(stored.answers)
+                yield from reader.human_votes(stored)
 
 
 def _answer_time(entry: tuple[Run | StoredEvaluation, VersionReader]) -> tuple[datetime, ...]:

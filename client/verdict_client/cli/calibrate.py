@@ -1,5 +1,7 @@
 """`verdict calibrate`."""
 
+from typing import get_args
+
 import click
 
 from verdict_client.calibration.calibrate import calibrate_version
@@ -9,6 +11,7 @@ from verdict_client.calibration.records import (
     DEFAULT_LIMIT,
     DEFAULT_TARGET,
     CalibrationOptions,
+    SampleOption,
 )
 from verdict_client.cli.options import SHARE, json_option, reference_env_option, with_references_and_store
 from verdict_client.cli.output import say_result, warn
@@ -22,6 +25,12 @@ from verdict_client.project.references import resolve
 @click.option("--target", type=SHARE, default=DEFAULT_TARGET, metavar="X", help="The agreement to reach.")
 @click.option("--buckets", default=DEFAULT_BUCKETS, metavar="N", help="Split confidence into N equal ranges.")
 @click.option("--limit", default=DEFAULT_LIMIT, metavar="N", help="Read the newest N subjects.")
+@click.option(
+    "--sample",
+    type=click.Choice(get_args(SampleOption)),
+    default="fairest",
+    help="The pairs to use. The fairest is the first kind of these that there is.",
+)
 @json_option
 @with_references_and_store
 def calibrate_command(
@@ -31,6 +40,7 @@ def calibrate_command(
     target: float,
     buckets: int,
     limit: int,
+    sample: SampleOption,
     as_json: bool,
 ) -> None:
     """Hold stored decision ratings against people's ratings and cases' labels, and suggest a minConfidence.
@@ -41,7 +51,7 @@ def calibrate_command(
     Example:
       verdict calibrate rubrics/reply.yaml --target 0.9
     """
-    options = CalibrationOptions(target=target, buckets=buckets, limit=limit)
+    options = CalibrationOptions(target=target, buckets=buckets, limit=limit, sample=sample)
     resolved = resolve(context, reference, environment)
     warn(resolved.warnings)
     if not context.store.exists():

@@ -1,6 +1,7 @@
 """Evaluations and batches. An evaluation has its whole inputs while it is in the inbox, and later only if asked to."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 from blake3 import blake3
@@ -111,24 +112,34 @@ def all_of_version(connection: Connection, version_id: str) -> Iterator[StoredEv
 def inbox(store: Store, after: int = 0) -> Iterator[NumberedRecord[StoredEvaluation]]:
     """The evaluations that wait for people, oldest first."""
     query = "SELECT number, kept FROM evaluations WHERE in_inbox = 1 AND number > ? ORDER BY number LIMIT ?"
-    return _pages(store, query, after)
+    return _pages(store.connect, query, after) if store.exists() else iter(())
 
 
 def rated(
     store: Store, before: int = END, version_ids: Collection[str] | None = None
 ) -> Iterator[NumberedRecord[StoredEvaluation]]:
     """The evaluations that have a rating, runs' cases included. The one that was rated last comes first."""
-    query = f"""SELECT rated.number, kept FROM rated JOIN evaluations ON id = evaluation_id
+    pages = _pages(store.connect, _rated_query(version_ids), before, version_ids or ()) if store.exists() else ()
+    return (each for each in pages if each.record.is_rated)
+
+
+def rated_in(connection: Connection, version_ids: Collection[str]) -> Iterator[StoredEvaluation]:
+    """As `rated`, for a caller that already holds a connection."""
+    pages = _pages(lambda: nullcontext(connection), _rated_query(version_ids), END, version_ids)
+    return (each.record for each in pages if each.record.is_rated)
+
+
+def _rated_query(version_ids: Collection[str] | None) -> str:
+    return f"""SELECT rated.number, kept FROM rated JOIN evaluations ON id = evaluation_id
         WHERE {version_filter(version_ids)} AND rated.number < ? ORDER BY rated.number DESC LIMIT ?"""  # noqa: S608
-    return (each for each in _pages(store, query, before, version_ids or ()) if each.record.is_rated)
 
 
 def _pages(
-    store: Store, query: str, cursor: int, parameters: Collection[str] = ()
+    connect: Callable[[], AbstractContextManager[Connection]], query: str, cursor: int, parameters: Collection[str] = ()
 ) -> Iterator[NumberedRecord[StoredEvaluation]]:
-    """Holds no connection between pages. The query's last two parameters are the cursor and the page's size."""
-    while store.exists():
-        with store.connect() as connection:
+    """Connects for each page. The query's last two parameters are the cursor and the page's size."""
+    while True:
+        with connect() as connection:
             rows = connection.execute(query, [*parameters, cursor, _PAGE])
             page = [NumberedRecord(row[0], decode(row[1], StoredEvaluation)) for row in rows]
         yield from page

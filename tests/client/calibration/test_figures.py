@@ -25,7 +25,7 @@ def figures(*groups, **options):
 
 
 def pair(agreed):
-    return Pair(agreed, None, "ai_unreviewed", by_escalation=False)
+    return Pair(agreed, None, "ai_unreviewed", "labelled")
 
 
 @pytest.mark.parametrize("metric", ["interval", "nominal"])

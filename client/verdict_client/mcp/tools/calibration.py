@@ -28,6 +28,9 @@ class CalibrateArguments(PagedArguments, frozen=True, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_SUBJECTS, description="How many of the newest subjects to read.")] = (
         records.DEFAULT_LIMIT
     )
+    sample: Annotated[
+        records.SampleOption, Meta(description="The pairs to use. Escalated and chosen ones are biased samples.")
+    ] = "fairest"
 
 
 class CalibrateResult(Calibration, frozen=True, kw_only=True):
@@ -45,6 +48,8 @@ def calibration_report(context: RequestContext, arguments: CalibrateArguments) -
     """
     resolved = resolve_rubric(context, arguments.rubric, arguments.environment)
     warn_of_drift(context, resolved)
-    chosen = records.CalibrationOptions(target=arguments.target, buckets=arguments.buckets, limit=arguments.limit)
+    chosen = records.CalibrationOptions(
+        target=arguments.target, buckets=arguments.buckets, limit=arguments.limit, sample=arguments.sample
+    )
     fields = asdict(calibrate_version(context.tenant.store, resolved, chosen)) | {"warnings": context.warnings}
     return paginate(CalibrateResult, fields, ("criteria", "people", "versions"), arguments)
