@@ -102,6 +102,17 @@ def file_lock(lock_path: Path, if_busy: str | None = None) -> Iterator[None]:
         lock.release()
 
 
+def is_locked(lock_path: Path) -> bool:
+    """Whether anyone holds that `file_lock` now."""
+    import filelock  # imports asyncio, which most commands never need
+
+    try:
+        with filelock.FileLock(lock_path, timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, filelock.Timeout)
+
+
 @contextmanager
 def _writing(path: Path, remedy: str = "") -> Iterator[None]:
     try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from verdict_client.diff.causes import rubric_causes
-from verdict_client.diff.model_aliases import is_superseded
+from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
 from verdict_client.engine.plan import JudgingPlan, judging_plan
 from verdict_client.engine.preflight import models_asked, questions_hash, server_hash
 from verdict_client.engine.slots import ModelChoice
@@ -16,8 +16,8 @@ from verdict_client.project.references import ResolvedRubric, is_file, resolve
 from verdict_client.records import Run
 from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
 from verdict_client.runs.relabel import Relabelling, read_labels, relabel
-from verdict_client.runs.results import is_outdated, load_current_summary, plan_of_run
-from verdict_client.runs.runner import Runner
+from verdict_client.runs.results import is_outdated, load_current_summary, plan_of_run, shown_again
+from verdict_client.runs.runner import Runner, after
 from verdict_client.runs.storage import load_cases, load_summary, save_last_diff
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput
@@ -36,7 +36,7 @@ class DiffTarget:
         resolved = resolve(context, reference, environment)
         if not reference.startswith("run_") or is_file(reference):
             return cls(resolved, judging_plan(resolved.version), None)
-        run = msgspec.structs.replace(load_summary(context.store, reference), reused=True)
+        run = shown_again(load_summary(context.store, reference))
         return cls(resolved, plan_of_run(context.store, run), run)
 
 
@@ -88,15 +88,24 @@ def run_sides(
     other_version = base.plan.version.id != head.plan.version.id
     base_already_rerun = other_version and new_cases and runner.is_rerunning(head.resolved, new_cases)
     old = _get_run(runner.reusing() if base_already_rerun else runner, base, old_cases, None)
-    can_rescore = causes <= {"policy"} and other_version and _is_current(old, base, new_cases)
-    # The base's answers must not hide what the head is known to do with today's model.
-    seed = old if can_rescore and not is_superseded(runner.store, old, head.plan.version.id) else None
-    new = _get_run(runner, head, new_cases, seed)
+    if causes <= {"policy"} and other_version and _is_current(old, base, new_cases):
+        new = _get_run(runner.reusing(), head, new_cases, _seed_for_head(runner.store, base, old, new_cases))
+    else:
+        new = _get_run(runner, head, new_cases, None)
+    if base.run is None and alias_moves_between(old, new):  # the head found that the base's answers are outdated
+        old = after(old, _get_run(runner.reusing(), base, old_cases, None))
     if old_labels and new_labels:
         old, new = _relabel(runner, old, old_labels), _relabel(runner, new, new_labels)
     with suppress(InvalidInput):  # it only sets which comparison watch shows by default
         save_last_diff(runner.store, old, new)
     return DiffRuns(old, new, new_cases)
+
+
+def _seed_for_head(store: Store, base: DiffTarget, old: Run, cases: CheckedCases | None) -> Run | None:
+    """A change of policy is scored from the base's answers. A lookup finds those, unless the base may have others."""
+    may_have_others = base.run or (cases and cases.fetches)  # an older run's, or about a page as it was a moment ago
+    # The base's answers must not hide what the head does with today's model.
+    return old if may_have_others and not any(alias_moves_since(store, old)) else None
 
 
 def _with_fields_of_both(source: CaseSource, base: DiffTarget, head: DiffTarget) -> CaseSource:
@@ -121,7 +130,7 @@ def _refresh_if_outdated(runner: Runner, side: DiffTarget, cases: CheckedCases |
     if cases and _is_current(side.run, side, cases) and is_outdated(runner.store, side.run):
         choice = ModelChoice.parse(side.run.repointed_to) if side.run.repointed_to else None
         return replace(side, run=runner.run(side.resolved, cases, choice=choice, seed=side.run))
-    return replace(side, run=msgspec.structs.replace(load_current_summary(runner.store, side.run.run_id), reused=True))
+    return replace(side, run=shown_again(load_current_summary(runner.store, side.run.run_id)))
 
 
 def _get_run(runner: Runner, side: DiffTarget, cases: CheckedCases | None, seed: Run | None) -> Run:
@@ -134,7 +143,8 @@ def _get_run(runner: Runner, side: DiffTarget, cases: CheckedCases | None, seed:
 
 
 def _relabel(runner: Runner, run: Run, labels: Relabelling) -> Run:
-    return msgspec.structs.replace(relabel(runner.store, run, labels), reused=run.reused, new_calls=run.new_calls)
+    this_command = {name: getattr(run, name) for name in ("reused", "new_calls", "reused_answers", "warnings")}
+    return msgspec.structs.replace(relabel(runner.store, run, labels), **this_command)
 
 
 def _is_current(run: Run, side: DiffTarget, cases: CheckedCases | None) -> bool:

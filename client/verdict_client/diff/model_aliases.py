@@ -30,14 +30,6 @@ def alias_moves_since(store: Store, run: Run) -> Iterator[AliasMove]:
             yield from (move for move in alias_moves_between(run, last) if move.alias == asked)
 
 
-def is_superseded(store: Store, run: Run, version_id: str) -> bool:
-    """Whether that version has judged the same inputs again since one of the run's aliases moved."""
-    return any(
-        (each.version_id, each.inputs_hash) == (version_id, run.inputs_hash) and alias_moves_between(run, each)
-        for each in _answered_after(store, run)
-    )
-
-
 def _answered_after(store: Store, run: Run) -> list[Run]:
     """Later runs on the same server, newest first."""
     with store.connect() as connection:

@@ -2,8 +2,9 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import msgspec
@@ -26,6 +27,7 @@ from verdict_shared.rubric.judges import DecisionJudge
 MAX_OUTAGES = 5
 
 _NO_ANSWERS = Answers()
+_NONE_KNOWN = nullcontext[Mapping[str, Answer]]({})
 
 
 @dataclass
@@ -96,8 +98,11 @@ def ask_judges(
     earlier: Answers = _NO_ANSWERS,
     keep_faults: bool = False,
     on_reply: Callable[[Answers], None] = lambda answers: None,
+    known: Callable[[Sequence[JudgeQuery]], AbstractContextManager[Mapping[str, Answer]]] = lambda _: _NONE_KNOWN,
 ) -> Answers:
     """Returns every judge's answer, reusing those in `earlier` but for outdated ones and, unless kept, faults.
+
+    `known` gives the stored answers to a round of queries, and stays open while the rest are asked.
 
     `on_reply` gets the answers so far after each request. Raises `Stopped` if the dispatcher is stopped first.
     """
@@ -118,12 +123,13 @@ def ask_judges(
     while queries := next_queries(plan, answers):
         if dispatcher.stop.is_set():
             raise Stopped
-        immediate, requests = batcher.prepare(queries)
-        by_seat.update(immediate)
-        for reply in dispatcher.replies(requests):
-            by_seat.update(reply.by_seat)
-            calls, input_tokens = answers.calls + reply.calls, answers.input_tokens + reply.input_tokens
-            on_reply(answers := msgspec.structs.replace(answers, calls=calls, input_tokens=input_tokens))
+        with known(queries) as stored:
+            immediate, requests = batcher.prepare([query for query in queries if query.key not in stored])
+            by_seat.update(immediate, **stored)
+            for reply in dispatcher.replies(requests):
+                by_seat.update(reply.by_seat)
+                calls, input_tokens = answers.calls + reply.calls, answers.input_tokens + reply.input_tokens
+                on_reply(answers := msgspec.structs.replace(answers, calls=calls, input_tokens=input_tokens))
     return answers
 
 

@@ -39,6 +39,15 @@ def unanswerable_questions(plan: JudgingPlan) -> Iterator[tuple[str, VerdictErro
             yield question.criterion.id, InvalidInput(fault.message, code=fault.code)
 
 
+def is_permitted(judge: Judge, permissions: Permissions) -> bool:
+    """Whether this machine would ask the judge, given a key. Keys are read only once the call is allowed."""
+    try:
+        _authorize(judge, permissions)
+    except VerdictError as error:
+        return error.code == "missing_key"
+    return True
+
+
 def models_asked(plan: JudgingPlan, *, here: bool = True) -> list[str]:
     """Each as `PROVIDER:MODEL`. A default model comes from this machine's settings if `here`, else the provider."""
     judges = (slot.judge for _, slot in plan.called)

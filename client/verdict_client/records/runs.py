@@ -62,13 +62,30 @@ def _input_summary(given: Input) -> str:
     return given.url
 
 
-class JudgedCase(Record, frozen=True, kw_only=True):
-    """What a run keeps of a case: its answers and labels, and of its inputs only a `digest`."""
+class AnswerOrigin(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """When an answer was given, and to the run with which number. `key` is a hash of all that the judge was sent.
+
+    It is `retaken` if a rerun asked for it in place of a usable answer, and `reused` if it cost this case no call.
+    """
+
+    key: str
+    at: datetime
+    run: int
+    retaken: bool = False
+    reused: bool = False
+
+
+class JudgedCase(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run keeps of a case: its answers and labels, and of its inputs only a `digest`.
+
+    `origins` has an entry for each answer that took a call, unless an earlier release stored it.
+    """
 
     id: str
     digest: str
     labels: Labels
     answers: Answers
+    origins: dict[str, AnswerOrigin] = msgspec.field(default_factory=dict)
 
     def evaluation_id(self, version_id: str) -> str:
         """The same in every run of a version, so that people are asked about a subject once."""
@@ -136,7 +153,10 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `optional_errors` counts the cases that did not fail, although an optional criterion did.
     - `complete` means that no fault is left to retry. `new_calls` are the `calls` that this command made.
     - `evidence_hash` covers the cases with their labels as written, so it is the same under any rubric.
-    - `answered_at` is before `finished_at` if the run reused another's answers.
+    - `answered_at` is when the oldest answer was given.
+    - `called_answers` are the answers of models and endpoints. This command did not ask for the `reused_answers`.
+    - `partly_rerun` means that some cases were asked again on their own, and so had more chances than the others.
+    - `warnings` tell of an alias that moved, or that answers under several names.
     - `labelled_at` is when a command last compared the run with its labels.
     - `replaced_labels` means that corrections covered every case, so a label that is missing has been withdrawn.
     """
@@ -149,6 +169,10 @@ class Run(RunConditions, frozen=True, kw_only=True):
     replaced_labels: bool = False
     reused: bool = False
     new_calls: int = 0
+    called_answers: int = 0
+    reused_answers: int = 0
+    partly_rerun: bool = False
+    warnings: tuple[str, ...] = ()
     complete: bool
     cases: int
     repeats: int | None = None

@@ -1,20 +1,23 @@
-"""Gets the answers that a stored run lacks. Each is stored as it arrives, so none is paid for twice."""
+"""Gets the answers that a stored run lacks. Each is looked up first, and stored as soon as it arrives."""
 
-import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from typing import NamedTuple
 
 import msgspec
 
 from verdict_client.engine.answer_reuse import TEXT_RULES, AnswerReuse, outdated_keys, without_outdated
 from verdict_client.engine.dispatch import Dispatcher, ask_judges, next_queries
+from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.inputs.reading import is_fetched
 from verdict_client.engine.permissions import Permissions
-from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.text.patterns import PatternTimeout
 from verdict_client.records import Answers, Fault, JudgedCase
+from verdict_client.records.runs import AnswerOrigin
 from verdict_client.runs.cases import CheckedCase, CheckedCases
+from verdict_client.runs.reuse.claims import Claims
+from verdict_client.runs.reuse.lookup import AnswerLookup, CaseAnswers
 from verdict_client.runs.storage import StoredRun
 from verdict_shared.errors import InvalidInput, Problem
 
@@ -24,26 +27,43 @@ PATIENCE_SECONDS = 120.0
 MAX_RUNAWAYS = 2
 
 
+class Seed(NamedTuple):
+    """A finished run over the same inputs, whose own answers a new run scores, whatever has been answered since."""
+
+    run: StoredRun
+    reuse: AnswerReuse
+
+
+class _Earlier(NamedTuple):
+    """What a case has before it is judged."""
+
+    answers: Answers
+    origins: dict[str, AnswerOrigin]
+
+
 class CaseJudger:
-    """`seeds` are earlier runs to reuse answers from. `on_done` is called with the number of cases done."""
+    """`on_done` is called with the number of cases done."""
 
     def __init__(
         self,
         cases: CheckedCases,
-        plan: JudgingPlan,
         permissions: Permissions,
         stored: StoredRun,
-        seeds: Sequence[tuple[StoredRun, AnswerReuse]],
+        lookup: AnswerLookup,
+        claims: Claims,
+        seed: Seed | None,
         on_done: Callable[[int], None],
         *,
         refetch: bool,
     ) -> None:
         self.calls = 0
         self._cases = cases
-        self._plan = plan
+        self._plan = lookup.plan
         self._permissions = permissions
         self._stored = stored
-        self._seeds = seeds
+        self._lookup = lookup
+        self._claims = claims
+        self._seed = seed
         self._on_done = on_done
         self._refetch = refetch
         self._done = 0
@@ -53,43 +73,66 @@ class CaseJudger:
         """Judges every case that lacks an answer. Raises `Stopped` once `stop` is set."""
         # With fewer cases than workers, each case gets several calls at once.
         dispatcher = Dispatcher(PATIENCE_SECONDS, max(1, concurrency // self._cases.count), stop)
+        self._judge_all(self._unanswered(), self._record_progress, concurrency, dispatcher)
+        # This ends, since each alias moves at most once in a run.
+        moves_handled = 0
+        while moves_handled < self._lookup.aliases.moves:
+            moves_handled = self._lookup.aliases.moves
+            self._stored.save()
+            self._judge_all(self._outdated(), self._record_calls, concurrency, dispatcher)
+
+    def _judge_all(
+        self,
+        unanswered: Iterable[tuple[CheckedCase, _Earlier]],
+        record: Callable[[CheckedCase, Answers, int], None],
+        concurrency: int,
+        dispatcher: Dispatcher,
+    ) -> None:
         if not (self._plan.called or self._cases.fetches):  # threads would only slow down work that never waits
-            for checked, earlier in self._unanswered():
-                self._record_progress(*self._judge(checked, earlier, dispatcher))
+            for checked, earlier in unanswered:
+                record(*self._judge(checked, earlier, dispatcher))
             return
         queued: set[Future[tuple[CheckedCase, Answers, int]]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
-                for checked, earlier in self._unanswered():
+                for checked, earlier in unanswered:
                     queued.add(pool.submit(self._judge, checked, earlier, dispatcher))
                     if len(queued) >= 2 * concurrency:
                         ended, queued = wait(queued, return_when=FIRST_COMPLETED)
                         for future in ended:
-                            self._record_progress(*future.result())
+                            record(*future.result())
                 for future in as_completed(queued):
-                    self._record_progress(*future.result())
+                    record(*future.result())
             except BaseException:
                 # After an interrupt, the calls in flight still end and are stored, since they are paid for.
-                stop.set()
+                dispatcher.stop.set()
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    def _unanswered(self) -> Iterator[tuple[CheckedCase, Answers]]:
+    def _unanswered(self) -> Iterator[tuple[CheckedCase, _Earlier]]:
         is_resumed = self._stored.has_cases()
         for checked in self._cases:
             saved = self._stored.case_at(checked.position) if is_resumed else None
-            earlier = saved.answers if saved else self._reused_answers(checked.position)
-            if (
-                earlier is None
-                or earlier.faults
-                or next_queries(self._plan, earlier)
-                or self._must_reread(checked, earlier)
+            if (case := saved or self._from_seed(checked.position)) is None:
+                yield checked, _Earlier(Answers(), {})
+            elif not (self._lookup.may_use_all(case.answers) if self._seed else self._lookup.is_current(case)):
+                yield checked, _start_over(case.answers)
+            elif (
+                case.answers.faults
+                or next_queries(self._plan, case.answers)
+                or self._must_reread(checked, case.answers)
             ):
-                yield checked, earlier or Answers()
-                continue
-            if not saved or earlier.text_rules != TEXT_RULES:
-                self._save(checked, without_outdated(self._plan, earlier))
-            self._record_progress(checked, earlier, 0)
+                yield checked, _Earlier(case.answers, case.origins)
+            else:
+                if not saved or case.answers.text_rules != TEXT_RULES:
+                    self._save(checked, without_outdated(self._plan, case.answers), case.origins)
+                self._record_progress(checked, case.answers, 0)
+
+    def _outdated(self) -> Iterator[tuple[CheckedCase, _Earlier]]:
+        """The cases with an answer from a model that its alias has left during this run."""
+        for checked in self._cases:
+            if (case := self._stored.case_at(checked.position)) and not self._lookup.may_use_all(case.answers):
+                yield checked, _start_over(case.answers)
 
     def _must_reread(self, checked: CheckedCase, earlier: Answers) -> bool:
         """Whether to read the inputs again: a page may have changed, or an earlier release read only part of a file."""
@@ -99,36 +142,57 @@ class CaseJudger:
             return False
         return bool(outdated_keys(self._plan, earlier)) or not is_fetched(checked.case.inputs)
 
-    def _reused_answers(self, position: int) -> Answers | None:
-        for seed, reuse in self._seeds:
-            if found := seed.case_at(position):
-                return reuse.reuse(found.answers)
-        return None
+    def _from_seed(self, position: int) -> JudgedCase | None:
+        if not (self._seed and (case := self._seed.run.case_at(position))):
+            return None
+        return msgspec.structs.replace(case, answers=self._seed.reuse.reuse(case.answers))
 
     def _judge(
-        self, checked: CheckedCase, earlier: Answers, dispatcher: Dispatcher
+        self, checked: CheckedCase, earlier: _Earlier, dispatcher: Dispatcher
     ) -> tuple[CheckedCase, Answers, int]:
         try:
-            judge_inputs = self._cases.load_inputs(checked)
+            inputs = self._cases.load_inputs(checked)
         except InvalidInput as error:
-            answers = msgspec.structs.replace(earlier, rejection=Fault.of(error))
+            answers = msgspec.structs.replace(earlier.answers, rejection=Fault.of(error))
+            self._save(checked, answers, earlier.origins)
+            return checked, answers, 0
+        if self._cases.fetches and is_fetched(checked.case.inputs) and earlier.answers.fetched != inputs.digest():
+            earlier = _start_over(msgspec.structs.replace(earlier.answers, fetched=inputs.digest()))
+        if self._plan.called:
+            answers = self._ask(checked, inputs, earlier, dispatcher)
         else:
-            if self._cases.fetches and is_fetched(checked.case.inputs):
-                earlier = _discard_if_page_changed(earlier, judge_inputs.digest())
-            answers = ask_judges(
-                self._plan,
-                judge_inputs,
-                self._permissions,
-                dispatcher,
-                earlier=earlier,
-                on_reply=lambda so_far: self._save(checked, so_far, at_once=True),
-            )
-        self._save(checked, answers)
-        return checked, answers, answers.calls - earlier.calls
+            answers = ask_judges(self._plan, inputs, self._permissions, dispatcher, earlier=earlier.answers)
+            self._save(checked, answers, {})
+        return checked, answers, answers.calls - earlier.answers.calls
 
-    def _save(self, checked: CheckedCase, answers: Answers, *, at_once: bool = False) -> None:
-        judged = JudgedCase(id=checked.case.id, digest=checked.digest, labels=checked.case.labels, answers=answers)
+    def _ask(self, checked: CheckedCase, inputs: JudgeInputs, earlier: _Earlier, dispatcher: Dispatcher) -> Answers:
+        case = CaseAnswers(self._lookup, self._claims, inputs, checked.digest, earlier.answers.fetched, earlier.origins)
+
+        def on_reply(so_far: Answers) -> None:
+            case.keep(so_far)
+            self._save(checked, so_far, case.origins, at_once=True)
+
+        answers = ask_judges(
+            self._plan,
+            inputs,
+            self._permissions,
+            dispatcher,
+            earlier=earlier.answers,
+            on_reply=on_reply,
+            known=case.known,
+        )
+        self._save(checked, answers, case.origins)
+        return answers
+
+    def _save(
+        self, checked: CheckedCase, answers: Answers, origins: dict[str, AnswerOrigin], *, at_once: bool = False
+    ) -> None:
+        case = checked.case
+        judged = JudgedCase(id=case.id, digest=checked.digest, labels=case.labels, answers=answers, origins=origins)
         self._stored.add(checked.position, judged, at_once=at_once)
+
+    def _record_calls(self, checked: CheckedCase, answers: Answers, calls: int) -> None:
+        self.calls += calls
 
     def _record_progress(self, checked: CheckedCase, answers: Answers, calls: int) -> None:
         self.calls += calls
@@ -144,26 +208,6 @@ class CaseJudger:
             raise PatternTimeout(message, problems=self._runaways)
 
 
-def _discard_if_page_changed(earlier: Answers, digest: str) -> Answers:
-    """Discards the earlier answers if the page has changed since, keeping only their cost."""
-    if earlier.fetched == digest:
-        return earlier
-    return Answers(fetched=digest, calls=earlier.calls, input_tokens=earlier.input_tokens)
-
-
-def has_changed_page(stored: StoredRun, cases: CheckedCases, concurrency: int, stop: threading.Event) -> bool:
-    """Whether any fetched input differs from what the run judged. A failed or stopped fetch counts as a change."""
-
-    def has_changed(checked: CheckedCase) -> bool:
-        judged = stored.case_at(checked.position)
-        try:
-            return stop.is_set() or not judged or cases.load_inputs(checked).digest() != judged.answers.fetched
-        except InvalidInput:
-            return True
-
-    fetched = (each for each in cases if is_fetched(each.case.inputs))
-    with ThreadPoolExecutor(concurrency) as pool:
-        while batch := list(itertools.islice(fetched, concurrency)):
-            if any(pool.map(has_changed, batch)):
-                return True
-    return False
+def _start_over(answers: Answers) -> _Earlier:
+    """Keeps only what a case has cost. Whichever of its answers are still valid are found again by the lookup."""
+    return _Earlier(msgspec.structs.replace(answers, by_seat={}, rejection=None), {})

@@ -1,6 +1,7 @@
 """Scores a run's stored answers against corrected labels. It asks no judge, and never changes the original run."""
 
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
@@ -114,7 +115,7 @@ def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
             entry = _inherit_source_and_split(entry, case.labels) if entry and labels.corrects else entry
             new = entry if entry and covers_all else _merge_labels(case, entry, run)
             at_no_cost = msgspec.structs.replace(case.answers, calls=0, input_tokens=0)
-            yield JudgedCase(id=new.id, digest=case.digest, labels=new.labels, answers=at_no_cost), new.as_written
+            yield msgspec.structs.replace(case, id=new.id, labels=new.labels, answers=at_no_cost), new.as_written
 
     hashes, replaces = CaseHashes(), covers_all and labels.corrects
     for case, as_written in relabelled():
@@ -133,7 +134,7 @@ def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
             if not stored.case_at(position):
                 stored.add(position, case)
         stored.save()
-        finish_run(stored, plan, hashes.evidence, score_cases(plan, stored.cases()))
+        finish_run(stored, plan, hashes.evidence, score_cases(plan, stored.cases()), datetime.now(UTC), run.answered_at)
     inherit_source(store, stored.id, run.run_id)
     return make_labels_current(store, stored.id, hashes.evidence, replaced_labels=replaces)
 

@@ -1,6 +1,7 @@
 """Reads a stored run. Only answers are stored, so reading a run means scoring them again."""
 
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -12,6 +13,7 @@ from verdict_client.records import Evaluation, JudgedCase, Run, RunConditions, o
 from verdict_client.runs.agreement import AgreementReport, report_agreement
 from verdict_client.runs.export import AnswerRow, answer_rows
 from verdict_client.runs.labels import ScoredCases
+from verdict_client.runs.provenance import Provenance
 from verdict_client.runs.storage import StoredRun, load_cases, load_summary
 from verdict_client.runs.summary import summarize
 from verdict_client.store import evaluations, versions
@@ -28,21 +30,37 @@ def score_cases(plan: JudgingPlan, cases: Iterable[JudgedCase]) -> Iterator[tupl
     return ((case, score_answers(plan, case.answers, case.evaluation_id(plan.version.id))) for case in cases)
 
 
-def finish_run(stored: StoredRun, plan: JudgingPlan, evidence_hash: str, results: ScoredCases) -> Run:
-    rubric, answered_at = plan.version.rubric, stored.seed_answered_at
+def finish_run(
+    stored: StoredRun,
+    plan: JudgingPlan,
+    evidence_hash: str,
+    results: ScoredCases,
+    started: datetime,
+    answered_at: datetime | None,
+) -> Run:
+    """`started` is when this command began on the run. `answered_at` dates the answers that have no time."""
+    rubric, provenance = plan.version.rubric, Provenance(plan, started)
+    results = provenance.counting(results)
     summary = summarize(stored.id, stored.conditions, evidence_hash, rubric, results, stored.seconds, answered_at)
-    stored.finish(summary)
+    stored.finish(summary := provenance.added_to(summary))
     return summary
+
+
+def shown_again(run: Run) -> Run:
+    """A stored run as the result of a command that asked nothing."""
+    return msgspec.structs.replace(run, reused=True, reused_answers=run.called_answers)
 
 
 def upgrade_summary(store: Store, run: Run) -> Run:
     """Recomputes a summary with no `classification`: an earlier release made it, and counted differently."""
     if run.classification is not None:
         return run
-    rubric = plan_of_run(store, run).version.rubric
+    plan = plan_of_run(store, run)
+    rubric, provenance = plan.version.rubric, Provenance(plan, datetime.now(UTC))
     conditions = msgspec.convert(run, RunConditions, from_attributes=True)
-    results = load_scored_cases(store, run)
+    results = provenance.counting(load_scored_cases(store, run))
     summary = summarize(run.run_id, conditions, run.evidence_hash, rubric, results, run.seconds, run.answered_at)
+    summary = provenance.added_to(summary)
     return msgspec.structs.replace(
         summary, finished_at=run.finished_at, labelled_at=run.labelled_at, replaced_labels=run.replaced_labels
     )

@@ -1,9 +1,11 @@
 """Runs a rubric on checked cases: reuses a finished run, resumes an interrupted one, or starts a new one."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -15,10 +17,22 @@ from verdict_client.judging.evaluate import permissions_for
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run, RunConditions
 from verdict_client.runs.cases import CheckedCases
-from verdict_client.runs.judge_cases import CaseJudger, has_changed_page
-from verdict_client.runs.results import finish_run, plan_of_run, score_cases
+from verdict_client.runs.judge_cases import CaseJudger, Seed
+from verdict_client.runs.results import finish_run, plan_of_run, score_cases, shown_again
+from verdict_client.runs.reuse.claims import Claims
+from verdict_client.runs.reuse.finished_runs import has_changed_page, has_outdated_answer
+from verdict_client.runs.reuse.lookup import AnswerLookup
+from verdict_client.runs.reuse.unanswered import Unanswered, find_unanswered
 from verdict_client.runs.sources import remember_source
-from verdict_client.runs.storage import StoredRun, has_interrupted_rerun, make_labels_current, open_run
+from verdict_client.runs.storage import (
+    StoredRun,
+    find_interrupted_rerun,
+    is_being_judged,
+    load_summary,
+    make_labels_current,
+    open_run,
+    require_folder,
+)
 from verdict_client.store import versions
 from verdict_client.store.database import Store
 
@@ -30,11 +44,32 @@ OnProgress = Callable[[Literal["Judging", "Scoring"], int, int], None]
 T = TypeVar("T")
 
 
+_RERUN_FOR_EVIDENCE = (
+    "Some of these cases had been asked again on their own. Evidence gives every case the same chance, "
+    "so all were judged afresh."
+)
+
+
+class _Job(NamedTuple):
+    """`rerun` is as `open_run` takes it."""
+
+    resolved: ResolvedRubric
+    cases: CheckedCases
+    choice: ModelChoice | None
+    seed: Run | None
+    rerun: int
+
+    @property
+    def plan(self) -> JudgingPlan:
+        return judging_plan(self.resolved.version, self.choice)
+
+
 @dataclass(frozen=True)
 class Runner:
     """With `rerun`, stored answers are not used. Once `stop` is set, no further call is made.
 
-    With `refetch`, an answer about a fetched input is reused only if a new fetch gives the same content.
+    Without `refetch`, a finished run is shown as it is, whatever has been answered or has changed on a page since.
+    A run `for_evidence` gives every case the same number of chances.
     """
 
     store: Store
@@ -43,6 +78,7 @@ class Runner:
     on_progress: OnProgress = lambda stage, done, total: None
     stop: threading.Event | None = None
     refetch: bool = True
+    for_evidence: bool = False
 
     def run(
         self,
@@ -52,53 +88,104 @@ class Runner:
         choice: ModelChoice | None = None,
         seed: Run | None = None,
     ) -> Run:
-        """`choice` replaces the decision judges' model. The `seed` run's answers are reused wherever valid."""
-        plan, conditions = judging_plan(resolved.version, choice), _conditions(resolved, cases, choice)
-        versions.save(self.store, resolved.version, resolved.origin)
-        rerun, seed_id = (False, seed.run_id) if seed else (self.rerun, None)
-        # A seeded run is compared with its seed, so it must judge the same pages.
-        refetch = self.refetch and cases.fetches and not seed
-        with open_run(self.store, conditions, questions_sent(plan), rerun=rerun, seed=seed_id) as stored:
-            is_complete = stored.summary_if_complete() is not None
-            if not (refetch and is_complete and has_changed_page(stored, cases, self.concurrency, self._stop())):
-                return self._complete(stored, resolved, plan, cases, refetch=refetch and not is_complete)
-        with open_run(self.store, conditions, questions_sent(plan), rerun=False, seed=stored.id) as renewed:
-            return self._complete(renewed, resolved, plan, cases, refetch=True)
+        """`choice` replaces the decision judges' model.
+
+        With a `seed`, that run's own answers are scored wherever they are valid, and its pages are not fetched again.
+        """
+        run = self._run(_Job(resolved, cases, choice, seed, rerun=int(self.rerun and not seed)))
+        if not (self.for_evidence and run.partly_rerun and not seed):
+            return run
+        fresh = self._run(_Job(resolved, cases, choice, None, rerun=1))
+        return after(run, msgspec.structs.replace(fresh, warnings=(_RERUN_FOR_EVIDENCE, *fresh.warnings)))
+
+    def run_afresh(
+        self, resolved: ResolvedRubric, cases: CheckedCases, times: int, choice: ModelChoice | None = None
+    ) -> list[Run]:
+        """That many runs, none of which uses another's answers. An interrupted series goes on where it stopped."""
+        interrupted = find_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+        finished = interrupted.finished[: times - 1] if interrupted else []
+        runs = [shown_again(load_summary(self.store, run_id)) for run_id in finished]
+        places = range(len(runs) + 1, times + 1)
+        return runs + [self._run(_Job(resolved, cases, choice, None, rerun=place)) for place in places]
+
+    def unanswered(
+        self,
+        resolved: ResolvedRubric,
+        cases: CheckedCases,
+        choice: ModelChoice | None = None,
+        seen: set[int] | None = None,
+    ) -> Iterator[Unanswered]:
+        """The cases for which `run` would make a call. Calls that share `seen` count each answer only once."""
+        plan, permissions = judging_plan(resolved.version, choice), permissions_for(resolved.origin)
+        interrupted = self.rerun and find_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+        run = interrupted.number if interrupted else 0
+        with require_folder(self.store).connect() as connection:
+            lookup = AnswerLookup(
+                self.store, connection, threading.RLock(), plan, permissions, run=run, rerun=self.rerun
+            )
+            yield from find_unanswered(lookup, cases, permissions, set() if seen is None else seen)
 
     def is_rerunning(self, resolved: ResolvedRubric, cases: CheckedCases, choice: ModelChoice | None = None) -> bool:
         """Whether this would resume an interrupted rerun. If so, the command's earlier runs are already done."""
-        return self.rerun and has_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+        return self.rerun and find_interrupted_rerun(self.store, _conditions(resolved, cases, choice)) is not None
 
     def reusing(self) -> "Runner":
         return replace(self, rerun=False)
 
-    def _complete(
-        self, stored: StoredRun, resolved: ResolvedRubric, plan: JudgingPlan, cases: CheckedCases, *, refetch: bool
-    ) -> Run:
+    def _run(self, job: _Job) -> Run:
+        versions.save(self.store, job.resolved.version, job.resolved.origin)
+        conditions, questions = _conditions(job.resolved, job.cases, job.choice), questions_sent(job.plan)
+        seed = job.seed.run_id if job.seed else None
+        with open_run(self.store, conditions, questions, rerun=job.rerun, seed=seed) as stored:
+            lookup = self._lookup(stored, job)
+            if job.seed or not self._is_outdated(stored, job.cases, lookup):
+                return self._complete(stored, job, lookup)
+        with open_run(self.store, conditions, questions, rerun=0, replacing=stored.id) as renewed:
+            return self._complete(renewed, job, self._lookup(renewed, job))
+
+    def _lookup(self, stored: StoredRun, job: _Job) -> AnswerLookup:
+        permissions, rerun = permissions_for(job.resolved.origin), bool(job.rerun)
+        return AnswerLookup(
+            self.store, stored.connection, stored.lock, job.plan, permissions, run=stored.number, rerun=rerun
+        )
+
+    def _is_outdated(self, stored: StoredRun, cases: CheckedCases, lookup: AnswerLookup) -> bool:
+        if not (self.refetch and (summary := stored.summary())):
+            return False
+        return has_outdated_answer(stored, cases, lookup) or (
+            summary.complete and cases.fetches and has_changed_page(stored, cases, self.concurrency, self._stop())
+        )
+
+    def _complete(self, stored: StoredRun, job: _Job, lookup: AnswerLookup) -> Run:
+        plan, cases, seed, started = job.plan, job.cases, job.seed, datetime.now(UTC)
         remember_source(self.store, stored.id, cases)
+        complete = summary if (summary := stored.summary()) and summary.complete else None
         # A summary with no `classification` is from an earlier release, which read, matched and scored differently.
-        if (complete := stored.summary_if_complete()) and complete.classification is not None:
-            return msgspec.structs.replace(make_labels_current(self.store, stored.id, cases.evidence_hash), reused=True)
-        seeds = [(each, AnswerReuse(plan_of_run(self.store, each.conditions), plan)) for each in stored.seeds()]
+        if complete and complete.classification is not None:
+            return shown_again(make_labels_current(self.store, stored.id, cases.evidence_hash))
+        stop, is_running = self._stop(), functools.partial(is_being_judged, self.store)
         self.on_progress("Judging", 0, cases.count)
         judger = CaseJudger(
             cases,
-            plan,
-            permissions_for(resolved.origin),
+            permissions_for(job.resolved.origin),
             stored,
-            seeds,
+            lookup,
+            Claims(lookup.table, stored.asking, is_running, stop, rerun=lookup.rerun),
+            Seed(stored.other(seed.run_id), AnswerReuse(plan_of_run(self.store, seed), plan)) if seed else None,
             lambda done: self.on_progress("Judging", done, cases.count),
-            refetch=refetch,
+            # A seeded run is compared with its seed, so it must judge the same pages.
+            refetch=self.refetch and cases.fetches and not (seed or complete),
         )
-        judger.fill(self.concurrency, self._stop())
+        judger.fill(self.concurrency, stop)
         stored.save()
         results = score_cases(plan, self._with_progress(stored.cases(), cases.count))
-        summary = finish_run(stored, plan, cases.evidence_hash, results)
+        summary = finish_run(stored, plan, cases.evidence_hash, results, started, seed.answered_at if seed else None)
         if complete and not judger.calls:
             times = {"answered_at": complete.answered_at, "finished_at": complete.finished_at}
             stored.finish(summary := msgspec.structs.replace(summary, **times))
-            return msgspec.structs.replace(summary, reused=True)
-        return msgspec.structs.replace(summary, new_calls=judger.calls)
+            return shown_again(summary)
+        warnings = (*lookup.move_warnings(), *summary.warnings)
+        return msgspec.structs.replace(summary, new_calls=judger.calls, warnings=warnings)
 
     def _stop(self) -> threading.Event:
         return self.stop or threading.Event()
@@ -107,6 +194,13 @@ class Runner:
         for done, item in enumerate(items, start=1):
             yield item
             self.on_progress("Scoring", done, total)
+
+
+def after(first: Run, second: Run) -> Run:
+    """A run that took the place of another within one command, and so accounts for that one's calls too."""
+    if second.run_id == first.run_id and second.reused:
+        return first
+    return msgspec.structs.replace(second, new_calls=first.new_calls + second.new_calls)
 
 
 def _conditions(resolved: ResolvedRubric, cases: CheckedCases, choice: ModelChoice | None) -> RunConditions:

@@ -6,11 +6,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from blake3 import blake3
 
-from verdict_client.files import file_lock
+from verdict_client.files import file_lock, is_locked
 from verdict_client.records import JudgedCase, Run, RunConditions, SentQuestion, new_id
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.folder import FolderStore
@@ -29,7 +31,7 @@ def load_summary(store: Store, run_id: str) -> Run:
 
 
 def load_cases(store: Store, run_id: str) -> Iterator[JudgedCase]:
-    with _require_folder(store).connect() as connection:
+    with require_folder(store).connect() as connection:
         yield from StoredRun(connection, run_id).cases()
 
 
@@ -42,7 +44,7 @@ def make_labels_current(store: Store, run_id: str, evidence_hash: str, *, replac
         labelled_at=datetime.now(UTC),
         replaced_labels=summary.replaced_labels or replaced_labels,
     )
-    with _require_folder(store).connect() as connection:
+    with require_folder(store).connect() as connection:
         StoredRun(connection, run_id).finish(summary)
     return summary
 
@@ -58,98 +60,109 @@ def save_last_diff(store: Store, base: Run, head: Run) -> None:
 class StoredRun:
     """An open run, which any thread may read and write. Cases are keyed by their position in the file.
 
-    A seed is an earlier run over the same inputs, whose answers this one starts from.
+    `lock` guards the `connection`. `asking` is shared by the runs that differ only in their labels.
     """
 
     def __init__(self, connection: sqlite3.Connection, run_id: str) -> None:
-        query = "SELECT number, conditions, seed, seconds FROM runs WHERE id = ?"
-        self._number, conditions, seed, self._earlier_seconds = connection.execute(query, [run_id]).fetchone()
+        query = "SELECT number, asking, conditions, seconds FROM runs WHERE id = ?"
+        self.number, self.asking, conditions, self._earlier_seconds = connection.execute(query, [run_id]).fetchone()
         self.id = run_id
         self.conditions = decode(conditions, RunConditions)
-        self._seed: str | None = seed
-        self._connection = connection
-        self._lock = threading.RLock()
+        self.connection = connection
+        self.lock = threading.RLock()
         self._unsaved: list[tuple[int, int, bytes]] = []
         self._opened_at = self._saved_at = time.monotonic()
 
-    def seeds(self) -> Iterator["StoredRun"]:
-        """This run's seed and, while a seed is incomplete, that seed's own."""
-        if self._seed:
-            seed = StoredRun(self._connection, self._seed)
-            seed._lock = self._lock
-            yield seed
-            if not seed.summary_if_complete():
-                yield from seed.seeds()
+    def other(self, run_id: str) -> "StoredRun":
+        """Another run, to read while this one is written."""
+        other = StoredRun(self.connection, run_id)
+        other.lock = self.lock
+        return other
 
     @property
     def seconds(self) -> float:
         """The time spent on this run, including before any interruption."""
         return float(self._earlier_seconds + self._saved_at - self._opened_at)
 
-    @property
-    def seed_answered_at(self) -> datetime | None:
-        """When the seed's answers were given."""
-        return next((summary.answered_at for seed in self.seeds() if (summary := seed._summary())), None)
-
-    def summary_if_complete(self) -> Run | None:
-        return summary if (summary := self._summary()) and summary.complete else None
-
-    def _summary(self) -> Run | None:
-        row = self._connection.execute("SELECT summary FROM runs WHERE number = ?", [self._number]).fetchone()
+    def summary(self) -> Run | None:
+        """None until the run has finished."""
+        row = self.connection.execute("SELECT summary FROM runs WHERE number = ?", [self.number]).fetchone()
         return decode(row[0], Run) if row[0] else None
 
     def has_cases(self) -> bool:
         query = "SELECT 1 FROM run_cases WHERE run = ? LIMIT 1"
-        with self._lock:
-            return bool(self._connection.execute(query, [self._number]).fetchone())
+        with self.lock:
+            return bool(self.connection.execute(query, [self.number]).fetchone())
 
     def case_at(self, position: int) -> JudgedCase | None:
         query = "SELECT judged FROM run_cases WHERE run = ? AND position = ?"
-        with self._lock:
-            row = self._connection.execute(query, [self._number, position]).fetchone()
+        with self.lock:
+            row = self.connection.execute(query, [self.number, position]).fetchone()
         return decode(row[0], JudgedCase) if row else None
 
     def cases(self) -> Iterator[JudgedCase]:
         query = "SELECT judged FROM run_cases WHERE run = ? ORDER BY position"
-        return (decode(row[0], JudgedCase) for row in self._connection.execute(query, [self._number]))
+        return (decode(row[0], JudgedCase) for row in self.connection.execute(query, [self.number]))
 
     def add(self, position: int, case: JudgedCase, *, at_once: bool = False) -> None:
-        with self._lock:
-            self._unsaved.append((self._number, position, msgspec.json.encode(case)))
+        with self.lock:
+            self._unsaved.append((self.number, position, msgspec.json.encode(case)))
             if at_once or time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
                 self.save()
 
     def save(self) -> None:
-        with self._lock, self._connection:
+        with self.lock, self.connection:
             if self._unsaved:
                 self._saved_at = time.monotonic()
                 insert = "INSERT OR REPLACE INTO run_cases (run, position, judged) VALUES (?, ?, ?)"
-                self._connection.executemany(insert, self._unsaved)
+                self.connection.executemany(insert, self._unsaved)
                 self._unsaved.clear()
 
     def finish(self, summary: Run) -> None:
-        with self._connection:
+        with self.connection:
             update = "UPDATE runs SET summary = ? WHERE number = ?"
-            self._connection.execute(update, [msgspec.json.encode(summary), self._number])
-            self._connection.execute("UPDATE clock SET ticks = ticks + 1")
+            self.connection.execute(update, [msgspec.json.encode(summary), self.number])
+            self.connection.execute("UPDATE clock SET ticks = ticks + 1")
 
     def close(self) -> None:
         self.save()
-        with self._connection:
-            self._connection.execute("UPDATE runs SET seconds = ? WHERE number = ?", [self.seconds, self._number])
+        with self.connection:
+            self.connection.execute("UPDATE runs SET seconds = ? WHERE number = ?", [self.seconds, self.number])
 
 
-def _require_folder(store: Store) -> FolderStore:
+def require_folder(store: Store) -> FolderStore:
     if not isinstance(store, FolderStore):
         raise InvalidInput("Runs are kept in a folder, and this store is in PostgreSQL.", code="no_runs_here")
     return store
 
 
-def has_interrupted_rerun(store: Store, conditions: RunConditions) -> bool:
-    with _require_folder(store).connect() as connection:
-        query = "SELECT rerun AND summary IS NULL FROM runs WHERE asking = ? AND cases_hash = ? ORDER BY number DESC"
-        latest = connection.execute(query, [_hash_without_labels(conditions), conditions.cases_hash]).fetchone()
-    return bool(latest and latest[0])
+class InterruptedRerun(NamedTuple):
+    """`finished` has the ids of the runs that came before it in its series, if it is one of several."""
+
+    number: int
+    finished: list[str]
+
+
+def find_interrupted_rerun(store: Store, conditions: RunConditions) -> InterruptedRerun | None:
+    with require_folder(store).connect() as connection:
+        runs = connection.execute(
+            "SELECT number, id, rerun, summary IS NULL FROM runs WHERE asking = ? AND cases_hash = ? ORDER BY number",
+            [_hash_without_labels(conditions), conditions.cases_hash],
+        ).fetchall()
+    number, _, place, is_interrupted = runs[-1] if runs else (0, "", 0, False)
+    if not (place and is_interrupted):
+        return None
+    latest = {rerun: run_id for _, run_id, rerun, is_unfinished in runs if 0 < rerun < place and not is_unfinished}
+    return InterruptedRerun(number, [latest[each] for each in sorted(latest)])
+
+
+def is_being_judged(store: Store, asking: str) -> bool:
+    """Whether a process has a run with that `asking` open."""
+    return is_locked(_lock_path(store, asking))
+
+
+def _lock_path(store: Store, asking: str) -> Path:
+    return require_folder(store).folder / "runs" / f"{asking}.lock"
 
 
 def _hash_without_labels(conditions: RunConditions) -> str:
@@ -159,26 +172,32 @@ def _hash_without_labels(conditions: RunConditions) -> str:
 
 @contextmanager
 def open_run(
-    store: Store, conditions: RunConditions, questions: Sequence[SentQuestion], *, rerun: bool, seed: str | None = None
+    store: Store,
+    conditions: RunConditions,
+    questions: Sequence[SentQuestion],
+    *,
+    rerun: int,
+    seed: str | None = None,
+    replacing: str | None = None,
 ) -> Iterator[StoredRun]:
-    """Opens the latest run with these conditions, or starts one seeded by the latest that differs only in its labels.
+    """Opens the latest run with these conditions, or starts one if there is none or it is the one to be `replacing`.
 
-    A rerun resumes only an interrupted rerun, and has no seed. With a `seed`, only a run from that seed is resumed.
+    `rerun` is a run's place in a series of reruns, from 1, and 0 for any other run. A rerun resumes only an interrupted
+    rerun. A `seed` is a run whose own answers this one scores, and then only a run from that seed is opened.
     """
     asking = _hash_without_labels(conditions)
-    store = _require_folder(store)
-    # One process at a time, since a second would pay for the same answers.
-    with store.connect() as connection, file_lock(store.folder / "runs" / f"{asking}.lock", _BUSY):
+    # One process at a time, since both would write the same rows.
+    with require_folder(store).connect() as connection, file_lock(_lock_path(store, asking), _BUSY):
         # With a write-ahead log this survives a killed process, and spares each answer a wait for the disk.
         connection.execute("PRAGMA synchronous = NORMAL")
-        earlier = connection.execute(
-            "SELECT id, cases_hash = :cases, rerun AND summary IS NULL FROM runs"
-            " WHERE asking = :asking AND (:seed IS NULL OR seed = :seed) ORDER BY 2 DESC, number DESC",
+        latest = connection.execute(
+            "SELECT id, rerun AND summary IS NULL FROM runs"
+            " WHERE asking = :asking AND cases_hash = :cases AND (:seed IS NULL OR seed = :seed) ORDER BY number DESC",
             {"cases": conditions.cases_hash, "asking": asking, "seed": seed},
         ).fetchone()
-        run_id, same_labels, is_interrupted_rerun = earlier or ("", False, False)
-        if not (same_labels and (is_interrupted_rerun or not rerun)):
-            seed, run_id = seed or (run_id if run_id and not rerun else None), new_id("run")
+        run_id, is_interrupted_rerun = latest or (None, False)
+        if run_id is None or run_id == replacing or (rerun and not is_interrupted_rerun):
+            run_id = new_id("run")
             row = [run_id, conditions.version_id, asking, conditions.cases_hash, rerun, seed]
             with connection:
                 connection.execute(

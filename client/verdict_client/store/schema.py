@@ -139,5 +139,14 @@ STEPS: tuple[tuple[str, ...], ...] = (
             SELECT id FROM evaluations WHERE CAST(kept AS {searchable}) LIKE '%"votes":%' ORDER BY number""",
         # source is a RunSource: the path of the run's file, and how it was read.
         "CREATE TABLE run_sources (run_id {text} PRIMARY KEY, source {blob} NOT NULL)",
+        # The newest answer to each question that a run has sent. key is a hash of all that the judge was sent.
+        "CREATE TABLE answers (key {text} PRIMARY KEY, answer {blob} NOT NULL)",
+        # The questions that are being asked now. holder is the asking of a run.
+        "CREATE TABLE answer_claims (key {text} NOT NULL, holder {text} NOT NULL, PRIMARY KEY (key, holder))",
+        # model is a hash of a model's name and server. names are those that it answers under.
+        "CREATE TABLE model_names (model {text} PRIMARY KEY, names {blob} NOT NULL)",
+        # The runs from before this step. filed is 1 once their answers are in the answers table.
+        "CREATE TABLE earlier_runs (run {integer} PRIMARY KEY, filed {integer} NOT NULL)",
+        "INSERT INTO earlier_runs (run, filed) SELECT number, 0 FROM runs",
     ),
 )

@@ -42,9 +42,9 @@ def _cases(verdict, jev):
             ],
             "rubric_change",
             ["questions"],
-            6,
+            4,
         ),
-        ([POLITE, says("x", "brief", weight=2), {}], POLITE, "rubric_change", ["questions"], 4),
+        ([POLITE, says("x", "brief", weight=2), {}], POLITE, "rubric_change", ["questions"], 2),
         (
             criterion("tone", decision(), **TONE),
             criterion("tone", decision(), choices=["warm", "cold", "flat"], values=TONE["values"] | {"flat": 5}),
@@ -79,12 +79,27 @@ def test_a_policy_change_is_scored_from_the_stored_run(diff, verdict, jev):
     assert changed_answers(result) == [("b 0.6", "polite", "regressed")]
 
 
-def test_a_policy_change_uses_the_bases_answers_even_if_the_head_has_its_own(diff, verdict, jev):
+def test_a_policy_change_uses_a_named_runs_answers_even_if_there_are_newer_ones(verdict, jev):
+    jev.answer = yes_as_written
+    write_rubric(POLITE)
+    base = verdict.json("run -r rubric.json -d cases.jsonl")["runId"]
     jev.answer = lambda *_: yes(0.1)
     write_rubric(POLITE | {"weight": 2})
-    verdict("run -r rubric.json -d cases.jsonl")
+    verdict("run -r rubric.json -d cases.jsonl --rerun")
+    result = verdict.json(f"diff --base {base} --head rubric.json -d cases.jsonl")
+    assert (nonzero(result["counts"]), result["calls"]) == ({"kept_match": 2}, 0)
+    assert verdict.json("run -r rubric.json -d cases.jsonl")["agreed"] == 0
+
+
+def test_a_policy_change_between_versions_scores_the_newest_answers_on_both_sides(diff, verdict, jev):
     jev.answer = yes_as_written
-    assert nonzero(diff(POLITE, POLITE | {"weight": 2})["counts"]) == {"kept_match": 2}
+    diff(POLITE, POLITE)
+    jev.answer = lambda *_: yes(0.1)
+    write_rubric(POLITE | {"weight": 2})
+    verdict("run -r rubric.json -d cases.jsonl --rerun")
+    result = diff(POLITE, POLITE | {"weight": 2})
+    assert (nonzero(result["counts"]), result["calls"]) == ({"kept_miss": 2}, 0)
+    assert diff(POLITE, POLITE | {"weight": 2}, "--json --rerun")["calls"] == 2
 
 
 def test_only_an_answer_that_an_abort_left_unasked_costs_a_call(diff, jev):
@@ -125,32 +140,36 @@ def test_an_alias_that_moved_is_a_model_change(verdict, jev):
 
 
 @pytest.mark.parametrize("head", [REWORDED, yes_no("another")])
-def test_an_alias_that_moved_is_never_called_a_rubric_change(diff, jev, head):
-    diff(POLITE, POLITE)
-    jev.model = "jev-2.0.0"
+def test_an_alias_that_moved_is_not_blamed_on_the_rubric(diff, verdict, jev, head):
+    jev.answer = yes_as_written
+    before = diff(POLITE, POLITE)["base"]["runId"]
+    jev.model, jev.answer = "jev-2.0.0", lambda *_: yes(0.1)
     result = diff(POLITE, head)
+    assert (result["kind"], result["calls"], result["regressions"]) == ("rubric_change", 4, 0)
+    assert result["base"]["models"] == result["head"]["models"]
+
+    # A run that is named keeps its own answers.
+    result = verdict.json(f"diff --base {before} --head head.json -d cases.jsonl")
     assert (result["kind"], result["causes"]) == ("mixed", ["questions", "model"])
     assert "answered by jev-1.14.0 in the base and by jev-2.0.0 in the head" in result["warnings"][0]
-    assert diff(POLITE, head, "--json --rerun")["kind"] == "rubric_change"
 
 
-def test_the_bases_old_answers_do_not_hide_what_the_head_does_with_a_newer_model(diff, verdict, jev):
+def test_a_named_runs_old_answers_do_not_hide_what_the_head_does_with_a_newer_model(diff, verdict, jev):
     jev.answer = yes_as_written
-    diff(POLITE, POLITE)
+    before = diff(POLITE, POLITE)["base"]["runId"]
     jev.model, jev.answer = "jev-2.0.0", lambda *_: yes(0.1)
     write_rubric(POLITE | {"weight": 2})
-    verdict("run -r rubric.json -d cases.jsonl")
-    result = diff(POLITE, POLITE | {"weight": 2})
+    verdict("run -r rubric.json -d cases.jsonl --rerun")
+    result = verdict.json(f"diff --base {before} --head rubric.json -d cases.jsonl")
     assert (result["causes"], result["calls"], nonzero(result["counts"])) == (["policy", "model"], 0, {"regressed": 2})
 
 
-def test_answers_keep_their_age_when_another_policy_scores_them(diff, verdict, jev):
-    jev.answer = yes_as_written
-    assert diff(POLITE, POLITE)["warnings"] == []
+def test_two_old_runs_are_compared_with_a_warning_that_their_model_has_gone(diff, verdict, jev):
+    old = diff(POLITE, POLITE | {"weight": 2})
+    assert old["warnings"] == []
     jev.model = "jev-2.0.0"
-    write_rubric(POLITE | {"weight": 3})
-    verdict("run -r rubric.json -d cases.jsonl")
-    result = diff(POLITE, POLITE | {"weight": 2})
+    verdict("run -r base.json -d cases.jsonl --rerun")
+    result = verdict.json(f"diff --base {old['base']['runId']} --head {old['head']['runId']}")
     assert (result["kind"], result["calls"]) == ("policy_change", 0)
     assert "from jev-1.14.0, and typesafe:jev-latest has since been answered by jev-2.0.0" in result["warnings"][0]
     assert verdict.json("calibrate head.json")["criteria"][0]["model"] == "jev-2.0.0"

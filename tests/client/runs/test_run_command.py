@@ -90,7 +90,8 @@ def test_a_complete_run_is_reused_unless_rerun(verdict, endpoint):
     write_texts("x", "y")
     first, again = verdict.json(RUN), verdict.json(RUN)
     assert again.pop("labelledAt") > first.pop("labelledAt")
-    assert (again, first["calls"], endpoint.texts) == (first | {"reused": True, "newCalls": 0}, 2, ["x", "y"])
+    assert again == first | {"reused": True, "newCalls": 0, "reusedAnswers": 2}
+    assert (first["calls"], endpoint.texts) == (2, ["x", "y"])
 
     endpoint.answer = lambda request: request.reply({"score": 1})
     fresh = verdict.json(f"{RUN} --rerun")

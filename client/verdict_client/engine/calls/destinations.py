@@ -31,6 +31,10 @@ class Address:
     key_variable: str
     needs_key: bool = True
 
+    def url_for(self, judge: DecisionJudge | LlmJudge) -> str:
+        """Where the judge's requests would go, unchecked. It is empty if there is no address."""
+        return (judge.base_url or env_setting(self.url_variable) or self.url or "").rstrip("/")
+
 
 @dataclass(frozen=True, slots=True)
 class Destination:

@@ -43,7 +43,7 @@ def judge_http(
     call: RetryingCall,
 ) -> Answer:
     headers = judge.headers | authorize(judge, permissions)
-    body = msgspec.json.encode(_request(inputs, criterion, scale))
+    body = msgspec.json.encode(request_body(inputs, criterion, scale))
     origin = url_origin(judge.url)
 
     def attempt() -> bytes:
@@ -56,7 +56,7 @@ def judge_http(
     return Answer(value=value, detail=f"{origin} gave {value:g}")
 
 
-def _request(inputs: JudgeInputs, criterion: Criterion, scale: Scale) -> dict[str, Any]:
+def request_body(inputs: JudgeInputs, criterion: Criterion, scale: Scale) -> dict[str, Any]:
     return {
         "criterion": {"id": criterion.id, "name": criterion.name, "description": criterion.description},
         "scale": to_plain(scale),

@@ -8,6 +8,7 @@ import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from verdict_client.engine.calls.destinations import redact
@@ -62,6 +63,18 @@ def decision_model_name(judge: DecisionJudge, *, here: bool = True) -> str:
         return judge.model or local.DEFAULT_MODEL
     provider = _provider(judge.provider)
     return provider.model_for(judge) if here else judge.model or provider.default_model
+
+
+def decision_server(judge: DecisionJudge) -> str | None:
+    """The address or folder where this judge's model is. It needs no key, but raises for an unknown provider."""
+    if judge.provider == "local":
+        return str(Path(judge.model).absolute()) if judge.model and judge.model.startswith(".") else None
+    address = _provider(judge.provider).address
+    return address.url_for(judge) if address else None
+
+
+def is_built_in(provider: str) -> bool:
+    return provider == "local" or provider in _HOSTED
 
 
 def decider_for(judge: DecisionJudge, permissions: Permissions) -> Decider:
