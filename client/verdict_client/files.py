@@ -35,7 +35,7 @@ def read_file(path: Path, max_bytes: int) -> bytes:
     return data
 
 
-def replace_file(path: Path, data: bytes, *, mode: int = 0o666, ignore_umask: bool = False) -> None:
+def replace_file(path: Path, data: bytes | Iterable[bytes], *, mode: int = 0o666, ignore_umask: bool = False) -> None:
     """Replace a file atomically: a reader sees the old content or the new, even after a crash."""
     target = path.resolve()
     temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
@@ -43,7 +43,7 @@ def replace_file(path: Path, data: bytes, *, mode: int = 0o666, ignore_umask: bo
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                file.write(data)
+                file.writelines([data] if isinstance(data, bytes) else data)
                 file.flush()
                 os.fsync(file.fileno())
             if ignore_umask:

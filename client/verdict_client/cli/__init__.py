@@ -32,7 +32,8 @@ _COMMANDS = {
         "export": ("export:export_command", "Write every answer of a run."),
         "reaggregate": ("eval:reaggregate_command", "Score a past evaluation under a new policy."),
         "inbox": ("inbox:inbox_command", "Show what waits for people."),
-        "rate": ("inbox:rate_command", "Give a person's rating."),
+        "rate": ("inbox:rate_command", "Rate a stored evaluation, or a case of a run."),
+        "cases": ("case_export:cases_group", "Turn stored evaluations and their ratings into cases."),
     },
     "Weigh a change": {
         "diff": ("diff:diff_command", "Compare two versions, or two runs, case by case."),

@@ -129,6 +129,13 @@ def rated_in(connection: Connection, version_ids: Collection[str]) -> Iterator[S
     return (each.record for each in pages if each.record.is_rated)
 
 
+def unrated(store: Store, version_ids: Collection[str]) -> Iterator[StoredEvaluation]:
+    """The evaluations that have no rating and are not part of a run, oldest first."""
+    query = f"""SELECT number, kept FROM evaluations
+        WHERE {version_filter(version_ids)} AND run_id IS NULL AND number > ? ORDER BY number LIMIT ?"""  # noqa: S608
+    return (each.record for each in _pages(store.connect, query, 0, version_ids) if not each.record.is_rated)
+
+
 def _rated_query(version_ids: Collection[str] | None) -> str:
     return f"""SELECT rated.number, kept FROM rated JOIN evaluations ON id = evaluation_id
         WHERE {version_filter(version_ids)} AND rated.number < ? ORDER BY rated.number DESC LIMIT ?"""  # noqa: S608

@@ -20,8 +20,8 @@ from verdict_shared.documents.problems import ProblemReport
 from verdict_shared.rubric.labels import UnreadableLabel
 from verdict_shared.rubric.schema import Rubric
 
-# `pull` writes these, to say where a case came from.
-_ORIGIN_KEYS = ("origin", "card", "license")
+# `pull` and `cases export` write these, to say where a case came from.
+_ORIGIN_KEYS = ("origin", "card", "license", "provenance")
 _KEYS = frozenset((*WrittenCase.__struct_encode_fields__, *_ORIGIN_KEYS))
 _BY_FOLDED = {normalize_name(key): key for key in WrittenCase.__struct_encode_fields__}
 
