@@ -23,7 +23,8 @@ def test_a_marker_in_inputs_and_cases_reaches_no_request(team, verdict):
     verdict("eval -r reply --env prod -i input.txt", f"{MARKER}=text:{MARKER}", f'json:{{"{MARKER}": "{MARKER}"}}')
     runs = [verdict.json("run -r reply --env prod -d", cases) for cases in ("cases.jsonl", "cases.csv")]
     with Verdict(timeout=10) as sync:
-        assert sync.environment(environment="prod").evaluate("reply", f"please {MARKER}").aggregate.passed
+        stored = {"store": "reviews", "audit": 1, "metadata": {MARKER: MARKER}}
+        assert sync.environment(environment="prod").evaluate("reply", f"please {MARKER}", **stored).aggregate.passed
     twin = AsyncVerdict(timeout=10).environment(environment="prod")
     assert asyncio.run(twin.evaluate("reply", [Path("input.txt"), {MARKER: MARKER}])).aggregate.passed
     # With runs and evaluations now in the store, everything that writes to the server.

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.client.rubrics import criterion, gives, write_rubric
-from verdict_client import evaluate, load_evaluation
+from verdict_client import InvalidInput, evaluate, load_evaluation
 
 START = """
 import os, signal, sys, threading
@@ -121,3 +121,16 @@ def test_a_store_that_is_opened_to_others_is_made_private_again():
     Path("kept/store.db").chmod(0o644)
     judge()
     assert Path("kept/store.db").stat().st_mode & 0o077 == 0
+
+
+def test_an_environment_audits_as_its_options_say_unless_a_call_says_otherwise(team, service, verdict):
+    team.ship("please")
+    prod = service(store="reviews", audit=1)
+    audited = prod.evaluate("reply", "please", metadata={"trace_id": "t1"})
+    prod.evaluate("reply", "not audited", audit=0, keep_inputs=True)
+    line = prod.lines("reply", "a line", metadata={"trace_id": "t2"}).lines[0].evaluation
+    waiting = [(item["evaluationId"], item["metadata"]) for item in verdict.json("inbox --store reviews")]
+    assert waiting == [(audited.id, {"trace_id": "t1"}), (line.id, {"trace_id": "t2"})]
+    assert len(verdict.json("cases export --store reviews")) == 3
+    with pytest.raises(InvalidInput, match="`metadata` needs a store"):
+        service().evaluate("reply", "please", metadata={"trace_id": "t3"})

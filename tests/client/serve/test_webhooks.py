@@ -41,6 +41,15 @@ def test_it_waits_for_a_persons_rating_and_comes_again_only_if_that_is_corrected
     assert owed(serve, caller) == 1  # the one that no person rated cannot change
 
 
+def test_a_label_sends_none_and_changes_no_result(serve, caller, receiver):
+    result = caller.evaluate(RULES, "Sorry", webhook=receiver.url)
+    receiver.events(1)
+    rating = {"criterion": result["criteria"][0]["id"], "label": 0, "rater": "bot", "labelSource": "ai_unreviewed"}
+    assert caller.post(f"/v1/evaluations/{result['id']}/ratings", json=rating).json() == result
+    later = caller.evaluate(RULES, "Sorry again", webhook=receiver.url)
+    assert [each["data"] for each in receiver.events(2)] == [result, later]
+
+
 def test_a_batch_has_one_when_its_last_subject_is_final(caller, receiver):
     batch = caller.outcome(caller.batch(PEOPLE, {"a": "a", "b": "b"}, queued=True, webhook=receiver.url))
     assert batch["status"] == "pending_human"

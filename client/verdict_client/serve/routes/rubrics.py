@@ -13,6 +13,7 @@ from verdict_client.calibration.records import (
     MAX_BUCKETS,
     Calibration,
     CalibrationOptions,
+    SampleOption,
 )
 from verdict_client.judging.evaluate import why_unrunnable
 from verdict_client.serve.openapi import problems
@@ -24,6 +25,7 @@ MAX_CALIBRATED = 100_000
 _Reference = Annotated[str, PathParameter(description="A name, a locked rubric's `id`, or a version's id.")]
 _Limit = Annotated[int, QueryParameter(ge=1, le=MAX_CALIBRATED, description="How many of the newest subjects to read.")]
 _Target = Annotated[float, QueryParameter(ge=0, le=1, description="The agreement that a bucket must reach.")]
+_Sample = Annotated[SampleOption, QueryParameter(description="The pairs to use: by default the fairest kind only.")]
 _Buckets = Annotated[int, QueryParameter(ge=1, le=MAX_BUCKETS, description="How many ranges confidence is split into.")]
 
 
@@ -52,9 +54,10 @@ async def get_calibration(
     limit: _Limit = DEFAULT_LIMIT,
     target: _Target = DEFAULT_TARGET,
     buckets: _Buckets = DEFAULT_BUCKETS,
+    sample: _Sample = "fairest",
 ) -> Calibration:
     """The stored decision ratings, held against people's ratings and cases' labels. No judge is asked."""
-    tenant, options = request.tenant, CalibrationOptions(target=target, buckets=buckets, limit=limit)
+    tenant, options = request.tenant, CalibrationOptions(target=target, buckets=buckets, limit=limit, sample=sample)
     return await request.threads.heavy.run(lambda: calibrate_version(tenant.store, tenant.resolve(rubric), options))
 
 

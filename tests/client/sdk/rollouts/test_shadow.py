@@ -97,7 +97,9 @@ def test_only_a_new_question_is_asked(prod, participant, model, shadows):
 def test_its_result_reaches_no_store_or_on_pending(prod, participant, shadows, tmp_path):
     prod.ship(wanting("old"))
     candidate, pending = prod.shadow(judged_by(care={"type": "human"})), []
-    service = participant(on_shadow=shadows, on_pending=pending.append, store=tmp_path / "store")
+    service = participant(
+        on_shadow=shadows, on_pending=pending.append, store=tmp_path / "store", audit=1, keep_inputs=True
+    )
     result = service.evaluate("reply", "old")
     waiting = shadows.next()[1]
 
