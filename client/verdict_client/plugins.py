@@ -2,6 +2,7 @@
 
 from verdict_client.engine.calls.destinations import Address
 from verdict_client.engine.calls.refusals import refusal
+from verdict_client.engine.calls.reported_usage import ReportedUsage
 from verdict_client.engine.calls.retrying import CallFailed, Hopeless, Transient
 from verdict_client.engine.calls.retrying import RetryingCall as Errand
 from verdict_client.engine.inputs.exhibits import Exhibit, Image
@@ -32,6 +33,7 @@ __all__ = [
     "ModelQuestion",
     "Option",
     "Provider",
+    "ReportedUsage",
     "Setup",
     "Transient",
     "refusal",

@@ -143,7 +143,9 @@ def _get_run(runner: Runner, side: DiffTarget, cases: CheckedCases | None, seed:
 
 
 def _relabel(runner: Runner, run: Run, labels: Relabelling) -> Run:
-    this_command = {name: getattr(run, name) for name in ("reused", "new_calls", "reused_answers", "warnings")}
+    this_command = {
+        name: getattr(run, name) for name in ("reused", "new_calls", "new_usage", "reused_answers", "warnings")
+    }
     return msgspec.structs.replace(relabel(runner.store, run, labels), **this_command)
 
 

@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from verdict_client.engine.calls.retrying import RetryingCall
+from verdict_client.engine.cost.pricing import CalledJudge
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.judges.benchmarks import Rule, judge_by_rule
 from verdict_client.engine.judges.decision import judge_decisions, split_into_requests
@@ -20,10 +21,18 @@ from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, LlmJudge
 
 
 class JudgeRequest(NamedTuple):
-    """One request to one judge. `make` sends it, and returns an answer for each of `queries`."""
+    """One request to one judge. `make` sends it, and returns an answer for each of `queries`.
+
+    `size` is that of its inputs.
+    """
 
     queries: Sequence[JudgeQuery]
     make: Callable[[RetryingCall], Sequence[Answer]]
+    size: int = 0
+
+    @property
+    def judge(self) -> CalledJudge:
+        return cast(CalledJudge, self.queries[0].slot.judge)
 
 
 class RequestBatcher:
@@ -50,7 +59,7 @@ class RequestBatcher:
                     groups.setdefault(key, (judge, inputs, []))[2].append(query)
                 elif isinstance(judge, LlmJudge | HttpBenchmark):
                     make = functools.partial(self._judge_single, judge, query, inputs)
-                    requests.append(JudgeRequest([query], make))
+                    requests.append(JudgeRequest([query], make, inputs.size))
             except VerdictError as error:
                 answers[query.key] = Answer(fault=Fault.of(error))
         for judge, inputs, group in groups.values():
@@ -71,7 +80,8 @@ class RequestBatcher:
         decider = decider_for(judge, self._permissions)
         shown = inputs.for_models, self._plan.version.rubric.language
         for batch in split_into_requests(queries, decider.max_questions):
-            yield JudgeRequest(batch, functools.partial(judge_decisions, decider, judge.provider, batch, *shown))
+            make = functools.partial(judge_decisions, decider, judge.provider, batch, *shown)
+            yield JudgeRequest(batch, make, inputs.size)
 
     def _judge_single(
         self, judge: LlmJudge | HttpBenchmark, query: JudgeQuery, inputs: JudgeInputs, call: RetryingCall

@@ -13,6 +13,7 @@ from verdict_client.engine.providers.protocol import Option
 from verdict_client.engine.questions import JudgeQuery, Question, QuestionKind
 from verdict_client.engine.slots import JudgeSlot
 from verdict_client.records import Answer, Answers, Fault
+from verdict_client.records.usage import total_usage, with_usage
 from verdict_shared.errors import InvalidInput, NotAllowed, VerdictError
 from verdict_shared.rubric.judges import DecisionJudge
 from verdict_shared.rubric.scales import NumericScale
@@ -54,11 +55,8 @@ def ask_directly(judge: DecisionJudge, permissions: Permissions, groups: Sequenc
     except VerdictError as error:
         return Answers(by_seat={key: Answer(fault=Fault.of(error)) for questions, _ in groups for key in questions})
     replies = list(Dispatcher().replies(requests))
-    return Answers(
-        by_seat={key: answer for reply in replies for key, answer in reply.by_seat.items()},
-        calls=sum(reply.calls for reply in replies),
-        input_tokens=sum(reply.input_tokens for reply in replies),
-    )
+    answers = Answers(by_seat={key: answer for reply in replies for key, answer in reply.by_seat.items()})
+    return with_usage(answers, total_usage(reply.usage for reply in replies))
 
 
 def _requests(

@@ -12,6 +12,8 @@ import msgspec
 from verdict_client.engine.answer_reuse import TEXT_RULES, outdated_keys
 from verdict_client.engine.batching import JudgeRequest, RequestBatcher
 from verdict_client.engine.calls.retrying import Denied, Hopeless, RetryingCall, Stopped, Transient
+from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.cost.pricing import usage_of_call
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import JudgingPlan
@@ -20,6 +22,7 @@ from verdict_client.engine.scoring.criteria import score_checks, should_abort
 from verdict_client.engine.scoring.scales import compute_confidence, is_below_min_confidence, renormalised
 from verdict_client.engine.slots import JudgeSlot
 from verdict_client.records import Answer, Answers, Fault
+from verdict_client.records.usage import NO_USAGE, Usage, with_usage
 from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.rubric.judges import DecisionJudge
 
@@ -36,7 +39,7 @@ class Dispatcher:
 
     A request is retried for `patience` seconds. Once `stop` is set, no new request is sent. A caller with its own
     retry schedule turns `retries` off and reads `wait_asked`, the longest Retry-After that a judge gave. One that
-    `gives_way` stops at a rate limit.
+    `gives_way` stops at a rate limit. `spent` is what its requests have used, and a `budget` limits that.
     """
 
     patience: float = 30.0
@@ -44,9 +47,18 @@ class Dispatcher:
     stop: threading.Event = field(default_factory=threading.Event)
     retries: bool = True
     gives_way: bool = False
+    budget: Budget | None = None
+    spent: Usage = field(default=NO_USAGE, init=False)
     wait_asked: float = field(default=0.0, init=False)
     _given_up: dict[str, Fault] = field(default_factory=dict)
     _outages: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
+    _spending: threading.Lock = field(default_factory=threading.Lock)
+
+    def raise_if_stopped(self) -> None:
+        if self.budget:
+            self.budget.raise_if_reached()
+        if self.stop.is_set():
+            raise Stopped
 
     def replies(self, requests: Sequence[JudgeRequest]) -> Iterator[Answers]:
         """Yields the answers and usage of each request as it finishes."""
@@ -66,7 +78,10 @@ class Dispatcher:
             answers = dict(zip((query.key for query in request.queries), self._answers(request, call), strict=True))
         except Stopped:
             answers = {}
-        return Answers(by_seat=answers, calls=call.calls, input_tokens=call.input_tokens)
+        usage = usage_of_call(request.judge, call)
+        with self._spending:
+            self.spent += usage
+        return with_usage(Answers(by_seat=answers), usage)
 
     def _answers(self, request: JudgeRequest, call: RetryingCall) -> Sequence[Answer]:
         if self.stop.is_set():
@@ -74,7 +89,8 @@ class Dispatcher:
         judge = request.queries[0].slot.identity
         if not (fault := self._given_up.get(judge)):
             try:
-                answers = request.make(call)
+                with self.budget.admitting(request.judge, request.size, call) if self.budget else nullcontext():
+                    answers = request.make(call)
             except VerdictError as error:
                 fault = Fault.of(error)
                 if isinstance(error, Transient):
@@ -104,7 +120,8 @@ def ask_judges(
 
     `known` gives the stored answers to a round of queries, and stays open while the rest are asked.
 
-    `on_reply` gets the answers so far after each request. Raises `Stopped` if the dispatcher is stopped first.
+    `on_reply` gets the answers so far after each request. Raises `Stopped` if the dispatcher is stopped first,
+    and `BudgetReached` if its budget refuses a request.
     """
     outdated = outdated_keys(plan, earlier)
     by_seat = {
@@ -121,15 +138,13 @@ def ask_judges(
 
     batcher = RequestBatcher(plan, inputs, permissions)
     while queries := next_queries(plan, answers):
-        if dispatcher.stop.is_set():
-            raise Stopped
+        dispatcher.raise_if_stopped()
         with known(queries) as stored:
             immediate, requests = batcher.prepare([query for query in queries if query.key not in stored])
             by_seat.update(immediate, **stored)
             for reply in dispatcher.replies(requests):
                 by_seat.update(reply.by_seat)
-                calls, input_tokens = answers.calls + reply.calls, answers.input_tokens + reply.input_tokens
-                on_reply(answers := msgspec.structs.replace(answers, calls=calls, input_tokens=input_tokens))
+                on_reply(answers := with_usage(answers, answers.usage + reply.usage))
     return answers
 
 

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Literal, get_args
 
 from verdict_client.records.base import PublicRecord, Record
-from verdict_client.records.evaluations import Evaluation, Usage
+from verdict_client.records.evaluations import Evaluation
+from verdict_client.records.usage import Usage
 
 Lane = Literal["agent", "deliver", "store", "escalate", "drop"]
 LANES: tuple[Lane, ...] = get_args(Lane)

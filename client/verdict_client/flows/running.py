@@ -28,13 +28,13 @@ from verdict_client.judging.evaluate import (
     insert_version,
     judge_subject,
     rejected_subject,
-    total_usage,
 )
 from verdict_client.judging.evaluation_text import explain_outcome
 from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.records import Fault, Inputs, JsonInput, new_id
 from verdict_client.records.inputs import InputLike, is_field_mapping
+from verdict_client.records.usage import total_usage
 from verdict_client.store.database import Store
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput
@@ -115,7 +115,7 @@ def route(
         revision=flow.revision,
         started_at=started_at,
         seconds=_seconds_since(start),
-        usage=total_usage(judged),
+        usage=total_usage(each.evaluation.usage for each in judged),
     )
     return RoutedItem(shape, run, judged)
 

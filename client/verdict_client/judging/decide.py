@@ -18,7 +18,7 @@ from verdict_client.engine.scoring.scales import (
     renormalised,
 )
 from verdict_client.judging.records import DecisionResult, RawAnswer, RawQuestion
-from verdict_client.records import Answer, Usage, new_id
+from verdict_client.records import Answer, new_id
 from verdict_shared.errors import InvalidInput
 
 
@@ -39,7 +39,7 @@ def decide(
         model=f"{judge.provider}:{decision_model_name(judge)}",
         answered_by=", ".join(sorted(each.answered for each in answers.models)) or None,
         answers={key: _raw_answer(question, answers.by_seat[key]) for key, question in asked.items()},
-        usage=Usage(calls=answers.calls, input_tokens=answers.input_tokens),
+        usage=answers.usage,
         seconds=round(time.monotonic() - started, 3),
         state=exhibit.data if exhibit.type == "json" else exhibit.text,
         questions=dict(questions),

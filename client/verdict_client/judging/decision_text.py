@@ -3,7 +3,8 @@
 import msgspec
 
 from verdict_client.judging.records import DecisionResult, DecisionSummary, RankedItems, RawAnswer, RawQuestion
-from verdict_shared.formatting import Output, Table, counted, excerpt
+from verdict_client.records.usage import describe_usage
+from verdict_shared.formatting import Output, Table, excerpt
 from verdict_shared.terminal import escape_line
 from verdict_shared.times import format_time
 
@@ -12,8 +13,7 @@ def decision_output(decision: DecisionResult) -> Output:
     rows = (_answer_row(key, decision.questions[key], answer) for key, answer in decision.answers.items())
     yield Table(["Question", "Answer", "Confidence", "Probabilities"], rows)
     model = f"Asked {decision.model}" + (f", answered by {decision.answered_by}" if decision.answered_by else "")
-    spent = f"{counted(decision.usage.calls, 'call')}, {counted(decision.usage.input_tokens, 'input token')}"
-    yield f"\n{escape_line(model)}: {spent}, {decision.seconds:.2f} s ({decision.id})"
+    yield f"\n{escape_line(model)}: {describe_usage(decision.usage)}, {decision.seconds:.2f} s ({decision.id})"
 
 
 def logged_decision_output(decision: DecisionResult) -> Output:

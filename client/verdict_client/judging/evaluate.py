@@ -22,7 +22,7 @@ from verdict_client.engine.scoring.evaluation import score_answers
 from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.project.references import ResolvedRubric
-from verdict_client.records import Answers, Evaluation, Fault, Inputs, StoredEvaluation, StoredInput, Usage, new_id
+from verdict_client.records import Answers, Evaluation, Fault, Inputs, StoredEvaluation, StoredInput, new_id
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Connection, Store
 from verdict_shared.errors import InvalidInput
@@ -91,11 +91,6 @@ def judge_in_parallel(
             return list(pool.map(judge_one, subjects))
         finally:
             dispatcher.stop.set()
-
-
-def total_usage(judged: Sequence[JudgedSubject]) -> Usage:
-    usages = [each.evaluation.usage for each in judged]
-    return Usage(calls=sum(each.calls for each in usages), input_tokens=sum(each.input_tokens for each in usages))
 
 
 def save_evaluation(store: Store, judged: JudgedSubject, options: StoreOptions = WITH_TEXT) -> None:

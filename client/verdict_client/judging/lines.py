@@ -17,12 +17,12 @@ from verdict_client.judging.evaluate import (
     insert_evaluation,
     insert_version,
     judge_in_parallel,
-    total_usage,
 )
 from verdict_client.judging.line_fields import LineFieldMapping, inputs_for_each_line
 from verdict_client.judging.records import JudgedLine, JudgedLines, Unit
 from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.project.references import ResolvedRubric
+from verdict_client.records.usage import total_usage
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput, TooLarge
 from verdict_shared.formatting import excerpt
@@ -67,7 +67,7 @@ def judge_lines(
         errors=sum(each.evaluation.status == "failed" for each in judged),
         outcomes={outcome.key: outcomes[outcome.key] for outcome in rubric.outcomes},
         lines=results,
-        usage=total_usage(judged),
+        usage=total_usage(each.evaluation.usage for each in judged),
     )
     return JudgedText(result, judged)
 

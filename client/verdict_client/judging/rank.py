@@ -12,7 +12,8 @@ from verdict_client.engine.providers.protocol import Option
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.scales import compute_confidence, compute_label, renormalised
 from verdict_client.judging.records import RankedItem, RankedItems, Relevance, UnrankedItem
-from verdict_client.records import Answer, Answers, Usage
+from verdict_client.records import Answer, Answers
+from verdict_client.records.usage import with_usage
 from verdict_shared.errors import InvalidInput, TooLarge
 from verdict_shared.rubric.judges import DecisionJudge
 
@@ -70,7 +71,7 @@ def rank_items(
         ranking=tuple(sorted(ranked, key=lambda each: -each.score)[:top_k]),
         unranked=tuple(unranked),
         models=tuple(sorted(answers.models)),
-        usage=Usage(calls=answers.calls, input_tokens=answers.input_tokens),
+        usage=answers.usage,
     )
 
 
@@ -108,11 +109,7 @@ def _ask_in_groups(
         return answers
     halves = [half for group in to_split for half in (group[: len(group) // 2], group[len(group) // 2 :])]
     again = _ask_in_groups(judge, permissions, halves, make_request)
-    return Answers(
-        by_seat=answers.by_seat | again.by_seat,
-        calls=answers.calls + again.calls,
-        input_tokens=answers.input_tokens + again.input_tokens,
-    )
+    return with_usage(Answers(by_seat=answers.by_seat | again.by_seat), answers.usage + again.usage)
 
 
 def _request(query: str, question: str, items: Sequence[Any], group: range) -> QuestionGroup:

@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from verdict_client.records.answers import Model
 from verdict_client.records.base import Fault, PublicRecord, Record
-from verdict_client.records.evaluations import Evaluation, Usage
+from verdict_client.records.evaluations import Evaluation
+from verdict_client.records.usage import Usage
 
 Unit = Literal["line", "sentence"]
 

@@ -18,7 +18,6 @@ from verdict_client.records.evaluations import (
     Sampling,
     StoredEvaluation,
     StoredInput,
-    Usage,
     Wait,
     every_rating,
     inbox_waits,
@@ -48,10 +47,12 @@ from verdict_client.records.runs import (
     RunConditions,
     SentQuestion,
 )
+from verdict_client.records.usage import NO_USAGE, Usage
 from verdict_shared.wire.hub import LabelSource, Split
 
 __all__ = [
     "AUDIT_SLOT",
+    "NO_USAGE",
     "REVIEW_SLOT",
     "Aggregate",
     "Agreement",

@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 
 from verdict_client.records.base import Fault, Record
+from verdict_client.records.usage import NO_USAGE, Usage, usage_of
 from verdict_shared.wire.hub import LabelSource
 
 # An option, or a value on a criterion's scale.
@@ -78,6 +79,12 @@ class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
     text_rules: int = 0
     calls: int = 0
     input_tokens: int = 0
+    output_tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return usage_of(self) if self.calls or self.input_tokens else NO_USAGE
 
     @property
     def faults(self) -> dict[str, Fault]:

@@ -8,6 +8,7 @@ import msgspec
 
 from verdict_client.records.answers import Answers, Highlight, Model, Vote
 from verdict_client.records.base import PublicRecord, Record
+from verdict_client.records.usage import Usage
 from verdict_shared.rubric.outcomes import OUTCOME
 
 # The slot of a reviewer's vote. It cannot clash with a judge's slot, which always has a slash.
@@ -125,13 +126,6 @@ class Aggregate(Record, frozen=True, kw_only=True):
     grade: str | None = None
     passed: bool | None = None
     gates: tuple[GateResult, ...] = ()
-
-
-class Usage(Record, frozen=True, kw_only=True):
-    """`calls` are requests, repeated ones included."""
-
-    calls: int = 0
-    input_tokens: int = 0
 
 
 class Review(Record, frozen=True, kw_only=True):

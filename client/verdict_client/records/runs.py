@@ -9,6 +9,7 @@ from verdict_client.records.answers import Answers, Label, Model
 from verdict_client.records.base import Record
 from verdict_client.records.classification import Classifications
 from verdict_client.records.inputs import AddedInput, FileInput, Input, JsonInput, TextInput
+from verdict_client.records.usage import NO_USAGE, Usage, usage_of
 from verdict_shared.wire.hub import LabelSource, Split
 
 EXCERPT_CHARS = 80
@@ -151,7 +152,8 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `repeats` counts cases with the same inputs as an earlier one, whose labels are not counted. Older runs have null.
     - `classification` has only the commonest confusions. A summary without it is from an earlier release.
     - `optional_errors` counts the cases that did not fail, although an optional criterion did.
-    - `complete` means that no fault is left to retry. `new_calls` are the `calls` that this command made.
+    - `complete` means that no fault is left to retry. `new_calls` are the `calls` that this command made, and
+      `new_usage` is what they used.
     - `evidence_hash` covers the cases with their labels as written, so it is the same under any rubric.
     - `answered_at` is when the oldest answer was given.
     - `called_answers` are the answers of models and endpoints. This command did not ask for the `reused_answers`.
@@ -173,6 +175,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     reused_answers: int = 0
     partly_rerun: bool = False
     warnings: tuple[str, ...] = ()
+    new_usage: Usage = NO_USAGE
     complete: bool
     cases: int
     repeats: int | None = None
@@ -186,6 +189,8 @@ class Run(RunConditions, frozen=True, kw_only=True):
     asked_human: int
     calls: int
     input_tokens: int
+    output_tokens: int | None = None
+    cost: float | None = None
     seconds: float
     models: tuple[Model, ...]
     mean_score: float | None
@@ -199,3 +204,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     first_optional_error: str | None
     first_failures: tuple[CaseNote, ...]
     first_disagreements: tuple[CaseNote, ...]
+
+    @property
+    def usage(self) -> Usage:
+        return usage_of(self)

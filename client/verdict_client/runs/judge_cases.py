@@ -8,12 +8,13 @@ from typing import NamedTuple
 import msgspec
 
 from verdict_client.engine.answer_reuse import TEXT_RULES, AnswerReuse, outdated_keys, without_outdated
+from verdict_client.engine.cost.budget import Budget
 from verdict_client.engine.dispatch import Dispatcher, ask_judges, next_queries
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.inputs.reading import is_fetched
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.text.patterns import PatternTimeout
-from verdict_client.records import Answers, Fault, JudgedCase
+from verdict_client.records import Answers, Fault, JudgedCase, Usage
 from verdict_client.records.runs import AnswerOrigin
 from verdict_client.runs.cases import CheckedCase, CheckedCases
 from verdict_client.runs.reuse.claims import Claims
@@ -56,7 +57,6 @@ class CaseJudger:
         *,
         refetch: bool,
     ) -> None:
-        self.calls = 0
         self._cases = cases
         self._plan = lookup.plan
         self._permissions = permissions
@@ -69,22 +69,26 @@ class CaseJudger:
         self._done = 0
         self._runaways: list[Problem] = []
 
-    def fill(self, concurrency: int, stop: threading.Event) -> None:
-        """Judges every case that lacks an answer. Raises `Stopped` once `stop` is set."""
+    def fill(self, concurrency: int, stop: threading.Event, budget: Budget | None) -> Usage:
+        """Judges every case that lacks an answer, and returns what that used.
+
+        Raises `Stopped` once `stop` is set, and `BudgetReached` once the `budget` refuses a request.
+        """
         # With fewer cases than workers, each case gets several calls at once.
-        dispatcher = Dispatcher(PATIENCE_SECONDS, max(1, concurrency // self._cases.count), stop)
+        dispatcher = Dispatcher(PATIENCE_SECONDS, max(1, concurrency // self._cases.count), stop, budget=budget)
         self._judge_all(self._unanswered(), self._record_progress, concurrency, dispatcher)
         # This ends, since each alias moves at most once in a run.
         moves_handled = 0
         while moves_handled < self._lookup.aliases.moves:
             moves_handled = self._lookup.aliases.moves
             self._stored.save()
-            self._judge_all(self._outdated(), self._record_calls, concurrency, dispatcher)
+            self._judge_all(self._outdated(), lambda checked, answers: None, concurrency, dispatcher)
+        return dispatcher.spent
 
     def _judge_all(
         self,
         unanswered: Iterable[tuple[CheckedCase, _Earlier]],
-        record: Callable[[CheckedCase, Answers, int], None],
+        record: Callable[[CheckedCase, Answers], None],
         concurrency: int,
         dispatcher: Dispatcher,
     ) -> None:
@@ -92,7 +96,7 @@ class CaseJudger:
             for checked, earlier in unanswered:
                 record(*self._judge(checked, earlier, dispatcher))
             return
-        queued: set[Future[tuple[CheckedCase, Answers, int]]] = set()
+        queued: set[Future[tuple[CheckedCase, Answers]]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
                 for checked, earlier in unanswered:
@@ -126,7 +130,7 @@ class CaseJudger:
             else:
                 if not saved or case.answers.text_rules != TEXT_RULES:
                     self._save(checked, without_outdated(self._plan, case.answers), case.origins)
-                self._record_progress(checked, case.answers, 0)
+                self._record_progress(checked, case.answers)
 
     def _outdated(self) -> Iterator[tuple[CheckedCase, _Earlier]]:
         """The cases with an answer from a model that its alias has left during this run."""
@@ -147,15 +151,13 @@ class CaseJudger:
             return None
         return msgspec.structs.replace(case, answers=self._seed.reuse.reuse(case.answers))
 
-    def _judge(
-        self, checked: CheckedCase, earlier: _Earlier, dispatcher: Dispatcher
-    ) -> tuple[CheckedCase, Answers, int]:
+    def _judge(self, checked: CheckedCase, earlier: _Earlier, dispatcher: Dispatcher) -> tuple[CheckedCase, Answers]:
         try:
             inputs = self._cases.load_inputs(checked)
         except InvalidInput as error:
             answers = msgspec.structs.replace(earlier.answers, rejection=Fault.of(error))
             self._save(checked, answers, earlier.origins)
-            return checked, answers, 0
+            return checked, answers
         if self._cases.fetches and is_fetched(checked.case.inputs) and earlier.answers.fetched != inputs.digest():
             earlier = _start_over(msgspec.structs.replace(earlier.answers, fetched=inputs.digest()))
         if self._plan.called:
@@ -163,7 +165,7 @@ class CaseJudger:
         else:
             answers = ask_judges(self._plan, inputs, self._permissions, dispatcher, earlier=earlier.answers)
             self._save(checked, answers, {})
-        return checked, answers, answers.calls - earlier.answers.calls
+        return checked, answers
 
     def _ask(self, checked: CheckedCase, inputs: JudgeInputs, earlier: _Earlier, dispatcher: Dispatcher) -> Answers:
         case = CaseAnswers(self._lookup, self._claims, inputs, checked.digest, earlier.answers.fetched, earlier.origins)
@@ -191,11 +193,7 @@ class CaseJudger:
         judged = JudgedCase(id=case.id, digest=checked.digest, labels=case.labels, answers=answers, origins=origins)
         self._stored.add(checked.position, judged, at_once=at_once)
 
-    def _record_calls(self, checked: CheckedCase, answers: Answers, calls: int) -> None:
-        self.calls += calls
-
-    def _record_progress(self, checked: CheckedCase, answers: Answers, calls: int) -> None:
-        self.calls += calls
+    def _record_progress(self, checked: CheckedCase, answers: Answers) -> None:
         self._done += 1
         self._on_done(self._done)
         if not (faults := answers.faults):

@@ -9,6 +9,7 @@ import msgspec
 from verdict_client.engine.inputs.reading import check_inputs
 from verdict_client.engine.preflight import questions_sent
 from verdict_client.records import Case, JudgedCase, Labels, LabelSource, Run, RunConditions
+from verdict_client.records.usage import NO_USAGE, with_usage
 from verdict_client.runs.cases import CaseHashes, CaseSource, CheckedCases
 from verdict_client.runs.results import finish_run, load_current_summary, plan_of_run, score_cases, upgrade_summary
 from verdict_client.runs.sources import inherit_source
@@ -114,7 +115,7 @@ def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
             entry = labels.find(case.id, case.digest)
             entry = _inherit_source_and_split(entry, case.labels) if entry and labels.corrects else entry
             new = entry if entry and covers_all else _merge_labels(case, entry, run)
-            at_no_cost = msgspec.structs.replace(case.answers, calls=0, input_tokens=0)
+            at_no_cost = with_usage(case.answers, NO_USAGE)
             yield msgspec.structs.replace(case, id=new.id, labels=new.labels, answers=at_no_cost), new.as_written
 
     hashes, replaces = CaseHashes(), covers_all and labels.corrects

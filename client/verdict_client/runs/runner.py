@@ -5,11 +5,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, cast
 
 import msgspec
 
 from verdict_client.engine.answer_reuse import AnswerReuse
+from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.cost.pricing import CalledJudge
 from verdict_client.engine.plan import JudgingPlan, judging_plan
 from verdict_client.engine.preflight import models_asked, questions_hash, questions_sent, server_hash
 from verdict_client.engine.slots import ModelChoice
@@ -69,7 +71,7 @@ class Runner:
     """With `rerun`, stored answers are not used. Once `stop` is set, no further call is made.
 
     Without `refetch`, a finished run is shown as it is, whatever has been answered or has changed on a page since.
-    A run `for_evidence` gives every case the same number of chances.
+    A run `for_evidence` gives every case the same number of chances. All its runs share the `budget`.
     """
 
     store: Store
@@ -79,6 +81,7 @@ class Runner:
     stop: threading.Event | None = None
     refetch: bool = True
     for_evidence: bool = False
+    budget: Budget | None = None
 
     def run(
         self,
@@ -129,10 +132,16 @@ class Runner:
         """Whether this would resume an interrupted rerun. If so, the command's earlier runs are already done."""
         return self.rerun and find_interrupted_rerun(self.store, _conditions(resolved, cases, choice)) is not None
 
+    def require_prices(self, plans: Iterable[JudgingPlan]) -> None:
+        """Refuses a limit on cost that could not be kept. A command with several runs calls it for all, first."""
+        if self.budget:
+            self.budget.require_prices(cast(CalledJudge, slot.judge) for plan in plans for _, slot in plan.called)
+
     def reusing(self) -> "Runner":
         return replace(self, rerun=False)
 
     def _run(self, job: _Job) -> Run:
+        self.require_prices([job.plan])
         versions.save(self.store, job.resolved.version, job.resolved.origin)
         conditions, questions = _conditions(job.resolved, job.cases, job.choice), questions_sent(job.plan)
         seed = job.seed.run_id if job.seed else None
@@ -176,16 +185,16 @@ class Runner:
             # A seeded run is compared with its seed, so it must judge the same pages.
             refetch=self.refetch and cases.fetches and not (seed or complete),
         )
-        judger.fill(self.concurrency, stop)
+        spent = judger.fill(self.concurrency, stop, self.budget)
         stored.save()
         results = score_cases(plan, self._with_progress(stored.cases(), cases.count))
         summary = finish_run(stored, plan, cases.evidence_hash, results, started, seed.answered_at if seed else None)
-        if complete and not judger.calls:
+        if complete and not spent.calls:
             times = {"answered_at": complete.answered_at, "finished_at": complete.finished_at}
             stored.finish(summary := msgspec.structs.replace(summary, **times))
             return shown_again(summary)
         warnings = (*lookup.move_warnings(), *summary.warnings)
-        return msgspec.structs.replace(summary, new_calls=judger.calls, warnings=warnings)
+        return msgspec.structs.replace(summary, new_calls=spent.calls, new_usage=spent, warnings=warnings)
 
     def _stop(self) -> threading.Event:
         return self.stop or threading.Event()
@@ -200,7 +209,8 @@ def after(first: Run, second: Run) -> Run:
     """A run that took the place of another within one command, and so accounts for that one's calls too."""
     if second.run_id == first.run_id and second.reused:
         return first
-    return msgspec.structs.replace(second, new_calls=first.new_calls + second.new_calls)
+    spent = first.new_usage + second.new_usage
+    return msgspec.structs.replace(second, new_calls=spent.calls, new_usage=spent)
 
 
 def _conditions(resolved: ResolvedRubric, cases: CheckedCases, choice: ModelChoice | None) -> RunConditions:

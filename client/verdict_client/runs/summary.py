@@ -5,7 +5,17 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from verdict_client.records import Agreement, CaseNote, Evaluation, JudgedCase, LabelSource, Model, Run, RunConditions
+from verdict_client.records import (
+    NO_USAGE,
+    Agreement,
+    CaseNote,
+    Evaluation,
+    JudgedCase,
+    LabelSource,
+    Model,
+    Run,
+    RunConditions,
+)
 from verdict_client.runs.classification import classify_labels
 from verdict_client.runs.label_counts import LabelCounter
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, first_error
@@ -51,8 +61,7 @@ def summarize(
         optional_errors=totals.optional_errors,
         first_optional_error=totals.first_optional_error,
         asked_human=totals.asked_human,
-        calls=totals.calls,
-        input_tokens=totals.input_tokens,
+        **msgspec.structs.asdict(totals.usage),
         seconds=round(seconds, 3),
         models=tuple(sorted(totals.models)),
         mean_score=round_half_up(totals.score_sum / totals.scored, precision) if totals.scored else None,
@@ -78,7 +87,8 @@ class _RunTotals:
         self.failures: list[CaseNote] = []
         self.disagreements: list[CaseNote] = []
         self.cases = self.passed = self.failed = self.faulty = self.asked_human = 0
-        self.calls = self.input_tokens = self.scored = self.optional_errors = self.needs_review = 0
+        self.usage = NO_USAGE
+        self.scored = self.optional_errors = self.needs_review = 0
         self.first_optional_error: str | None = None
         self.score_sum = 0.0
 
@@ -93,8 +103,7 @@ class _RunTotals:
         self.asked_human += bool(evaluation.waiting)
         self.outcomes[evaluation.outcome] += 1
         self.needs_review += evaluation.needs_review
-        self.calls += evaluation.usage.calls
-        self.input_tokens += evaluation.usage.input_tokens
+        self.usage += evaluation.usage
         self.models.update(evaluation.models)
         if evaluation.error:
             self.failed += 1

@@ -64,7 +64,7 @@ def read_environments(workspace: Workspace) -> DeclaredEnvironments | None:
     """None if the project file lists no environment."""
     if not workspace.has_project_file:
         return None
-    project_file, report = workspace.read_whole_project_file()
+    project_file, report = workspace.read_project_file_for("environments")
     nodes = _pairs(project_file.environments.node, ("environments",), report) if project_file.environments else {}
     if len(nodes) > MAX_ENVIRONMENTS:
         report.add(("environments",), f"may have at most {MAX_ENVIRONMENTS} environments, and has {len(nodes):,}")

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from verdict_client import settings
 from verdict_client.files import display_path, read_file
@@ -17,8 +18,8 @@ from verdict_shared.names import check_name
 
 PROJECT_FILE = "verdict.yaml"
 
-# From that key, which may follow a byte order mark, up to the next one at the top level.
-_ENVIRONMENTS_SECTION = re.compile(rb"^(\xef\xbb\xbf)?environments[ \t]*:.*(\n(?![A-Za-z\"']).*)*", re.MULTILINE)
+# From one of these keys, which may follow a byte order mark, up to the next one at the top level.
+_SEPARATE_SECTION = re.compile(rb"^(?:\xef\xbb\xbf)?(environments|prices)[ \t]*:.*(\n(?![A-Za-z\"']).*)*", re.MULTILINE)
 
 
 class ProjectFile(Section, frozen=True, kw_only=True):
@@ -26,6 +27,7 @@ class ProjectFile(Section, frozen=True, kw_only=True):
     server: Text | None = None
     hub: Text | None = None
     environments: Unread | None = None
+    prices: Unread | None = None
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,22 @@ class Workspace:
         return key
 
     def project_file(self) -> ProjectFile | None:
-        """A mistake in `environments`, even in its syntax, must stop neither a service nor a rollback."""
-        if not self.has_project_file:
-            return None
+        """A mistake in `environments` or `prices`, even in its syntax, must stop neither a service nor a rollback."""
+        return self.read_project_file_for(None)[0] if self.has_project_file else None
+
+    def read_project_file_for(
+        self, section: Literal["environments", "prices"] | None
+    ) -> tuple[ProjectFile, ProblemReport]:
+        """The file, and the report for the mistakes in that section. A mistake in the other section is ignored."""
+
+        def blank_other(found: re.Match[bytes]) -> bytes:
+            return found[0] if found[1].decode() == section else b"\n" * found[0].count(b"\n")
+
         content = read_file(self.root / PROJECT_FILE, MAX_BYTES)
         try:
-            return self._parse(content)[0]
+            return self._parse(content)
         except LocalError:
-            return self._parse(_ENVIRONMENTS_SECTION.sub(lambda found: b"\n" * found[0].count(b"\n"), content))[0]
-
-    def read_whole_project_file(self) -> tuple[ProjectFile, ProblemReport]:
-        """The file with its `environments`, and the report for the mistakes in those."""
-        return self._parse(read_file(self.root / PROJECT_FILE, MAX_BYTES))
+            return self._parse(_SEPARATE_SECTION.sub(blank_other, content))
 
     def _parse(self, content: bytes) -> tuple[ProjectFile, ProblemReport]:
         report = ProblemReport("project file", display_path(self.root / PROJECT_FILE), raises=LocalError)

@@ -16,7 +16,10 @@ def test_the_json_has_the_documented_fields_and_is_what_was_stored(verdict):
     gate = {"criterion": "size", "min": 2, "max": None, "score": 3, "passed": True, "message": None}
     assert evaluation["aggregate"] == {"score": 30, "lowestScore": None, "grade": "ok", "passed": True, "gates": [gate]}
     assert (evaluation["id"][:3], evaluation["versionId"][:3], evaluation["status"]) == ("ev_", "rv_", "completed")
-    assert (evaluation["checks"], evaluation["usage"]) == ([], {"calls": 0, "inputTokens": 0})
+    assert (evaluation["checks"], evaluation["usage"]) == (
+        [],
+        {"calls": 0, "inputTokens": 0, "outputTokens": 0, "cost": 0},
+    )
     assert evaluation["criteria"][0].keys() >= {"id", "status", "score", "label", "choice", "confidence", "ratings"}
     assert load_evaluation(evaluation["id"], store=".verdict").to_dict() == evaluation
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from verdict_client.engine.calls.reported_usage import ReportedUsage
 from verdict_shared.errors import VerdictError
 
 T = TypeVar("T")
@@ -134,10 +135,11 @@ if hasattr(os, "register_at_fork"):
 
 @dataclass
 class RetryingCall:
-    """Retries for up to `patience` seconds, and counts the `calls` and `input_tokens` spent.
+    """Retries for up to `patience` seconds, and counts the `calls`, those `answered`, and what replies `reported`.
 
     With `retries` off it makes one attempt, and `patience` only limits the wait for the origin's pace. A call that
     `gives_way` stops at a rate limit, so that it neither takes another call's turn nor slows the origin's pace.
+    `before_retry` runs before every call but the first, and may raise `Stopped`.
     """
 
     patience: float = 30.0
@@ -146,6 +148,14 @@ class RetryingCall:
     input_tokens: int = 0
     retries: bool = True
     gives_way: bool = False
+    answered: int = 0
+    reported: list[ReportedUsage] = field(default_factory=list)
+    before_retry: Callable[[], None] | None = None
+
+    def report(self, usage: ReportedUsage) -> None:
+        """Notes what one reply used."""
+        self.reported.append(usage)
+        self.input_tokens += usage.input_tokens or 0
 
     def persist(self, origin: str, attempt: Callable[[], T]) -> T:
         """The result of the first attempt that does not raise `Transient`. All calls to one `origin` share a pace."""
@@ -154,6 +164,8 @@ class RetryingCall:
         failure = Transient(f"{origin} has asked for fewer requests")
         attempts = 0
         while attempts < MAX_ATTEMPTS and self._wait_for_pace(pace, deadline):
+            if self.calls and self.before_retry:
+                self.before_retry()
             attempts += 1
             self.calls += 1
             try:
@@ -164,6 +176,7 @@ class RetryingCall:
                     break
             else:
                 pace.record_success()
+                self.answered += 1
                 return result
         raise _annotated(failure, f"gave up after {attempts} attempts") if attempts > 1 else failure
 

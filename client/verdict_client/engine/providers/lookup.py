@@ -153,7 +153,10 @@ class _GuardedDecider:
 
     def decide(self, questions: Sequence[ModelQuestion], inputs: JudgeInputs, call: RetryingCall) -> Decision:
         with _plugin_errors(self.title, self.setup.key):
+            calls = call.calls
             decision = self.decider.decide(questions, inputs, call)
+            if call.calls == calls:  # it did without `persist`, and may still have cost something
+                call.calls, call.answered = calls + 1, call.answered + 1
             if len(decision.answers) != len(questions):
                 raise ValueError(f"{len(decision.answers)} answers to {len(questions)} questions")
             answers = tuple(map(self._sanitize, decision.answers))

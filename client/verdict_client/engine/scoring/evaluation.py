@@ -15,7 +15,7 @@ from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.aggregate import Aggregated, aggregate
 from verdict_client.engine.scoring.criteria import human_waits, score_checks, score_criterion, should_abort
 from verdict_client.engine.scoring.outcome import Ruling, decide_outcome
-from verdict_client.records import Aggregate, Answers, CheckResult, CriterionResult, Evaluation, Usage, Wait
+from verdict_client.records import Aggregate, Answers, CheckResult, CriterionResult, Evaluation, Wait
 from verdict_shared.rubric.outcomes import TOTAL
 from verdict_shared.rubric.schema import Rubric
 
@@ -58,7 +58,7 @@ def score_answers(plan: JudgingPlan, answers: Answers, evaluation_id: str) -> Ev
         checks=checks,
         waiting=waiting,
         models=tuple(sorted(answers.models)),
-        usage=Usage(calls=answers.calls, input_tokens=answers.input_tokens),
+        usage=answers.usage,
     )
 
 

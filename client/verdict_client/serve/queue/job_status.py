@@ -11,13 +11,13 @@ from msgspec import UNSET, UnsetType
 from verdict_client.gateway.context import NotSavedFlag
 from verdict_client.judging.batches import rank
 from verdict_client.records import (
+    NO_USAGE,
     Aggregate,
     Batch,
     Evaluation,
     Fault,
     Record,
     StoredEvaluation,
-    Usage,
     outstanding_waits,
 )
 from verdict_client.serve.queue import jobs
@@ -143,7 +143,7 @@ def _from_open_job(job: StoredJob) -> ServedEvaluation:
         aggregate=Aggregate(),
         criteria=(),
         checks=(),
-        usage=Usage(),
+        usage=NO_USAGE,
         job=_job_status(job),
     )
 

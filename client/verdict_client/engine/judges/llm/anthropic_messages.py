@@ -7,6 +7,7 @@ import httpx2
 import msgspec
 from anthropic.types import ImageBlockParam, OutputConfigParam, TextBlockParam
 
+from verdict_client.engine.calls.reported_usage import read_messages_usage
 from verdict_client.engine.inputs.exhibits import Image, as_base64
 from verdict_client.engine.judges.llm.prompt import Prompt
 from verdict_client.engine.judges.llm.vendors import PLACEHOLDER_KEY, Completion, ending_for
@@ -20,17 +21,11 @@ class _Block(msgspec.Struct):
     text: str = ""
 
 
-class _Usage(msgspec.Struct):
-    input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-
-
 class _Message(msgspec.Struct):
     content: list[_Block]
     stop_reason: str | None = None
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None
 
 
 def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> bytes:
@@ -65,7 +60,7 @@ def read(body: bytes) -> Completion:
         reason=message.stop_reason,
         text="".join(block.text for block in message.content if block.type == "text"),
         model=message.model,
-        input_tokens=sum(count or 0 for count in msgspec.structs.astuple(message.usage or _Usage())),
+        usage=read_messages_usage(msgspec.structs.asdict(message)),
     )
 
 

@@ -7,6 +7,7 @@ import msgspec
 import openai
 from openai.types.chat import ChatCompletionContentPartParam
 
+from verdict_client.engine.calls.reported_usage import read_chat_usage
 from verdict_client.engine.inputs.exhibits import Image, as_data_url
 from verdict_client.engine.judges.llm.prompt import Prompt
 from verdict_client.engine.judges.llm.vendors import PLACEHOLDER_KEY, Completion, ending_for
@@ -29,14 +30,11 @@ class _Choice(msgspec.Struct):
     finish_reason: str | None = None
 
 
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-
-
 class _Reply(msgspec.Struct):
     choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Any = None
+    service_tier: Any = None
 
 
 def send(url: str, http: httpx2.Client, judge: LlmJudge, model: str, prompt: Prompt) -> bytes:
@@ -64,7 +62,7 @@ def read(body: bytes) -> Completion:
         reason=choice.finish_reason,
         text=refusal or "".join(part.text or "" for part in parts if part.type in ("text", "output_text")),
         model=reply.model,
-        input_tokens=(reply.usage or _Usage()).prompt_tokens or 0,
+        usage=read_chat_usage(msgspec.structs.asdict(reply)),
     )
 
 

@@ -11,6 +11,7 @@ import httpx2
 import msgspec
 
 from verdict_client.engine.calls.refusals import holds_error, refusal
+from verdict_client.engine.calls.reported_usage import ReportedUsage
 from verdict_client.engine.calls.retrying import CallFailed, RequestTooLarge, RetryingCall, Transient
 from verdict_client.engine.calls.transport import post
 from verdict_client.engine.judges.llm.prompt import Prompt
@@ -63,14 +64,14 @@ class _Relay(httpx2.BaseTransport):
 def complete(endpoint: Endpoint, judge: LlmJudge, model: str, prompt: Prompt, call: RetryingCall) -> Completion:
     """Raises `RequestTooLarge` if the server read only part of the prompt, which some do without saying so."""
     completion = _ask(endpoint, judge, model, prompt, call)
-    counted = completion.input_tokens
+    counted = completion.usage.input_tokens or 0
     texts = [prompt.system, *(part for part in prompt.parts if isinstance(part, str))]
     is_truncated = is_too_few_tokens(counted, texts)
     is_round = counted >= 2 * _WINDOW_STEP and counted % _WINDOW_STEP < _WINDOW_SLACK
     if is_round and not is_truncated and endpoint.url != VENDORS[judge.provider].address.url:
         # A round count may be chance. If the prompt was truncated, a longer one gets no higher count.
         longer = replace(prompt, parts=(*prompt.parts, _FILLER))
-        is_truncated = 0 < _ask(endpoint, judge, model, longer, call).input_tokens <= counted
+        is_truncated = 0 < (_ask(endpoint, judge, model, longer, call).usage.input_tokens or 0) <= counted
     if is_truncated:
         raise RequestTooLarge(
             f"the server cut the prompt to {counted:,} tokens, so {model} saw only part of it; raise the server's "
@@ -89,11 +90,12 @@ def _ask(endpoint: Endpoint, judge: LlmJudge, model: str, prompt: Prompt, call: 
         try:
             completion = dialect.read(body)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
+            call.report(ReportedUsage())  # it may have been billed
             raise CallFailed(
                 f"what {origin} sent is not a reply of the {judge.provider} API; check the judge's provider and URL",
                 code="malformed_answer",
             ) from None
-        call.input_tokens += completion.input_tokens
+        call.report(completion.usage)
         if completion.ending == "off_schema":
             problem = f"{origin} could not hold {model} to the form asked for"
             if next(misses) < MAX_OFF_SCHEMA:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from urllib.parse import urldefrag
 
 from verdict_client.engine.calls.destinations import Address, env_setting, optional_key, resolve_destination
+from verdict_client.engine.calls.reported_usage import ReportedUsage
 from verdict_client.engine.judges.llm.prompt import Prompt
 from verdict_client.engine.permissions import Permissions
 from verdict_shared.rubric.judges import LlmJudge
@@ -95,7 +96,7 @@ class Completion:
     reason: str | None
     text: str
     model: str | None
-    input_tokens: int
+    usage: ReportedUsage
 
 
 class Dialect(Protocol):

@@ -8,6 +8,7 @@ import msgspec
 from blake3 import blake3
 
 from verdict_client.engine.calls.refusals import holds_error, quote_safely, refusal
+from verdict_client.engine.calls.reported_usage import ReportedUsage, read_decision_usage
 from verdict_client.engine.calls.retrying import CallFailed, RequestTooLarge, RetryingCall
 from verdict_client.engine.inputs.exhibits import Image, JudgeInputs, as_base64
 from verdict_client.engine.providers.hosted.limits import (
@@ -93,17 +94,16 @@ class Adapter(ABC):
             raise too_large_error(inputs, f"the request comes to {len(body):,} bytes, and {limit}")
         origin = self.setup.origin
         try:
-            reply = call.persist(origin, lambda: self._attempt(origin, headers, body))
+            reply = call.persist(origin, lambda: self._attempt(origin, headers, body, call))
         except RequestTooLarge as error:
             raise too_large_error(inputs, error.message) from None
-        tokens = _input_tokens(reply)
-        call.input_tokens += tokens
+        tokens = call.reported[-1].input_tokens or 0
         if was_truncated(self.windows, questions, inputs, tokens):
             reason = f"{self.name} reports reading {tokens:,} tokens, which suggests that it cut the request short"
             raise too_large_error(inputs, reason)
         return reply
 
-    def _attempt(self, origin: str, headers: dict[str, str], body: bytes) -> Json:
+    def _attempt(self, origin: str, headers: dict[str, str], body: bytes, call: RetryingCall) -> Json:
         from verdict_client.engine.calls.transport import post  # heavy, and choosing a decider sends nothing
 
         reply = post(self.setup.url(self.path), headers, body, seconds=self.call_seconds, max_bytes=MAX_REPLY_BYTES)
@@ -116,9 +116,14 @@ class Adapter(ABC):
         try:
             content = self.unwrap(msgspec.json.decode(reply.body, type=Json))
         except (msgspec.DecodeError, UnicodeError, RecursionError):
+            call.report(ReportedUsage())  # it may have been billed
             raise CallFailed(f"{origin} sent a reply that is not a JSON object") from None
-        if not isinstance(content.get("answers"), dict | list):
-            raise refused() if holds_error(reply.body) else CallFailed(f"{origin} sent a reply with no answers")
+        has_answers = isinstance(content.get("answers"), dict | list)
+        if not has_answers and holds_error(reply.body):
+            raise refused()
+        call.report(read_decision_usage(content))
+        if not has_answers:
+            raise CallFailed(f"{origin} sent a reply with no answers")
         return content
 
     def _read(self, question: ModelQuestion, answer: object) -> Distribution | BareAnswer | Fault:
@@ -126,13 +131,6 @@ class Adapter(ABC):
             return self.distribution(question, answer)
         except UnusableAnswer as error:
             return Fault(code=error.code, message=f"{self.name} {error.message}")
-
-
-def _input_tokens(reply: Json) -> int:
-    match reply:
-        case {"usage": {"input_tokens": int(tokens)}} if 0 <= tokens < 2**32:
-            return tokens
-    return 0
 
 
 def as_asset(image: Image) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Turns what replies report into money, and keeps a command within its budget."""
