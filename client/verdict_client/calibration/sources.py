@@ -40,6 +40,7 @@ class RubricHistory:
             choice = ModelChoice.parse(model) if model else None
             return VersionReader(judging_plan(versions.require_in(connection, version_id), choice), plan)
 
+        self._reader_for = reader_for
         for version_id in queries.related_versions(connection, resolved.version, resolved.name):
             own = reader_for(version_id, None)
             if own.slots or own.has_human_judges:
@@ -105,7 +106,9 @@ class RubricHistory:
             sampler.add_audit(stored.evaluation.id, SubjectRecord(reader, stored.answers, reader.human_votes(stored)))
 
     def _single_evaluations(self, reader: VersionReader) -> Iterator[tuple[StoredEvaluation, VersionReader]]:
-        return ((stored, reader) for stored in evaluations.all_of_version(self._connection, reader.version_id))
+        """One that asked another model is read under that model, so its answers are not taken for the version's."""
+        for stored in evaluations.all_of_version(self._connection, reader.version_id):
+            yield stored, self._reader_for(reader.version_id, stored.repointed_to)
 
     def _votes_on_case(self, case: JudgedCase) -> Iterator[HumanVote]:
         """People's votes on a case. It has an evaluation of its own under each version."""

@@ -12,6 +12,7 @@ from verdict_client.cli.options import (
     check_drift,
     command_with_list_options,
     json_option,
+    model_option,
     reference_env_option,
     rubric_option,
     strict_option,
@@ -23,6 +24,7 @@ from verdict_client.judging.batches import judge_subjects, rank, save_batch
 from verdict_client.judging.evaluate import judge, reaggregate, save_draft
 from verdict_client.judging.line_fields import LineFieldMapping
 from verdict_client.judging.lines import judge_lines, save_lines
+from verdict_client.judging.model_choice import choose_model
 from verdict_client.judging.records import Unit
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import is_file, resolve
@@ -40,6 +42,7 @@ _fail_option = click.option("--fail", is_flag=True, help="Exit 1 unless it passe
 @reference_env_option
 @click.option("--input", "-i", "words", required=True, multiple=True, metavar="INPUT...", help="What to judge.")
 @inputs_encoding_option
+@model_option
 @_fail_option
 @strict_option
 @json_option
@@ -50,6 +53,7 @@ def eval_command(
     environment: str | None,
     words: tuple[str, ...],
     encoding: str | None,
+    model: str | None,
     fail: bool,
     strict: bool,
     as_json: bool,
@@ -65,9 +69,10 @@ def eval_command(
       verdict eval -r rubrics/reply.yaml -i reply=reply.md 'order=json:{"refunded": true}'
     """
     resolved = resolve(context, reference, environment)
-    drift = DriftCheck(context, resolved)
+    choice = None if model is None else choose_model(resolved, model)
+    drift = DriftCheck(context, resolved, choice)
     check_drift(drift.before_judging(), strict=strict)
-    judged = judge(resolved, parse_inputs(words, encoding))
+    judged = judge(resolved, parse_inputs(words, encoding), choice=choice)
     evaluation, is_saved = judged.evaluation, False
     with warn_if_not_saved("this evaluation was not kept."):
         save_draft(context.store, judged)

@@ -14,6 +14,7 @@ from verdict_client.judging.evaluation_text import (
 )
 from verdict_client.judging.records import JudgedLine, JudgedLines
 from verdict_client.records import CriterionResult, Evaluation, Rating, every_rating
+from verdict_client.records.usage import Usage, describe_usage
 from verdict_client.runs.labels import CriterionLevels, chosen_answer
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import counted, excerpt
@@ -40,6 +41,12 @@ def show_evaluation(rubric: Rubric, evaluation: Evaluation, *, as_json: bool) ->
         *_conclusion_lines(rubric, evaluation),
     ):
         say(escape_line(line))
+    _say_usage(evaluation.usage)
+
+
+def _say_usage(usage: Usage) -> None:
+    if usage.calls:
+        say(f"Used {describe_usage(usage)}")
 
 
 def exit_if_failed(evaluation: Evaluation, *, must_pass: bool = False) -> None:
@@ -98,6 +105,7 @@ def show_ranking(rubric: Rubric, ranking: Ranking) -> None:
     say(f"{escape_line(rubric.name)} ({short_id(ranking.version_id)})\n")
     rows = (_ranking_row(rubric, ranked) for ranked in ranking.ranking)
     say_table(["Rank", "Subject", "Score", "Grade", "Result", "Evaluation"], rows)
+    _say_usage(ranking.usage)
 
 
 def _ranking_row(rubric: Rubric, ranked: RankedSubject) -> list[object]:
@@ -120,6 +128,7 @@ def show_lines(rubric: Rubric, result: JudgedLines) -> None:
         counts.append(f"passed {sum(line.passed for line in result.lines):,}")
     counts.append(f"errors {result.errors:,}")
     say(f"\n{counted(len(result.lines), result.by)}: {escape_line(', '.join(counts))}")
+    _say_usage(result.usage)
 
 
 def _line_row(levels: CriterionLevels, line: JudgedLine) -> list[object]:

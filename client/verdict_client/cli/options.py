@@ -87,6 +87,9 @@ reference_env_option = click.option("--env", "environment", metavar="E", help="U
 override_option = click.option(
     "--override", is_flag=True, help="For an admin, with --reason: set a protected environment's policy aside."
 )
+model_option = click.option(
+    "--model", metavar="MODEL", help="Ask this decision model instead: jev, clef, local or PROVIDER:MODEL."
+)
 strict_option = click.option(
     "--strict", is_flag=True, help="Exit 1 if the file, its questions or its model differ from the lock."
 )

@@ -13,6 +13,7 @@ from verdict_client.engine.judges.llm import judge_llm
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.providers.lookup import decider_for
+from verdict_client.engine.providers.protocol import Decider
 from verdict_client.engine.questions import JudgeQuery
 from verdict_client.engine.text.patterns import Matcher
 from verdict_client.records import Answer, Fault
@@ -36,7 +37,14 @@ class JudgeRequest(NamedTuple):
 
 
 class RequestBatcher:
-    def __init__(self, plan: JudgingPlan, inputs: JudgeInputs, permissions: Permissions) -> None:
+    def __init__(
+        self,
+        plan: JudgingPlan,
+        inputs: JudgeInputs,
+        permissions: Permissions,
+        find_decider: Callable[[DecisionJudge, Permissions], Decider] = decider_for,
+    ) -> None:
+        self._find_decider = find_decider
         self._plan = plan
         self._permissions = permissions
         self._matcher = Matcher(inputs.chars)
@@ -77,7 +85,7 @@ class RequestBatcher:
     def _decision_requests(
         self, judge: DecisionJudge, inputs: JudgeInputs, queries: Sequence[JudgeQuery]
     ) -> Iterator[JudgeRequest]:
-        decider = decider_for(judge, self._permissions)
+        decider = self._find_decider(judge, self._permissions)
         shown = inputs.for_models, self._plan.version.rubric.language
         for batch in split_into_requests(queries, decider.max_questions):
             make = functools.partial(judge_decisions, decider, judge.provider, batch, *shown)

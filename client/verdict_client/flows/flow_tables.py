@@ -2,7 +2,8 @@
 
 from verdict_client.flows.checking import CheckedFlow
 from verdict_client.flows.records import FlowRun
-from verdict_shared.formatting import Output, Table, counted
+from verdict_client.records.usage import describe_usage
+from verdict_shared.formatting import Output, Table
 from verdict_shared.names import short_id
 from verdict_shared.terminal import escape_line
 
@@ -30,7 +31,7 @@ def flow_run_output(run: FlowRun) -> Output:
     )
     yield Table(["Stage", "Outcome", "Version", "Time", "Evaluation"], rows)
     why = {"completed": "", "failed": ", for want of an outcome", "pending_human": ", to wait for a person"}[run.status]
-    yield f"\nLane {run.lane}{why}, after {counted(run.usage.calls, 'request')} ({run.id})"
+    yield f"\nLane {run.lane}{why}, after {describe_usage(run.usage, 'request')} ({run.id})"
 
 
 def _revision_suffix(environment: str | None, revision: int | None) -> str:

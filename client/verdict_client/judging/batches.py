@@ -14,6 +14,7 @@ from verdict_client.judging.evaluate import (
 )
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Batch, Evaluation, Inputs, Record, new_id
+from verdict_client.records.usage import Usage, total_usage
 from verdict_client.store import evaluations
 from verdict_client.store.database import Connection, Store
 from verdict_shared.errors import InvalidInput
@@ -36,6 +37,7 @@ class Ranking(Record, frozen=True, kw_only=True):
     batch_id: str | None
     version_id: str
     ranking: tuple[RankedSubject, ...]
+    usage: Usage
 
 
 def require_rankable(version: Version, subjects: Mapping[str, Inputs]) -> None:
@@ -59,7 +61,8 @@ def rank(version_id: str, evaluations: Mapping[str, Evaluation], batch_id: str |
     ranks = {name: 1 + sum(other > own for other in keys.values()) for name, own in keys.items()}
     names = sorted(evaluations, key=lambda name: ranks.get(name, len(evaluations) + 1))
     ranked = (RankedSubject(rank=ranks.get(name), subject=name, evaluation=evaluations[name]) for name in names)
-    return Ranking(batch_id=batch_id, version_id=version_id, ranking=tuple(ranked))
+    usage = total_usage(each.usage for each in evaluations.values())
+    return Ranking(batch_id=batch_id, version_id=version_id, ranking=tuple(ranked), usage=usage)
 
 
 def _rank_key(evaluation: Evaluation) -> tuple[int, bool, float] | None:

@@ -19,6 +19,7 @@ from verdict_client.engine.permissions import OWN_INPUTS, Permissions
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.preflight import blocker_messages
 from verdict_client.engine.scoring.evaluation import score_answers
+from verdict_client.engine.slots import ModelChoice
 from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.project.references import ResolvedRubric
@@ -36,34 +37,48 @@ _SUBJECTS_AT_ONCE = 8
 
 @dataclass(frozen=True, slots=True)
 class JudgedSubject:
-    """An evaluation, with the rubric, inputs and answers that it was made from, and the `seconds` that it took."""
+    """An evaluation, with the rubric, inputs and answers that it was made from, and the `seconds` that it took.
+
+    `choice` is the model that was asked in place of the rubric's own.
+    """
 
     resolved: ResolvedRubric
     judge_inputs: JudgeInputs
     answers: Answers
     evaluation: Evaluation
     seconds: float = 0.0
+    choice: ModelChoice | None = None
 
 
 def judge(
-    resolved: ResolvedRubric, inputs: Inputs, allow: Sequence[str] | None = None, dispatcher: Dispatcher | None = None
+    resolved: ResolvedRubric,
+    inputs: Inputs,
+    allow: Sequence[str] | None = None,
+    dispatcher: Dispatcher | None = None,
+    *,
+    choice: ModelChoice | None = None,
 ) -> JudgedSubject:
     """Judges one subject, and stores nothing. Unreadable inputs raise; a judge's error is part of the evaluation.
 
     `allow` lists the endpoints and keys that the rubric may use, and defaults to VERDICT_ALLOW.
     """
     judge_inputs = read_inputs(inputs, OWN_INPUTS, resolved.version.rubric.fields)
-    return judge_subject(resolved, judge_inputs, dispatcher or Dispatcher(), allow)
+    return judge_subject(resolved, judge_inputs, dispatcher or Dispatcher(), allow, choice=choice)
 
 
 def judge_subject(
-    resolved: ResolvedRubric, judge_inputs: JudgeInputs, dispatcher: Dispatcher, allow: Sequence[str] | None = None
+    resolved: ResolvedRubric,
+    judge_inputs: JudgeInputs,
+    dispatcher: Dispatcher,
+    allow: Sequence[str] | None = None,
+    *,
+    choice: ModelChoice | None = None,
 ) -> JudgedSubject:
-    started, plan = time.perf_counter(), judging_plan(resolved.version)
+    started, plan = time.perf_counter(), judging_plan(resolved.version, choice)
     answers = ask_judges(plan, judge_inputs, permissions_for(resolved.origin, allow), dispatcher)
     evaluation = score_answers(plan, answers, new_id("ev"))
     emit_evaluation(resolved, answers, evaluation)
-    return JudgedSubject(resolved, judge_inputs, answers, evaluation, time.perf_counter() - started)
+    return JudgedSubject(resolved, judge_inputs, answers, evaluation, time.perf_counter() - started, choice)
 
 
 def rejected_subject(resolved: ResolvedRubric, judge_inputs: JudgeInputs, why: Fault) -> JudgedSubject:
@@ -133,6 +148,7 @@ def to_stored_evaluation(
         created_at=datetime.now(UTC),
         subject=subject or _subject_name(judged, with_text=options.may_quote),
         batch_id=batch_id,
+        repointed_to=str(judged.choice) if judged.choice else None,
         keeps_text=options.with_text,
         keeps_inputs=options.keep_inputs,
         had_lead_in=judged.judge_inputs.lead_in is not None,

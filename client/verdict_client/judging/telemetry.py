@@ -31,6 +31,11 @@ _ATTRIBUTES = {
     "id": "verdict.evaluation.id",
     "status": "verdict.evaluation.status",
     "passed": "verdict.evaluation.passed",
+    # Not `gen_ai.usage.*`, which would be added to the tokens of the call that was judged.
+    "usage.calls": "verdict.usage.calls",
+    "usage.input_tokens": "verdict.usage.input_tokens",
+    "usage.output_tokens": "verdict.usage.output_tokens",
+    "usage.cost": "verdict.usage.cost",
 }
 # Nobody acted on a shadow's result, so it shares no name with a real one, and no query can count it by mistake.
 _SHADOW_EVENT = "verdict.shadow.result"
@@ -106,6 +111,9 @@ def _fields(resolved: ResolvedRubric, answers: Answers, evaluation: Evaluation) 
         "status": evaluation.status,
         "passed": totals.passed,
     }
+    if (usage := evaluation.usage).calls:
+        fields["usage.calls"], fields["usage.cost"] = usage.calls, usage.cost
+        fields["usage.input_tokens"], fields["usage.output_tokens"] = usage.input_tokens, usage.output_tokens
     if evaluation.status == "failed":
         fields["error.type"] = next((fault.code for fault in answers.faults.values()), "_OTHER")
     elif evaluation.status == "completed":  # any other's score lacks an answer, and would skew an average

@@ -211,6 +211,7 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
 
     `locations` has a digest of each input's file or URL, or null where it came as a value. It is empty in what an
     earlier release stored. One that `is_draft` came from `verdict eval` or MCP, and so may be an edit of another.
+    `repointed_to` is the model that was asked in place of the version's own.
     """
 
     evaluation: Evaluation
@@ -219,6 +220,7 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
     subject: str
     run_id: str | None = None
     batch_id: str | None = None
+    repointed_to: str | None = None
     keeps_text: bool = False
     keeps_inputs: bool = False
     had_lead_in: bool = False

@@ -77,9 +77,9 @@ def format_cost(cost: float | None) -> str:
     return f"${whole}.{decimals:0<2}"
 
 
-def describe_usage(usage: Usage) -> str:
+def describe_usage(usage: Usage, call: str = "call") -> str:
     """As in "2 calls, 600 input tokens, 80 output tokens, cost $0.002"."""
-    parts = [counted(usage.calls, "call")]
+    parts = [counted(usage.calls, call)]
     if usage.calls:
         parts += [counted(usage.input_tokens, "input token")] if usage.input_tokens else []
         parts += [counted(usage.output_tokens, "output token")] if usage.output_tokens else []

@@ -6,6 +6,7 @@ import msgspec
 
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.preflight import models_asked, questions_hash
+from verdict_client.engine.slots import ModelChoice
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Model, Run
@@ -15,13 +16,16 @@ _REMEDY = "To accept that, run `verdict run --update-lock` on your cases."
 
 
 class DriftCheck:
-    """Compares a rubric with its locked run: the run whose questions and models the lock recorded."""
+    """Compares a rubric with its locked run: the run whose questions and models the lock recorded.
 
-    def __init__(self, context: ProjectContext, resolved: ResolvedRubric) -> None:
+    With a `choice` of another model, the locked run says nothing about it.
+    """
+
+    def __init__(self, context: ProjectContext, resolved: ResolvedRubric, choice: ModelChoice | None = None) -> None:
         self._context = context
         self._resolved = resolved
         self._key = context.workspace.lock_key(resolved.file) if resolved.file else None
-        self._entry = self._entry_in(read_lock(context.workspace)) if resolved.file else None
+        self._entry = self._entry_in(read_lock(context.workspace)) if resolved.file and not choice else None
 
     def before_judging(self) -> list[str]:
         warnings = list(self._resolved.warnings)

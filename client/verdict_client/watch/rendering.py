@@ -11,6 +11,7 @@ from verdict_client.calibration import calibration_text
 from verdict_client.diff import diff_text
 from verdict_client.judging import evaluation_text
 from verdict_client.records import every_rating
+from verdict_client.records.usage import describe_usage, format_cost
 from verdict_client.review.rating_forms import AnswerChoice
 from verdict_client.watch import badges, distributions
 from verdict_shared.formatting import excerpt
@@ -66,6 +67,8 @@ _templates.globals |= {
     "wilson": wilson,
 }
 _templates.filters |= {
+    "cost": format_cost,
     "local_time": _local_time,
     "subject": _subject,
+    "usage": describe_usage,
 }

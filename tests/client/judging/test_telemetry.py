@@ -70,6 +70,10 @@ def test_a_failure_has_its_code_and_neither_its_message_nor_a_score(events, jev)
         "verdict.version.id": made.version_id,
         "verdict.evaluation.id": made.id,
         "verdict.evaluation.status": "failed",
+        "verdict.usage.calls": 1,
+        "verdict.usage.input_tokens": 0,
+        "verdict.usage.output_tokens": 0,
+        "verdict.usage.cost": 0,
     }
 
 

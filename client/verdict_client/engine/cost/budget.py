@@ -6,6 +6,7 @@ Invariants:
   and near the limit one at a time: the limit on cost is passed, if at all, by the last of those.
 """
 
+import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -46,11 +47,13 @@ class _History:
         return self.total / self.requests if self.requests else 0.0
 
     def most_cost(self, size: int) -> float:
-        return _MARGIN * self.highest * max(1, size / self.longest) if self.requests else float("inf")
+        return _MARGIN * self.highest * max(1, size / self.longest) if self.requests else math.inf
 
 
 class Budget:
     def __init__(self, max_calls: int | None = None, max_cost: float | None = None) -> None:
+        if not all(0 <= limit < math.inf for limit in (max_calls, max_cost) if limit is not None):
+            raise InvalidInput("--max-calls and --max-cost take a number that is not negative.")
         self.max_calls, self.max_cost = max_calls, max_cost
         self._changed = threading.Condition()
         self._calls = 0

@@ -18,6 +18,7 @@ from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.providers import local
 from verdict_client.engine.providers.hosted import openai, system_one
+from verdict_client.engine.providers.hosted.adapter import Adapter
 from verdict_client.engine.providers.protocol import (
     BareAnswer,
     Decider,
@@ -83,6 +84,29 @@ def decider_for(judge: DecisionJudge, permissions: Permissions) -> Decider:
         return local.local_decider(judge, permissions)
     provider = _provider(judge.provider)
     return provider.decider(provider.set_up(judge, permissions))
+
+
+def keyless_decider(judge: DecisionJudge, permissions: Permissions) -> Decider:
+    """For packing questions into requests that are only counted. It needs no key, setting or extra."""
+    model = decision_model_name(judge)
+    if judge.provider == "local":
+        return _CountedDecider(model, None)
+    provider = _provider(judge.provider)
+    if isinstance(provider.decider, type) and issubclass(provider.decider, Adapter):
+        return _CountedDecider(model, provider.decider.limits.questions)
+    url = provider.address and provider.address.url
+    return _CountedDecider(
+        model, provider.decider(Setup(model=model, options=judge.options, base_url=url or "")).max_questions
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _CountedDecider:
+    model: str
+    max_questions: int | None
+
+    def decide(self, questions: Sequence[ModelQuestion], inputs: JudgeInputs, call: RetryingCall) -> Decision:
+        raise Stopped
 
 
 def parse_model(name: str) -> tuple[str, str | None]:
