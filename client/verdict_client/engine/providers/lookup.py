@@ -9,7 +9,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from verdict_client.engine.calls.destinations import redact
 from verdict_client.engine.calls.refusals import quote_safely
@@ -92,12 +92,10 @@ def keyless_decider(judge: DecisionJudge, permissions: Permissions) -> Decider:
     if judge.provider == "local":
         return _CountedDecider(model, None)
     provider = _provider(judge.provider)
-    if isinstance(provider.decider, type) and issubclass(provider.decider, Adapter):
-        return _CountedDecider(model, provider.decider.limits.questions)
-    url = provider.address and provider.address.url
-    return _CountedDecider(
-        model, provider.decider(Setup(model=model, options=judge.options, base_url=url or "")).max_questions
-    )
+    if judge.provider in _HOSTED:  # making one of these may need a setting, such as Cloudflare's account
+        return _CountedDecider(model, cast(type[Adapter], provider.decider).limits.questions)
+    setup = Setup(model=model, options=judge.options, base_url=(provider.address and provider.address.url) or "")
+    return _CountedDecider(model, provider.decider(setup).max_questions)
 
 
 @dataclass(frozen=True, slots=True)
