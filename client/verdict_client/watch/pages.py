@@ -19,8 +19,9 @@ from verdict_client.watch import queries
 from verdict_client.watch.rendering import render
 from verdict_client.watch.views.calibration import load_calibration_view
 from verdict_client.watch.views.evaluation import load_evaluation_view
+from verdict_client.watch.views.leaderboard import load_leaderboard
 from verdict_client.watch.views.recent import recent_batches, recent_evaluations, recent_runs
-from verdict_client.watch.views.results import load_leaderboard, load_overview
+from verdict_client.watch.views.results import load_overview
 from verdict_shared.web.rendering import HEADERS
 
 PER_PAGE = 50

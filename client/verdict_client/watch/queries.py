@@ -3,13 +3,22 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from verdict_client.records import Batch, JudgedCase, Run, StoredEvaluation
+from verdict_client.records import Batch, JudgedCase, Record, Run, StoredEvaluation
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END, NumberedRecord, decode
 
 T = TypeVar("T")
 
-_PAGE = 500
+_PAGE = 200
+
+
+class SubjectSummary(Record, frozen=True, kw_only=True):
+    """The fields of a `StoredEvaluation` that say what was judged. They are much quicker to decode than all of it."""
+
+    subject: str
+    batch_id: str | None = None
+    locations: tuple[str | None, ...] = ()
+    is_draft: bool = False
 
 
 def evaluations(store: Store, limit: int, before: int = END) -> list[NumberedRecord[StoredEvaluation]]:
@@ -29,18 +38,22 @@ def runs(store: Store, limit: int, before: int = END) -> list[NumberedRecord[Run
     return _records(store, Run, query, before, limit)
 
 
-def batches_before(store: Store, batch_id: str) -> Iterator[Batch]:
-    """The batches older than this one, newest first."""
-    before = next((row[0] for row in _rows(store, "SELECT number FROM batches WHERE id = ?", batch_id)), 0)
-    while page := batches(store, _PAGE, before):
-        yield from (row.record for row in page)
-        before = page[-1].number
+def batches_near(store: Store, batch_id: str, distance: int) -> list[Batch]:
+    """Oldest first: the batches within `distance` rows of this one, and all with its very title and subjects."""
+    query = """WITH own AS (SELECT number, contest FROM batches WHERE id = ?)
+        SELECT number, batch FROM batches WHERE contest = (SELECT contest FROM own)
+        OR number BETWEEN (SELECT number FROM own) - ? AND (SELECT number FROM own) + ? ORDER BY number"""
+    return [row.record for row in _records(store, Batch, query, batch_id, distance, distance)]
 
 
-def batch_rounds(store: Store, batch_id: str) -> list[Batch]:
-    """The batches that compared the same subjects as this one, oldest first."""
-    query = "SELECT number, batch FROM batches WHERE contest = (SELECT contest FROM batches WHERE id = ?) ORDER BY 1"
-    return [row.record for row in _records(store, Batch, query, batch_id)]
+def subjects_before(store: Store, evaluation_id: str, limit: int) -> Iterator[tuple[str, SubjectSummary]]:
+    """The ids and subjects of the earlier evaluations under this one's title, newest first. None is a run's case."""
+    query = """SELECT number, id, kept FROM evaluations WHERE title = (SELECT title FROM evaluations WHERE id = ?)
+        AND run_id IS NULL AND number < ? ORDER BY number DESC LIMIT ?"""
+    before = evaluation_number(store, evaluation_id)
+    while limit and (page := _rows(store, query, evaluation_id, before, min(limit, _PAGE))):
+        yield from ((found, decode(stored, SubjectSummary)) for _, found, stored in page)
+        before, limit = page[-1][0], limit - len(page)
 
 
 def run_before(store: Store, run_id: str) -> Run | None:

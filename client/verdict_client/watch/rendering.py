@@ -14,6 +14,7 @@ from verdict_client.records import every_rating
 from verdict_client.records.usage import describe_usage, format_cost
 from verdict_client.review.rating_forms import AnswerChoice
 from verdict_client.watch import badges, distributions
+from verdict_client.watch.views.gains import has_error
 from verdict_shared.formatting import excerpt
 from verdict_shared.intervals import wilson
 from verdict_shared.web.rendering import html_response, load_templates
@@ -64,6 +65,7 @@ _templates.globals |= {
     "shortcut_keys": _shortcut_keys,
     "distributions": distributions,
     "every_rating": every_rating,
+    "has_error": has_error,
     "wilson": wilson,
 }
 _templates.filters |= {

@@ -8,10 +8,11 @@ from verdict_client.records import CriterionResult, Rating, StoredEvaluation, St
 from verdict_client.runs.labels import CriterionLevels, chosen_answer
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
-from verdict_client.watch import queries
 from verdict_client.watch.distributions import Shares, rating_shares
 from verdict_client.watch.text_diff import InputChanges, changed_inputs
-from verdict_client.watch.views.recent import title_lookup
+from verdict_client.watch.views import gains
+from verdict_client.watch.views.previous import find_previous
+from verdict_shared.rubric.frozen import Version
 from verdict_shared.rubric.schema import Rubric
 
 
@@ -24,32 +25,34 @@ class CriterionView(NamedTuple):
     gain: float | None
 
 
+class Previous(NamedTuple):
+    """The last evaluation of the same subject, and what has changed since. `gain` is the total's.
+
+    `changes` is None unless the store has the input text of both.
+    """
+
+    stored: StoredEvaluation
+    gain: float | None
+    why_no_gain: str | None
+    criterion_gains: dict[str, float]
+    changes: list[InputChanges] | None
+
+
 @dataclass(frozen=True)
 class EvaluationView:
-    """`changes` is None unless the store has the input text of both this evaluation and the previous one."""
-
     stored: StoredEvaluation
     rubric: Rubric
     levels: CriterionLevels
     inputs: list[StoredInput]
     in_inbox: bool
-    previous: StoredEvaluation | None
-    changes: list[InputChanges] | None
-
-    @property
-    def gain(self) -> float | None:
-        """The change in the total score since the previous evaluation."""
-        before = self.previous.evaluation.aggregate.score if self.previous else None
-        return _gain(before, self.stored.evaluation.aggregate.score)
+    previous: Previous | None
 
     @property
     def criteria(self) -> Iterator[CriterionView]:
-        earlier = {each.id: each.score for each in self.previous.evaluation.criteria} if self.previous else {}
+        gained = self.previous.criterion_gains if self.previous else {}
         for result in self.stored.evaluation.criteria:
             shares = result.probabilities or rating_shares(self.levels, result)
-            yield CriterionView(
-                result, self.describe_answer(result.id, result), shares, _gain(earlier.get(result.id), result.score)
-            )
+            yield CriterionView(result, self.describe_answer(result.id, result), shares, gained.get(result.id))
 
     def describe_answer(self, criterion: str, result: CriterionResult | Rating) -> str | None:
         return None if (answer := chosen_answer(result)) is None else self.levels.word(criterion, answer)
@@ -59,36 +62,27 @@ def load_evaluation_view(store: Store, evaluation_id: str) -> EvaluationView:
     stored = evaluations.load(store, evaluation_id)
     version = versions.require(store, stored.evaluation.version_id)
     inputs = evaluations.load_inputs(store, stored.evaluation.id)
-    previous = _previous_evaluation(store, stored, versions.rubric_title(version))
-    earlier = evaluations.load_inputs(store, previous.evaluation.id) if previous and inputs else None
     return EvaluationView(
         stored=stored,
         rubric=version.rubric,
         levels=CriterionLevels(version.rubric),
         inputs=inputs,
         in_inbox=evaluations.is_in_inbox(store, stored.evaluation.id),
-        previous=previous,
-        changes=changed_inputs(earlier, inputs, evaluations.MAX_STORED_CHARS) if earlier else None,
+        previous=_load_previous(store, stored, version, inputs),
     )
 
 
-def _previous_evaluation(store: Store, stored: StoredEvaluation, title: str) -> StoredEvaluation | None:
-    """The previous evaluation by a rubric of this title: of the same subject in a batch, and none in a run."""
-    if stored.run_id:
+def _load_previous(
+    store: Store, stored: StoredEvaluation, version: Version, inputs: list[StoredInput]
+) -> Previous | None:
+    if not (previous := find_previous(store, stored, inputs)):
         return None
-    if not stored.batch_id:
-        number = queries.evaluation_number(store, stored.evaluation.id)
-        with store.connect() as connection:
-            found = evaluations.newest(connection, 1, before=number, title=title)
-        return found[0].record if found else None
-    find_title = title_lookup(store)
-    for batch in queries.batches_before(store, stored.batch_id):
-        if stored.subject in batch.members and find_title(batch.version_id) == title:
-            with store.connect() as connection:
-                if member := evaluations.find(connection, batch.members[stored.subject]):
-                    return member
-    return None
-
-
-def _gain(before: float | None, after: float | None) -> float | None:
-    return None if before is None or after is None else round(after - before, 9)
+    sides = previous.evaluation, versions.require(store, previous.evaluation.version_id), stored.evaluation, version
+    earlier = evaluations.load_inputs(store, previous.evaluation.id) if inputs else None
+    return Previous(
+        stored=previous,
+        gain=gains.total_gain(*sides),
+        why_no_gain=gains.why_no_total_gain(*sides),
+        criterion_gains=gains.criterion_gains(*sides),
+        changes=changed_inputs(earlier, inputs, evaluations.MAX_STORED_CHARS) if earlier else None,
+    )
