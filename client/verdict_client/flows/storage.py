@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from blake3 import blake3
 
-from verdict_client.flows.records import SAFE_LANE, FlowRun, FlowShape
+from verdict_client.flows.records import LANES, SAFE_LANE, FlowRun, FlowShape, Lane
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import END, decode, row_by_prefix
 
@@ -54,12 +54,19 @@ class FlowActivity(NamedTuple):
     def is_current(self) -> bool:
         return all(other.last_run < self.stored.last_run for other in self.others)
 
+    @property
+    def lanes(self) -> dict[Lane, int]:
+        """How many runs ended in each lane that the shape leads to."""
+        reached = {lane: [each.runs for each in self.traffic if each.target == lane] for lane in LANES}
+        return {lane: sum(runs) for lane, runs in reached.items() if runs}
+
 
 def save(connection: Connection, shape: FlowShape, run: FlowRun) -> None:
     """Stores a run and counts its traffic. Call it in a write transaction."""
     shape_id = f"shape_{_digest(shape)}"
     connection.execute(
-        "INSERT INTO flow_runs (id, shape_id, run) VALUES (?, ?, ?)", [run.id, shape_id, msgspec.json.encode(run)]
+        "INSERT INTO flow_runs (id, shape_id, lane, run) VALUES (?, ?, ?, ?)",
+        [run.id, shape_id, run.lane, msgspec.json.encode(run)],
     )
     connection.execute(
         "INSERT INTO flow_shapes (id, flow, shape, runs, last_run)"
@@ -93,21 +100,24 @@ def current_flows(store: Store, limit: int, runs: int, before: int = END) -> tup
         return [_load_activity(connection, stored, runs, END) for stored in shown], older
 
 
-def open_shape(store: Store, shape_id: str, runs: int, before: int = END) -> FlowActivity:
-    """Loads a shape's activity by its id, or a unique prefix of it."""
+def open_shape(store: Store, shape_id: str, runs: int, before: int = END, lane: Lane | None = None) -> FlowActivity:
+    """Loads a shape's activity by its id, or a unique prefix. With a `lane`, only runs that ended there are listed."""
     stored = _stored_shape(*row_by_prefix(store, "flow_shapes", "id, shape, runs, last_run", shape_id))
     with store.connect() as connection:
-        return _load_activity(connection, stored, runs, before)
+        return _load_activity(connection, stored, runs, before, lane)
 
 
-def _load_activity(connection: Connection, stored: StoredShape, runs: int, before: int) -> FlowActivity:
+def _load_activity(
+    connection: Connection, stored: StoredShape, runs: int, before: int, lane: Lane | None = None
+) -> FlowActivity:
     query = "SELECT way, runs FROM flow_traffic WHERE shape_id = ?"
     counts = {decode(edge, Edge): count for edge, count in connection.execute(query, [stored.id])}
     query = f"""{_SHAPES} WHERE flow = (SELECT flow FROM flow_shapes WHERE id = :id)
         AND id <> :id ORDER BY last_run DESC LIMIT :most"""  # noqa: S608 - all ours
     others = [_stored_shape(*row) for row in connection.execute(query, {"id": stored.id, "most": OTHER_SHAPES})]
-    query = "SELECT number, run FROM flow_runs WHERE shape_id = ? AND number < ? ORDER BY number DESC LIMIT ?"
-    rows = list(connection.execute(query, [stored.id, before, runs + 1]))
+    query = f"""SELECT number, run FROM flow_runs WHERE shape_id = ? {"AND lane = ?" if lane else ""}
+        AND number < ? ORDER BY number DESC LIMIT ?"""  # noqa: S608 - all ours
+    rows = list(connection.execute(query, [stored.id, *([lane] if lane else []), before, runs + 1]))
     recent = [decode(run, FlowRun) for _, run in rows[:runs]]
     older = rows[runs - 1][0] if len(rows) > runs else None
     return FlowActivity(stored, _traffic(stored.shape, counts), recent, older, others)

@@ -148,5 +148,15 @@ STEPS: tuple[tuple[str, ...], ...] = (
         # The runs from before this step. filed is 1 once their answers are in the answers table.
         "CREATE TABLE earlier_runs (run {integer} PRIMARY KEY, filed {integer} NOT NULL)",
         "INSERT INTO earlier_runs (run, filed) SELECT number, 0 FROM runs",
+        # lane is the one in run, so that a flow's runs can be listed by lane.
+        "ALTER TABLE flow_runs ADD COLUMN lane {text}",
+        """UPDATE flow_runs SET lane = CASE
+            WHEN CAST(run AS {searchable}) LIKE '%"lane":"agent","status"%' THEN 'agent'
+            WHEN CAST(run AS {searchable}) LIKE '%"lane":"deliver","status"%' THEN 'deliver'
+            WHEN CAST(run AS {searchable}) LIKE '%"lane":"store","status"%' THEN 'store'
+            WHEN CAST(run AS {searchable}) LIKE '%"lane":"drop","status"%' THEN 'drop'
+            ELSE 'escalate'
+        END""",
+        "CREATE INDEX flow_runs_by_lane ON flow_runs (shape_id, lane, number)",
     ),
 )
