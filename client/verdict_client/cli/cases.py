@@ -123,8 +123,8 @@ def _progress_lines() -> Iterator[OnProgress]:
     yield report
 
 
-def note_failures(resolved: ResolvedRubric, run: Run, lines: dict[str, int]) -> None:
-    note("\n".join(failure_lines(run, lines)))
+def note_failures(resolved: ResolvedRubric, run: Run) -> None:
+    note("\n".join(failure_lines(run)))
     # A case reports only its first error, so name every other missing key too.
     messages = " ".join(each.message for each in run.first_failures)
     warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in messages)

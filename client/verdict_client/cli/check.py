@@ -25,7 +25,9 @@ from verdict_client.cli.output import FAILED, note, say_result
 from verdict_client.files import display_path
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import resolve
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.mentions import agreement_with_texts, run_with_texts
 from verdict_client.runs.results import load_agreement
 from verdict_client.runs.run_text import agreement_output
 from verdict_client.versions.drift import DriftCheck
@@ -76,13 +78,12 @@ def check_command(
         with open_runner(context, concurrency, rerun=True) as runner:
             run = runner.run(resolved, cases)
         report = load_agreement(context.store, run)
-        lines = cases.lines_of(
-            [each.case for each in report.disagreements] + [each.case for each in run.first_failures]
-        )
-    say_result(report, agreement_output(resolved.version.rubric, report, lines), as_json=as_json)
+        texts = CaseTexts.of_checked(cases)
+        run, report = run_with_texts(run, texts), agreement_with_texts(report, texts)
+    say_result(report, agreement_output(resolved.version.rubric, report), as_json=as_json)
     warn_of_optional_errors(run)
     if run.failed:
-        note_failures(resolved, run, lines)
+        note_failures(resolved, run)
     shortfalls = report.shortfalls(min_agreement, min_coverage)
     for shortfall in shortfalls:
         note(f"error: {shortfall}.")

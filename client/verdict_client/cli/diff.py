@@ -13,6 +13,7 @@ from verdict_client.cli.options import FILE, json_option, reason_option, with_re
 from verdict_client.cli.output import FAILED, note, say_json, say_output, warn
 from verdict_client.cli.report import report_option, send_and_note_report
 from verdict_client.diff.base_and_head import DiffTarget, run_sides
+from verdict_client.diff.case_texts import diff_with_texts
 from verdict_client.diff.compare import compare_runs
 from verdict_client.diff.diff_text import diff_markdown, diff_output
 from verdict_client.diff.fail_on import failures, read_conditions
@@ -34,6 +35,7 @@ from verdict_client.workspace.cases.table_cases import Columns
 @rerun_option
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True, metavar="N", help="Answers to list.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@click.option("--no-text", is_flag=True, help="Leave out the cases' text and place.")
 @report_option
 @reason_option
 @json_option
@@ -51,6 +53,7 @@ def diff_command(
     rerun: bool,
     limit: int,
     markdown: bool,
+    no_text: bool,
     report: bool,
     reason: str | None,
     as_json: bool,
@@ -78,7 +81,8 @@ def diff_command(
     with ExitStack() as stack:
         with open_runner(context, concurrency, rerun=rerun) as runner:
             sides = run_sides(runner, old, new, source, _labels_source(labels, source) if labels else None, stack, warn)
-        diff = compare_runs(context.store, sides.base, sides.head, sides.cases)
+        diff = compare_runs(context.store, sides.base, sides.head)
+        diff = diff if no_text else diff_with_texts(context.store, diff, sides.cases, access=None)
 
     failed = failures(diff, conditions)
     if as_json:

@@ -7,11 +7,12 @@ import click
 
 from verdict_client.cli.evaluation_output import show_evaluation
 from verdict_client.cli.options import FILE, json_option, with_store
-from verdict_client.cli.output import note, say, say_output, say_result
+from verdict_client.cli.output import note, say, say_output, say_result, warn
 from verdict_client.project.context import ProjectContext
 from verdict_client.records import LabelSource, is_blind
 from verdict_client.review import rating
 from verdict_client.review.agreement import review_agreements
+from verdict_client.review.case_places import CasePlaces, item_with_case
 from verdict_client.review.inbox import dismiss, list_inbox, open_item, save_images
 from verdict_client.review.inbox_text import after_rating, agreement_table, inbox_output, item_output
 from verdict_client.review.run_cases import evaluation_of_case
@@ -49,6 +50,7 @@ def inbox_command(
         raise InvalidInput("--save writes the images of one evaluation. Give its id.")
     if agreement and (evaluation_id or rater or dismissed):
         raise InvalidInput("--agreement is about the whole store, so give it by itself.")
+    places = CasePlaces(context.store, access=None)
     if agreement:
         found = review_agreements(context.store)
         say_result(found, [agreement_table(found)] if found else "No outcome has been sent to review.", as_json=as_json)
@@ -58,14 +60,18 @@ def inbox_command(
     elif evaluation_id:
         item = open_item(context.store, evaluation_id)
         saved = save_images(item, folder) if folder else {}
-        say_result(item, item_output(item, saved), as_json=as_json)
+        case = places.of_items([item]).get(item.evaluation_id)
+        say_result(item_with_case(item, case), item_output(item, saved, case), as_json=as_json)
     else:
         items = list(list_inbox(context.store, rater))
-        say_result(items, inbox_output(items), as_json=as_json)
+        cases = places.of_items(items)
+        records = [item_with_case(each, cases.get(each.evaluation_id)) for each in items]
+        say_result(records, inbox_output(items, cases), as_json=as_json)
         if items and not as_json:
             note("`verdict inbox EVALUATION` shows one, and how to rate it.")
         if not as_json and (found := review_agreements(context.store)):
             say_output(["", agreement_table(found)])
+    warn(places.changes)
 
 
 # So that a label such as -1 is not taken for an option.

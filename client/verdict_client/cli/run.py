@@ -1,6 +1,7 @@
 """`verdict run` and `rescore`, which make a run from a file of cases."""
 
 import sys
+from dataclasses import replace
 
 import click
 
@@ -27,8 +28,11 @@ from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric, resolve
 from verdict_client.records import Run
 from verdict_client.releases.reports import check_can_report, plan_run_report
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.mentions import comparison_with_texts, run_with_texts
 from verdict_client.runs.model_comparison import choose_models, run_models
+from verdict_client.runs.parts import PartWanted
 from verdict_client.runs.relabel import rescore
 from verdict_client.runs.run_text import model_comparison_output, run_output
 from verdict_client.runs.send_to_inbox import add_run_to_inbox
@@ -42,6 +46,9 @@ from verdict_shared.formatting import counted
 @rubric_option
 @reference_env_option
 @cases_options()
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Judge only the first N cases.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Judge N cases at random, the same each time.")
+@click.option("--seed", type=click.IntRange(0, 2**32), metavar="N", help="Choose another sample. The default is 0.")
 @concurrency_option
 @rerun_option
 @click.option("--models", metavar="LIST", help="Compare decision models: jev, clef, local or PROVIDER:MODEL.")
@@ -55,6 +62,9 @@ def run_command(
     reference: str,
     environment: str | None,
     source: CaseSource,
+    limit: int | None,
+    sample: int | None,
+    seed: int | None,
     concurrency: int,
     rerun: bool,
     models: str | None,
@@ -71,12 +81,16 @@ def run_command(
     \b
     Example:
       verdict run -r rubrics/intent.yaml -d messages.csv --expect intent=category
+      verdict run -r rubrics/intent.yaml -d messages.csv --sample 200
       verdict run -r rubrics/intent.yaml -d cases.jsonl --models jev,clef,local
     """
     if models is not None and update_lock:
         raise InvalidInput("--models leaves the lock as it is, so it cannot go with --update-lock.")
     if models is not None and report:
         raise InvalidInput("--report is for evidence on a version's own judges, so it cannot go with --models.")
+    if report and (limit or sample):
+        raise InvalidInput("--report is for evidence on a whole file, so it cannot go with --limit or --sample.")
+    source = replace(source, part=PartWanted(limit, sample, seed))
     if report:
         check_can_report(context)
     resolved = resolve(context, reference, environment)
@@ -90,16 +104,16 @@ def run_command(
         with open_runner(context, concurrency, rerun=rerun or update_lock) as runner:
             run = runner.run(resolved, cases)
         sent_to_inbox = add_run_to_inbox(context.store, run, cases)
-        lines = cases.lines_of(each.case for each in (*run.first_disagreements, *run.first_failures))
+        run = run_with_texts(run, CaseTexts.of_checked(cases))
     if run.reused:
         note("This version has already judged these cases, so the stored run is shown. --rerun judges them again.")
-    say_result(run, run_output(resolved.version.rubric, run, lines), as_json=as_json)
+    say_result(run, run_output(resolved.version.rubric, run), as_json=as_json)
     warn_of_optional_errors(run)
     if sent_to_inbox:
         note(f"{counted(sent_to_inbox, 'case')} with no label for what is in doubt went to `verdict inbox`.")
     _record_in_lock(drift, run, update_lock=update_lock)
     if run.failed:
-        note_failures(resolved, run, lines)
+        note_failures(resolved, run)
     if report:
         send_and_note_report(context, plan_run_report(context, run.run_id, reason))
     if run.failed:
@@ -130,7 +144,7 @@ def _compare_models(
     choices = choose_models(resolved, names.split(","))
     warn(resolved.warnings)
     with open_cases(resolved.version.rubric, source) as cases, open_runner(context, concurrency, rerun=rerun) as runner:
-        comparison = run_models(runner, resolved, cases, choices)
+        comparison = comparison_with_texts(run_models(runner, resolved, cases, choices), CaseTexts.of_checked(cases))
     say_result(comparison, model_comparison_output(resolved.version.rubric.name, comparison), as_json=as_json)
     if all(row.error for row in comparison.models):
         note("error: no model answered.")
@@ -158,4 +172,7 @@ def rescore_command(context: ProjectContext, run_id: str, source: CaseSource, as
         note("No label differs, so this is the same run.")
     elif before.labelled:
         note(f"With its own labels, {before.run_id} agreed on {before.agreed:,} of {before.labelled:,} answers.")
-    say_result(after, run_output(rubric, after, {}), as_json=as_json)
+    texts = CaseTexts.of_run(context.store, after.run_id, access=None)
+    after = run_with_texts(after, texts)
+    say_result(after, run_output(rubric, after), as_json=as_json)
+    warn([texts.notice] if texts.notice and (after.first_disagreements or after.first_failures) else [])

@@ -136,7 +136,8 @@ class CaseClassifier:
         new = self._head.answers(head, verdict_is_labelled=None in labels)
         names = sorted(new | old, key=lambda name: name is None)
         answers = tuple(self._compare(name, old.get(name), new.get(name), labels.get(name)) for name in names)
-        return CaseDiff(case=next(side[0].id for side in (head, base) if side), answers=answers)
+        case = next(side[0] for side in (head, base) if side)
+        return CaseDiff(case=case.id, digest=case.digest, answers=answers)
 
     def _compare(self, name: str | None, old: _Answer | None, new: _Answer | None, label: _Label | None) -> AnswerDiff:
         change: AnswerChange = "incomparable"

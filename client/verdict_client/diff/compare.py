@@ -5,16 +5,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import get_args
 
-import msgspec
-
 from verdict_client.diff.causes import diff_kind, rubric_causes
 from verdict_client.diff.change_counts import DiffCounter, DiffTotals, ErrorCounter
 from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
-from verdict_client.diff.records import CaseDiff, Cause, Conclusion, Diff, Side
+from verdict_client.diff.records import Cause, Conclusion, Diff, Side
 from verdict_client.records import Run
-from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.labels import ScoredCase, ScoredCases
 from verdict_client.runs.results import load_scored_cases, plan_of_run
+from verdict_client.runs.sources import part_of
 from verdict_client.store.database import Store
 from verdict_shared.rubric.comparison import compare_rubrics
 from verdict_shared.rubric.schema import Rubric
@@ -23,8 +21,8 @@ CasePair = tuple[ScoredCase | None, ScoredCase | None]
 SIGNIFICANCE = 0.05
 
 
-def compare_runs(store: Store, base: Run, head: Run, cases: CheckedCases | None = None) -> Diff:
-    """Compares two runs. If `cases` is given, each reported case gets an excerpt of its input."""
+def compare_runs(store: Store, base: Run, head: Run) -> Diff:
+    """Compares two runs. `case_texts.diff_with_texts` adds the cases' text."""
     old, new = plan_of_run(store, base), plan_of_run(store, head)
     counter = DiffCounter(old.version.rubric, new.version.rubric)
     same_order = base.inputs_hash == head.inputs_hash
@@ -46,8 +44,12 @@ def compare_runs(store: Store, base: Run, head: Run, cases: CheckedCases | None 
         p_value=p_value(totals.fixed_cases, totals.regressed_cases),
         conclusion=conclusion(totals.fixed_cases, totals.regressed_cases),
         calls=base.new_calls + head.new_calls,
-        warnings=(*_alias_warnings(store, base, head), *_warnings(base, head, counter, totals)),
-        cases=tuple(_with_excerpts(notable, cases) if cases and notable else notable),
+        warnings=(
+            *_alias_warnings(store, base, head),
+            *_part_warnings(store, base, head),
+            *_warnings(base, head, counter, totals),
+        ),
+        cases=tuple(notable),
     )
 
 
@@ -100,6 +102,12 @@ def _alias_warnings(store: Store, base: Run, head: Run) -> Iterator[str]:
             yield f"These answers are from {before}, and {alias} has since been answered by {after}. {remedy}"
 
 
+def _part_warnings(store: Store, base: Run, head: Run) -> Iterator[str]:
+    for name, run in (("base", base), ("head", head)):
+        if part := part_of(store, run.run_id):
+            yield f"The {name} judged only {part}."
+
+
 def _warnings(base: Run, head: Run, counter: DiffCounter, totals: DiffTotals) -> Iterator[str]:
     for name, run, errors in (("base", base, counter.base_errors), ("head", head, counter.head_errors)):
         if errors.count:
@@ -128,9 +136,3 @@ def _describe_side(run: Run, rubric: Rubric, errors: ErrorCounter) -> Side:
         mean_score=run.mean_score,
         models=run.models,
     )
-
-
-def _with_excerpts(notable: list[CaseDiff], cases: CheckedCases) -> Iterator[CaseDiff]:
-    wanted = {each.case for each in notable}
-    excerpts = {each.case.id: each.case.excerpt for each in cases if each.case.id in wanted}
-    return (msgspec.structs.replace(each, excerpt=excerpts.get(each.case)) for each in notable)

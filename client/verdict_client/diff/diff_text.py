@@ -27,7 +27,7 @@ _CAUSES: dict[Cause, str] = {
 _NO_ANSWER = {"pending": "to a person", "error": "error", "excluded": "no answer"}
 # The limit for each of the Markdown's two lists, so that it stays under the 65,536 characters of a GitHub comment.
 _MAX_LIST_BYTES = 20_000
-_ANSWER_HEADINGS = ["Change", "Case", "Criterion", "Label", "Base", "Head", "Input"]
+_ANSWER_HEADINGS = ["Change", "Case", "Criterion", "Label", "Base", "Head", "Where", "Input"]
 
 
 def describe_causes(diff: Diff) -> str:
@@ -87,6 +87,7 @@ class _AnswerRow(NamedTuple):
     label: str | None
     base: str | None
     head: str | None
+    location: str | None
     excerpt: str | None
 
 
@@ -102,11 +103,22 @@ def _answer_rows(diff: Diff, limit: int) -> tuple[list[_AnswerRow], int]:
     answers = sorted(((answer, case) for case in diff.cases for answer in case.answers), key=lambda each: each[0].rank)
     listed = [
         _AnswerRow(
-            _change(answer), case.case, answer.criterion or "(verdict)", answer.label, *_sides(answer), case.excerpt
+            _change(answer),
+            case.case,
+            answer.criterion or "(verdict)",
+            answer.label,
+            *_sides(answer),
+            case.location,
+            case.excerpt,
         )
         for answer, case in itertools.islice(answers, limit)
     ]
     return listed, len(answers) - len(listed)
+
+
+def _column_count(rows: Sequence[_AnswerRow]) -> int:
+    """The last two columns are left out when no case was found in its file."""
+    return len(_ANSWER_HEADINGS) - 2 * (not any(row.location for row in rows))
 
 
 def _change(answer: AnswerDiff) -> str:
@@ -135,7 +147,7 @@ def diff_output(diff: Diff, limit: int) -> Output:
     listed, more = _answer_rows(diff, limit)
     if listed:
         yield ""
-        columns = 7 if any(row.excerpt for row in listed) else 6
+        columns = _column_count(listed)
         yield Table(_ANSWER_HEADINGS[:columns], (row._replace(case=row.case[:60])[:columns] for row in listed))
     if more:
         yield f"and {more:,} more, which --limit or --json lists"
@@ -176,8 +188,9 @@ def _rubric_blocks(diff: Diff) -> list[list[str]]:
 
 def _case_blocks(diff: Diff, limit: int) -> list[list[str]]:
     listed, more = _answer_rows(diff, limit)
+    columns = _column_count(listed)
     lines = _within_size_limit(
-        _markdown_table(_ANSWER_HEADINGS, ([row.change, *map(_cell, row[1:])] for row in listed))
+        _markdown_table(_ANSWER_HEADINGS[:columns], ([row.change, *map(_cell, row[1:columns])] for row in listed))
     )
     more += len(listed) - (len(lines) - 2)
     return [["#### Cases"], lines, [f"And {more:,} more, which `--json` lists."] * bool(more)] if listed else []

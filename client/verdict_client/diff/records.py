@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from verdict_client.records import Model, Record
+from verdict_client.records.case_texts import CaseMention
 from verdict_shared.rubric.comparison import Difference
 
 Conclusion = Literal["better", "worse", "inconclusive"]
@@ -70,10 +71,9 @@ class AnswerDiff(Record, frozen=True, kw_only=True):
         return self.near_flip or self.change not in ("kept_miss", "kept_match", "same")
 
 
-class CaseDiff(Record, frozen=True, kw_only=True):
-    """`excerpt` is the start of the input. Runs store no inputs, so it is set only when the cases file is given."""
+class CaseDiff(CaseMention, frozen=True, kw_only=True):
+    """`excerpt` is the start of the `text`, on one line."""
 
-    case: str
     excerpt: str | None = None
     answers: tuple[AnswerDiff, ...]
 

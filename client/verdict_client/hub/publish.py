@@ -18,6 +18,7 @@ from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import is_file, resolve
 from verdict_client.records import Case, Input, JsonInput, Run, TextInput, UrlInput
 from verdict_client.runs.results import load_current_summary
+from verdict_client.runs.sources import require_whole_file
 from verdict_client.workspace.cases.reading import CasesFile
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_client.workspace.lock import read_lock
@@ -193,6 +194,7 @@ def _load_run(context: ProjectContext, run_id: str, version: Version) -> Run:
             f"{run.run_id} judged with {short_id(run.version_id)}, and this file is {short_id(version.id)}. "
             "Run the cases on this file."
         )
+    require_whole_file(context.store, run.run_id)
     if run.repointed_to:
         raise InvalidInput(
             f"{run.run_id} asked {run.repointed_to} and not the rubric's own judges. Run it without --models."

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from verdict_client.diff.base_and_head import DiffTarget, run_sides
+from verdict_client.diff.case_texts import diff_with_texts
 from verdict_client.diff.compare import compare_runs
 from verdict_client.diff.records import Diff
 from verdict_client.engine.dispatch import Dispatcher
@@ -22,7 +23,9 @@ from verdict_client.mcp.references import is_run_id, resolve_rubric
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Evaluation, Inputs, Model
 from verdict_client.runs.agreement import AgreementReport
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import check_cases
+from verdict_client.runs.mentions import agreement_with_texts
 from verdict_client.runs.results import load_agreement, plan_of_run
 from verdict_client.runs.runner import OnProgress, Runner
 from verdict_client.runs.storage import load_summary
@@ -57,7 +60,7 @@ def check(
             raise InvalidInput(" ".join([message, *cases.warnings]), code="no_labels")
         with _runner(context, runs=1, rerun=rerun, is_later_page=is_later_page) as runner:
             run = runner.run(resolved, cases)
-            report = load_agreement(runner.store, run)
+            report = agreement_with_texts(load_agreement(runner.store, run), CaseTexts.of_checked(cases))
     if failed := run.failed + run.optional_errors:
         context.warn([f"{failed:,} of {run.cases:,} cases have errors, so the agreement is not that of all the cases."])
     warn_of_drift(context, resolved, run.models)
@@ -91,7 +94,8 @@ def diff(
         source = stack.enter_context(given.source(context.tenant.access)) if given else None
         runner = stack.enter_context(_runner(context, runs=to_judge, rerun=rerun, is_later_page=is_later_page))
         sides = run_sides(runner, base, head, source, None, stack, context.warn)
-        return compare_runs(runner.store, sides.base, sides.head, sides.cases)
+        found = compare_runs(runner.store, sides.base, sides.head)
+        return diff_with_texts(runner.store, found, sides.cases, access=context.tenant.access)
 
 
 def warn_of_drift(context: RequestContext, resolved: ResolvedRubric, models: tuple[Model, ...] = ()) -> None:

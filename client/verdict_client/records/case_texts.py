@@ -1,8 +1,9 @@
-"""A case as people are shown it. These records are never stored."""
+"""A case as people are shown it. No text or place is ever stored."""
 
 from typing import Literal
 
 from verdict_client.records.base import Record
+from verdict_shared.formatting import excerpt
 
 EXCERPT_CHARS = 80
 
@@ -34,6 +35,21 @@ class CaseText(Record, frozen=True, kw_only=True):
         return f"{self.file}, {f'sheet {self.sheet}, ' if self.sheet else ''}{self.place}"
 
 
+class CaseMention(Record, frozen=True, kw_only=True):
+    """A case that a result names, by its id and the `digest` of its inputs.
+
+    The rest is read from its file when the result is shown, and is null if the file no longer has the case.
+    `location` is the file and the place in it, for people to read.
+    """
+
+    case: str
+    digest: str = ""
+    text: str | None = None
+    file: str | None = None
+    line: int | None = None
+    location: str | None = None
+
+
 def excerpt_of(text: str, chars: int = EXCERPT_CHARS) -> str:
     line = " ".join(text.lstrip()[: 100 * chars].split())
-    return line if len(line) <= chars else line[: chars - 1] + "…"
+    return excerpt(line, chars)

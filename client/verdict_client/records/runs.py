@@ -7,12 +7,11 @@ from blake3 import blake3
 
 from verdict_client.records.answers import Answers, Label, Model
 from verdict_client.records.base import Record
+from verdict_client.records.case_texts import CaseMention
 from verdict_client.records.classification import Classifications
-from verdict_client.records.inputs import AddedInput, FileInput, Input, JsonInput, TextInput
+from verdict_client.records.inputs import Input
 from verdict_client.records.usage import NO_USAGE, Usage, usage_of
 from verdict_shared.wire.hub import LabelSource, Split
-
-EXCERPT_CHARS = 80
 
 
 class Labels(Record, frozen=True, kw_only=True):
@@ -43,25 +42,6 @@ class Case(Record, frozen=True, kw_only=True):
     origin: str | None = None
     columns: dict[str, str] = msgspec.field(default_factory=dict)
 
-    @property
-    def excerpt(self) -> str:
-        """The start of its inputs, by which a person can recognise it."""
-        text = " ".join(" ".join(map(_input_summary, self.inputs))[: 10 * EXCERPT_CHARS].split())
-        return text if len(text) <= EXCERPT_CHARS else text[: EXCERPT_CHARS - 1] + "…"
-
-
-def _input_summary(given: Input) -> str:
-    match given:
-        case TextInput():
-            return given.text
-        case JsonInput():
-            return msgspec.json.encode(given.data).decode()
-        case FileInput():
-            return given.path or given.filename or "(a file)"
-        case AddedInput():
-            return f"({given.kind})"
-    return given.url
-
 
 class AnswerOrigin(Record, frozen=True, kw_only=True, omit_defaults=True):
     """When an answer was given, and to the run with which number. `key` is a hash of all that the judge was sent.
@@ -89,8 +69,12 @@ class JudgedCase(Record, frozen=True, kw_only=True, omit_defaults=True):
     origins: dict[str, AnswerOrigin] = msgspec.field(default_factory=dict)
 
     def evaluation_id(self, version_id: str) -> str:
-        """The same in every run of a version, so that people are asked about a subject once."""
-        return "ev_" + blake3(f"{version_id}{self.digest}{self.answers.fetched or ''}".encode()).hexdigest(length=12)
+        return case_evaluation_id(version_id, self.digest, self.answers.fetched)
+
+
+def case_evaluation_id(version_id: str, digest: str, fetched: str | None) -> str:
+    """The same in every run of a version, so that people are asked about a subject once."""
+    return "ev_" + blake3(f"{version_id}{digest}{fetched or ''}".encode()).hexdigest(length=12)
 
 
 class SentQuestion(Record, frozen=True, kw_only=True):
@@ -109,8 +93,7 @@ class Agreement(Record, frozen=True, kw_only=True):
     agreed: int
 
 
-class CaseNote(Record, frozen=True, kw_only=True):
-    case: str
+class CaseNote(CaseMention, frozen=True, kw_only=True):
     message: str
 
 
@@ -159,6 +142,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `called_answers` are the answers of models and endpoints. This command did not ask for the `reused_answers`.
     - `partly_rerun` means that some cases were asked again on their own, and so had more chances than the others.
     - `warnings` tell of an alias that moved, or that answers under several names.
+    - `part` and the notes' texts are added when the run is shown. The stored summary has neither.
     - `labelled_at` is when a command last compared the run with its labels.
     - `replaced_labels` means that corrections covered every case, so a label that is missing has been withdrawn.
     """
@@ -178,6 +162,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     new_usage: Usage = NO_USAGE
     complete: bool
     cases: int
+    part: Part | None = None
     repeats: int | None = None
     labelled: int
     agreed: int

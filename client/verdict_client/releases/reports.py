@@ -6,6 +6,7 @@ from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import is_file, resolve
 from verdict_client.releases.report_numbers import diff_numbers, run_numbers
 from verdict_client.runs.results import load_current_summary, load_scored_cases, plan_of_run
+from verdict_client.runs.sources import require_whole_file
 from verdict_client.store.database import Store
 from verdict_client.workspace.git import current_commit
 from verdict_shared.errors import InvalidInput
@@ -47,6 +48,7 @@ def report_warnings(report: NewReport) -> list[str]:
 
 def _numbers(store: Store, run_id: str) -> RunNumbers:
     run = load_current_summary(store, run_id)
+    require_whole_file(store, run.run_id)
     plan = plan_of_run(store, run)
     own_judges = run.repointed_to is None and list(run.models_asked) == models_asked(plan, here=False)
     return run_numbers(run, plan.version.rubric, load_scored_cases(store, run), own_judges=own_judges)

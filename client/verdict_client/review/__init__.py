@@ -4,4 +4,4 @@ Start at `inbox`, which lists what waits, and `rating.rate`, which records an an
 """
 
 # The modules that other packages may use.
-__all__ = ["agreement", "inbox", "inbox_text", "own_ratings", "rating", "rating_forms", "run_cases"]
+__all__ = ["agreement", "case_places", "inbox", "inbox_text", "own_ratings", "rating", "rating_forms", "run_cases"]

@@ -3,11 +3,12 @@
 import json
 import shlex
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 
 from verdict_client.files import display_path
 from verdict_client.judging.evaluation_text import describe_wait
-from verdict_client.records import StoredEvaluation, inbox_waits, is_blind
+from verdict_client.records import CaseText, StoredEvaluation, inbox_waits, is_blind
 from verdict_client.review.agreement import ReviewAgreement
 from verdict_client.review.inbox import InboxItem, OpenedItem
 from verdict_shared.formatting import Output, Table
@@ -17,7 +18,8 @@ from verdict_shared.times import format_time
 _MAX_LISTED = 100
 
 
-def inbox_output(items: list[InboxItem]) -> Output:
+def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseText]) -> Output:
+    """`cases` has, by evaluation, those that a run sent and its file still has."""
     if not items:
         yield "Nothing waits for a rating."
         return
@@ -29,13 +31,21 @@ def inbox_output(items: list[InboxItem]) -> Output:
             item.subject[:40],
             wait.criterion,
             describe_wait(wait),
+            *_case_cells(cases, item),
         ]
         for item in items[:_MAX_LISTED]
         for wait in item.waiting
     )
-    yield Table(["Evaluation", "Since", "Rubric", "Subject", "Criterion", "Needs"], rows)
+    yield Table(
+        ["Evaluation", "Since", "Rubric", "Subject", "Criterion", "Needs", *["Where", "Text"] * bool(cases)], rows
+    )
     if len(items) > _MAX_LISTED:
         yield f"and {len(items) - _MAX_LISTED:,} more, which --json lists"
+
+
+def _case_cells(cases: Mapping[str, CaseText], item: InboxItem) -> list[str | None]:
+    case = cases.get(item.evaluation_id)
+    return [case.location, case.excerpt] if case else [None, None] * bool(cases)
 
 
 def agreement_table(agreements: list[ReviewAgreement]) -> Table:
@@ -52,8 +62,10 @@ def agreement_table(agreements: list[ReviewAgreement]) -> Table:
     return Table(["Rubric", "To review", "Reviewers agree", "95% interval", "Corrections"], rows)
 
 
-def item_output(item: OpenedItem, saved: dict[int, Path]) -> Output:
+def item_output(item: OpenedItem, saved: dict[int, Path], case: CaseText | None) -> Output:
     yield escape_line(f"{item.rubric}, {item.subject} ({item.evaluation_id})")
+    if case:
+        yield escape_line(f"  {case.location}")
     for key, value in item.metadata.items():
         yield escape_line(f"  {key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
     if not item.inputs:

@@ -15,6 +15,7 @@ __all__ = [
     "export",
     "label_counts",
     "labels",
+    "mentions",
     "model_comparison",
     "parts",
     "relabel",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split
+from verdict_client.records.case_texts import CaseMention
 from verdict_client.records.classification import Classifications
 from verdict_client.runs.classification import classify_labels
 from verdict_client.runs.label_counts import LabelCounter, LabelCounts
@@ -48,17 +49,19 @@ class Shares(Record, frozen=True, kw_only=True):
     criteria: dict[str, Share]
 
 
-class Disagreement(Record, frozen=True, kw_only=True):
+class Disagreement(CaseMention, frozen=True, kw_only=True):
     """A null `criterion` means the verdict."""
 
-    case: str
     criterion: str | None
     labelled: str
     judged: str
 
 
 class AgreementReport(Shares, frozen=True, kw_only=True):
-    """`handed_to_people` are the cases that wait for a person. `repeats` counts cases with an earlier one's inputs."""
+    """`handed_cases` wait for a person, and `handed_to_people` has their ids.
+
+    `repeats` counts cases with an earlier one's inputs.
+    """
 
     run_id: str
     version_id: str
@@ -72,6 +75,7 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     splits: dict[Split, Shares]
     label_sources: dict[LabelSource, int]
     handed_to_people: tuple[str, ...]
+    handed_cases: tuple[CaseMention, ...]
     failures: tuple[CaseNote, ...]
     disagreements: tuple[Disagreement, ...]
 
@@ -117,14 +121,20 @@ def report_agreement(run: Run, rubric: Rubric, results: ScoredCases) -> Agreemen
     waiting, failures, disagreements = [], [], []
     for case, evaluation in results:
         if evaluation.waiting:
-            waiting.append(case.id)
+            waiting.append(CaseMention(case=case.id, digest=case.digest))
         if evaluation.error:
-            failures.append(CaseNote(case=case.id, message=evaluation.error))
+            failures.append(CaseNote(case=case.id, digest=case.digest, message=evaluation.error))
         comparisons = list(levels.compare(case.labels, evaluation))
         if comparisons and case.labels.split:
             by_split[case.labels.split].add(case.digest, comparisons)
         disagreements += [
-            Disagreement(case=case.id, criterion=each.criterion, labelled=each.labelled, judged=str(each.judged))
+            Disagreement(
+                case=case.id,
+                digest=case.digest,
+                criterion=each.criterion,
+                labelled=each.labelled,
+                judged=str(each.judged),
+            )
             for each in overall.add(case.digest, comparisons)
         ]
     shares = _shares(rubric, overall)
@@ -141,7 +151,8 @@ def report_agreement(run: Run, rubric: Rubric, results: ScoredCases) -> Agreemen
         classification=classify_labels(rubric, overall),
         splits={split: _shares(rubric, by_split[split]) for split in sorted(by_split)},
         label_sources=run.label_sources,
-        handed_to_people=tuple(waiting),
+        handed_to_people=tuple(each.case for each in waiting),
+        handed_cases=tuple(waiting),
         failures=tuple(failures),
         disagreements=tuple(disagreements),
     )

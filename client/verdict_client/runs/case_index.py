@@ -60,6 +60,11 @@ class CaseIndex:
             row = row or self._database.execute(_FIRST_WITH_DIGEST, [digest]).fetchone()
         return msgspec.json.decode(row[0], type=Case) if row else None
 
+    def digests_of(self, case_id: str) -> list[str]:
+        with self._lock:
+            self._database.execute("CREATE INDEX IF NOT EXISTS cases_by_id ON cases (id)")
+            return [row[0] for row in self._database.execute("SELECT digest FROM cases WHERE id = ?", [case_id])]
+
     def _fill(self, cases: Iterable[tuple[str, Case]]) -> None:
         def rows() -> Iterator[tuple[str, str, bytes]]:
             for digest, case in cases:

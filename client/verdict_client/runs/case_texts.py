@@ -16,11 +16,11 @@ import msgspec
 
 from verdict_client.engine.permissions import InputAccess
 from verdict_client.files import display_path
-from verdict_client.records import Case, CaseText, FileInput, Input, JsonInput, TextInput
+from verdict_client.records import Case, CaseText, FileInput, Input, JsonInput, Part, TextInput
 from verdict_client.records.inputs import AddedInput
 from verdict_client.runs.case_index import CaseIndex
 from verdict_client.runs.cases import CaseSource, CheckedCases
-from verdict_client.runs.sources import RememberedFile, likely_paths, load_source
+from verdict_client.runs.sources import load_source, locate
 from verdict_client.store import versions
 from verdict_client.store.database import Store
 from verdict_client.store.rows import row_by_prefix
@@ -38,8 +38,8 @@ FileState = Literal["unchanged", "changed", "gone", "unknown", "withheld"]
 _NOTICES: dict[FileState, str] = {
     "changed": "{file} has changed since this run. Cases are shown where they are now, and an edited or removed one "
     "has no text.",
-    "gone": "{file} is gone or cannot be read, so this run's cases have no text. If it has moved, run it again from "
-    "there, which reuses the answers.",
+    "gone": "{file} is gone or cannot be read, so this run's cases have no text. If you have it elsewhere, run it "
+    "again from there, which reuses the answers.",
     "unknown": "This run remembers no file, so its cases have no text. Run its cases again from a file, which reuses "
     "the answers.",
     "withheld": "This run's file may not be read here, so its cases have no text.",
@@ -50,17 +50,21 @@ _indexing = threading.Lock()
 
 @dataclass(frozen=True)
 class CaseTexts:
-    """The cases of one file. It is not parsed until a case is looked for. `file` is its name, as a reader types it."""
+    """The cases of one file. It is not parsed until a case is looked for. `file` is its name, as a reader types it.
+
+    `part` says which of its cases were judged, unless all were.
+    """
 
     state: FileState
     file: str | None = None
+    part: Part | None = None
     _fields: Sequence[Field] = ()
     _make_index: Callable[[], CaseIndex] = field(default=CaseIndex)
 
     @classmethod
     def of_checked(cls, cases: CheckedCases) -> "CaseTexts":
         """For a command that has the cases in hand, which may be from a pipe. Use it while they are open."""
-        return cls("unchanged", cases.source.name, cases.fields, lambda: CaseIndex.of_checked(cases))
+        return cls("unchanged", cases.source.name, cases.part, cases.fields, lambda: CaseIndex.of_checked(cases))
 
     @classmethod
     def of_run(cls, store: Store, run_id: str, *, access: InputAccess | None) -> "CaseTexts":
@@ -69,13 +73,15 @@ class CaseTexts:
         A process parses a file once for as long as it is unchanged, so a page may call this at every refresh.
         """
         run_id, version_id = row_by_prefix(store, "runs", "id, version_id", run_id)
-        if not ((source := load_source(store, run_id)) and (file := source.file)):
-            return cls("unknown")
-        path, fingerprint = locate(store, file)
+        source = load_source(store, run_id)
+        file, part = (source.file, source.part) if source else (None, None)
+        if not file:
+            return cls("unknown", part=part)
+        path, fingerprint, state = locate(store, file)
         if (name := _name_for(path, access)) is None:
-            return cls("withheld")
+            return cls("withheld", part=part)
         if fingerprint is None:
-            return cls("gone", name)
+            return cls("gone", name, part)
         limits = access.starting_from(path.parent) if access else None
         key = _IndexKey(path, fingerprint, msgspec.json.encode(file.columns), limits, version_id, store)
 
@@ -86,8 +92,7 @@ class CaseTexts:
                     _index_file.cache_clear()
                 return index
 
-        state: FileState = "unchanged" if fingerprint.content_hash == file.content_hash else "changed"
-        return cls(state, name, versions.require(store, version_id).rubric.fields, make_index)
+        return cls(state, name, part, versions.require(store, version_id).rubric.fields, make_index)
 
     @property
     def notice(self) -> str | None:
@@ -101,6 +106,10 @@ class CaseTexts:
     def case(self, case_id: str, digest: str) -> Case | None:
         """The case as the file has it now. Only its inputs are sure to be those that were judged."""
         return self._index.find(case_id, digest)
+
+    def digests_of(self, case_id: str) -> list[str]:
+        """The digests of the cases that have this id now. One case's name may be another's id."""
+        return self._index.digests_of(case_id)
 
     def find(self, case_id: str, digest: str) -> CaseText | None:
         if not ((case := self.case(case_id, digest)) and self.file):
@@ -121,12 +130,6 @@ class CaseTexts:
             raise InvalidInput(f"{self.file} has no column {name[:100]!r}; {suggest(name, names)}", code="no_column")
         exact = name if name in alike else alike[0]
         return lambda case_id, digest: case.columns.get(exact, "") if (case := self.case(case_id, digest)) else None
-
-
-def locate(store: Store, file: RememberedFile) -> tuple[Path, Fingerprint | None]:
-    """Where the file is now. If it is nowhere, where it would be."""
-    paths = likely_paths(store, file)
-    return next(((path, found) for path in paths if (found := fingerprint_of(path))), (paths[0], None))
 
 
 def _name_for(path: Path, access: InputAccess | None) -> str | None:

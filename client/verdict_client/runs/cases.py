@@ -21,7 +21,7 @@ from verdict_client.runs.labels import CriterionLevels
 from verdict_client.runs.parts import PartWanted, choose
 from verdict_client.workspace.cases.fingerprint import Fingerprint, fingerprint_of
 from verdict_client.workspace.cases.labels import MAX_WARNINGS, read_split
-from verdict_client.workspace.cases.reading import HASHED_ID, CasesFile, Layout
+from verdict_client.workspace.cases.reading import CasesFile, Layout
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput, VerdictError
@@ -160,12 +160,6 @@ class CheckedCases:
 
     def __iter__(self) -> Iterator[CheckedCase]:
         return iter(self._spool)
-
-    def lines_of(self, case_ids: Iterable[str]) -> dict[str, int]:
-        """The lines of those cases whose id is a hash, since nobody can search the file for that."""
-        wanted = set(filter(HASHED_ID.fullmatch, case_ids))
-        found = ((each.case.id, each.case.line) for each in self if each.case.id in wanted)
-        return dict(itertools.islice(found, len(wanted)))
 
     def load_inputs(self, checked: CheckedCase) -> JudgeInputs:
         """Reads a case's inputs. Raises `InvalidInput` for late faults, such as a dead page or a PDF with no text."""

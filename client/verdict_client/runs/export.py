@@ -14,6 +14,7 @@ from verdict_client.records import (
     Record,
     every_rating,
 )
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, chosen_answer, judged_outcome, verdict_word
 from verdict_shared.csv_text import csv_line
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -24,6 +25,7 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     """One judge's or person's rating. `agrees` compares that rating, not the criterion's result, with `label`.
 
     A row of `kind` "outcome" has the rules' outcome, or with a `rater` the reviewer's.
+    The last four fields are read from the run's file, and are null if that no longer has the case.
     """
 
     case: str
@@ -49,19 +51,31 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     case_score: float | None
     case_verdict: str | None
     case_outcome: str | None
+    text: str | None = None
+    file: str | None = None
+    sheet: str | None = None
+    line: int | None = None
 
 
-def answer_rows(rubric: Rubric, results: ScoredCases) -> Iterator[AnswerRow]:
+def answer_rows(rubric: Rubric, results: ScoredCases, texts: CaseTexts | None) -> Iterator[AnswerRow]:
     levels = CriterionLevels(rubric)
     for case, evaluation in results:
-        questions: list[CheckResult | CriterionResult] = [*evaluation.checks, *evaluation.criteria]
-        for result in questions:
-            # A criterion that no judge was asked keeps a row, so that no case goes missing.
-            ratings: list[Rating | None] = [*every_rating(result.ratings)] or [None]
-            for rating in ratings:
-                yield _row(levels, case, evaluation, result, rating)
-        if rubric.outcomes:
-            yield from _outcome_rows(rubric, levels, case, evaluation)
+        found = texts.find(case.id, case.digest) if texts else None
+        for row in _case_rows(rubric, levels, case, evaluation):
+            yield replace(row, text=found.text, file=found.file, sheet=found.sheet, line=found.line) if found else row
+
+
+def _case_rows(
+    rubric: Rubric, levels: CriterionLevels, case: JudgedCase, evaluation: Evaluation
+) -> Iterator[AnswerRow]:
+    questions: list[CheckResult | CriterionResult] = [*evaluation.checks, *evaluation.criteria]
+    for result in questions:
+        # A criterion that no judge was asked keeps a row, so that no case goes missing.
+        ratings: list[Rating | None] = [*every_rating(result.ratings)] or [None]
+        for rating in ratings:
+            yield _row(levels, case, evaluation, result, rating)
+    if rubric.outcomes:
+        yield from _outcome_rows(rubric, levels, case, evaluation)
 
 
 def _outcome_rows(

@@ -6,7 +6,8 @@ from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.providers.lookup import parse_model
 from verdict_client.engine.slots import ModelChoice
 from verdict_client.project.references import ResolvedRubric
-from verdict_client.records import Agreement, Evaluation, Label, Record, Run, every_rating
+from verdict_client.records import Agreement, Evaluation, JudgedCase, Label, Part, Record, Run, every_rating
+from verdict_client.records.case_texts import CaseMention
 from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, chosen_answer
 from verdict_client.runs.results import load_scored_cases
@@ -33,10 +34,9 @@ class ModelRow(Record, frozen=True, kw_only=True):
     error: str | None
 
 
-class ModelDifference(Record, frozen=True, kw_only=True):
+class ModelDifference(CaseMention, frozen=True, kw_only=True):
     """A check or criterion on which models differ, with each one's own answer, even if it was unsure."""
 
-    case: str
     question: str
     label: str | None
     answers: dict[str, str]
@@ -45,6 +45,7 @@ class ModelDifference(Record, frozen=True, kw_only=True):
 class ModelComparison(Record, frozen=True, kw_only=True):
     version_id: str
     cases: int
+    part: Part | None = None
     same_questions: bool
     models: tuple[ModelRow, ...]
     differences: tuple[ModelDifference, ...]
@@ -88,7 +89,7 @@ def compare_models(version: Version, runs: Mapping[str, Run], results: Mapping[s
                 errors[name] = next(iter(faults.values())).message
         for (is_check, question), by_model in by_question.items():
             expected = None if is_check else case.labels.expected
-            if difference := _difference(levels, case.id, expected, question, by_model):
+            if difference := _difference(levels, case, expected, question, by_model):
                 differences.append(difference)
     first = next(iter(runs.values()))
     return ModelComparison(
@@ -116,7 +117,7 @@ def _decisions(
 
 def _difference(
     levels: CriterionLevels,
-    case: str,
+    case: JudgedCase,
     expected: Mapping[str, Label] | None,
     question: str,
     by_model: Mapping[str, tuple[Label, ...]],
@@ -132,7 +133,7 @@ def _difference(
     if len(set(answers.values())) == 1:
         return None
     label = word(expected[question]) if expected and question in expected else None
-    return ModelDifference(case=case, question=question, label=label, answers=answers)
+    return ModelDifference(case=case.id, digest=case.digest, question=question, label=label, answers=answers)
 
 
 def _row(name: str, run: Run, answered_by: set[str], error: str | None) -> ModelRow:

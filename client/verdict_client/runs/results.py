@@ -11,6 +11,7 @@ from verdict_client.engine.scoring.evaluation import score_answers
 from verdict_client.engine.slots import ModelChoice
 from verdict_client.records import Evaluation, JudgedCase, Run, RunConditions, outstanding_waits
 from verdict_client.runs.agreement import AgreementReport, report_agreement
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.export import AnswerRow, answer_rows
 from verdict_client.runs.labels import ScoredCases
 from verdict_client.runs.provenance import Provenance
@@ -87,9 +88,9 @@ def load_agreement(store: Store, run: Run) -> AgreementReport:
     return report_agreement(run, versions.require(store, run.version_id).rubric, load_scored_cases(store, run))
 
 
-def load_answer_rows(store: Store, run_id: str) -> Iterator[AnswerRow]:
+def load_answer_rows(store: Store, run_id: str, texts: CaseTexts | None) -> Iterator[AnswerRow]:
     run = load_summary(store, run_id)
-    return answer_rows(versions.require(store, run.version_id).rubric, _load_rated_cases(store, run))
+    return answer_rows(versions.require(store, run.version_id).rubric, _load_rated_cases(store, run), texts)
 
 
 def is_outdated(store: Store, run: Run) -> bool:

@@ -1,8 +1,11 @@
 """What `verdict run` and `check` print: a summary, a comparison of models, and agreement with the labels."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
-from verdict_client.records import Agreement, LabelSource, Run
+from verdict_client.records import Agreement, LabelSource, Part, Run
+from verdict_client.records.case_texts import CaseMention, excerpt_of
 from verdict_client.runs.agreement import AgreementReport, Shares
 from verdict_client.runs.classification_text import classification_output
 from verdict_client.runs.model_comparison import ModelComparison, ModelRow
@@ -13,11 +16,15 @@ from verdict_shared.rubric.schema import Rubric
 from verdict_shared.terminal import escape_line
 
 _MAX_DIFFERENCES = 100
+_MAX_HANDED = 20
+_LONG_EXCERPT_CHARS = 200
+
+M = TypeVar("M", bound=CaseMention)
 
 
-def run_output(rubric: Rubric, run: Run, lines: Mapping[str, int]) -> Output:
-    """`lines` has the line of each case that its id alone would not lead to."""
+def run_output(rubric: Rubric, run: Run) -> Output:
     yield f"{escape_line(rubric.name)} ({short_id(run.version_id)}), {run.run_id}"
+    yield from _part_line(run.part)
     parts = [f"Cases {run.cases:,}"]
     parts += [f"passed {run.passed:,}"] if rubric.can_pass_or_fail else []
     parts += [f"errors {run.failed:,}"]
@@ -32,12 +39,14 @@ def run_output(rubric: Rubric, run: Run, lines: Mapping[str, int]) -> Output:
         yield escape_line(f"Outcomes: {counts}" + f"; {without:,} with none" * bool(without))
     for model in run.models:
         yield escape_line(f"Asked {model.asked}, answered by {model.answered}")
-    yield from _run_agreement(run, lines)
+    yield from _run_agreement(run)
     yield from classification_output(rubric, run.classification, brief=True)
 
 
 def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
-    yield f"{escape_line(name)} ({short_id(comparison.version_id)}), {counted(comparison.cases, 'case')}\n"
+    yield f"{escape_line(name)} ({short_id(comparison.version_id)}), {counted(comparison.cases, 'case')}"
+    yield from _part_line(comparison.part)
+    yield ""
     headings = ["Model", "Answered by", "Agreed", "Failed", "Asked a human", "Input tokens", "Calls", "Time", "Run"]
     yield Table(headings, map(_model_row, comparison.models))
     yield ""
@@ -52,9 +61,10 @@ def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
         yield f"They differ on {counted(len(differences), 'answer')}{':' if differences else '.'}"
     if differences:
         yield ""
-        yield Table(
-            ["Case", "Question", "Label", *names],
-            ([d.case[:60], d.question, d.label, *map(d.answers.get, names)] for d in differences[:_MAX_DIFFERENCES]),
+        yield _cases_table(
+            differences[:_MAX_DIFFERENCES],
+            ["Question", "Label", *names],
+            lambda each: [each.question, each.label, *map(each.answers.get, names)],
         )
     if len(differences) > _MAX_DIFFERENCES:
         yield f"and {len(differences) - _MAX_DIFFERENCES:,} more, which --json lists"
@@ -72,11 +82,23 @@ def _model_row(row: ModelRow) -> list[object]:
     return [row.model, ", ".join(row.answered_by) or None, agreed, *counts, f"{row.seconds:.1f} s", row.run_id]
 
 
-def _case_name(case_id: str, lines: Mapping[str, int]) -> str:
-    return f"{case_id} (line {lines[case_id]})" if case_id in lines else case_id[:100]
+def _part_line(part: Part | None) -> Output:
+    if part:
+        yield f"Only {part}."
 
 
-def _run_agreement(run: Run, lines: Mapping[str, int]) -> Output:
+def _cases_table(cases: Sequence[M], headings: Sequence[str], cells: Callable[[M], Sequence[object]]) -> Table:
+    """A row for each case: its id, its `cells`, and then its place and the start of its text."""
+    rows = ([each.case[:100], *cells(each), each.location, each.text and excerpt_of(each.text)] for each in cases)
+    return Table(["Case", *headings, "Where", "Text"], rows)
+
+
+def _quoted(case: CaseMention) -> Iterator[str]:
+    if case.text is not None:
+        yield escape_line(f"    {case.location}: {excerpt_of(case.text, _LONG_EXCERPT_CHARS)}")
+
+
+def _run_agreement(run: Run) -> Output:
     agreements = {name: each for name, each in run.criteria.items() if each.labelled}
     if len(agreements) > 1:
         agreements["(all criteria)"] = Agreement(labelled=run.labelled, agreed=run.agreed)
@@ -97,20 +119,21 @@ def _run_agreement(run: Run, lines: Mapping[str, int]) -> Output:
         yield f"{answers} counted neither way, after an error, an abort or a call for a person."
     if disagreed := sum(each.labelled - each.agreed for each in (*run.criteria.values(), run.verdicts, run.outcomes)):
         yield "\nDisagreements:"
-        yield from (
-            escape_line(f"  {_case_name(each.case, lines)}: {each.message}") for each in run.first_disagreements
-        )
+        for _, group in itertools.groupby(run.first_disagreements, lambda each: (each.case, each.digest)):
+            notes = list(group)
+            yield from (escape_line(f"  {each.case[:100]}: {each.message}") for each in notes)
+            yield from _quoted(notes[0])
         if disagreed > len(run.first_disagreements):
             yield f"  and {disagreed - len(run.first_disagreements):,} more"
 
 
-def failure_lines(run: Run, lines: Mapping[str, int]) -> Iterator[str]:
+def failure_lines(run: Run) -> Iterator[str]:
     retry = "" if run.complete else ". Once the cause is mended, the same command asks only for what is missing"
     yield f"error: {run.failed:,} of {counted(run.cases, 'case')} failed{retry}:"
-    yield from (
-        f"  {escape_line(line)}"
-        for line in group_errors((_case_name(each.case, lines), each.message) for each in run.first_failures)
-    )
+    for message in dict.fromkeys(each.message for each in run.first_failures):
+        alike = [each for each in run.first_failures if each.message == message]
+        yield from (f"  {escape_line(line)}" for line in group_errors((each.case[:100], message) for each in alike))
+        yield from _quoted(alike[0])
     if run.failed > len(run.first_failures):
         yield f"  and {counted(run.failed - len(run.first_failures), 'later case')}"
 
@@ -119,7 +142,7 @@ def _sources_line(sources: dict[LabelSource, int]) -> str:
     return f"Labelled cases by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}"
 
 
-def agreement_output(rubric: Rubric, report: AgreementReport, lines: Mapping[str, int]) -> Output:
+def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
     name = escape_line(rubric.name)
     yield f"{name} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}\n"
     rows = [
@@ -132,17 +155,19 @@ def agreement_output(rubric: Rubric, report: AgreementReport, lines: Mapping[str
     yield f"\n{_sources_line(report.label_sources)}"
     if report.repeats:
         yield repeats_line(report.repeats)
-    if handed := report.handed_to_people:
-        cases = ", ".join(escape_line(case[:60]) for case in handed[:20]) + ", ..." * (len(handed) > 20)
-        yield f"{counted(len(handed), 'case')} handed to a person: {cases}"
+    if handed := report.handed_cases:
+        yield f"\n{counted(len(handed), 'case')} handed to a person:"
+        for each in handed[:_MAX_HANDED]:
+            yield escape_line(f"  {each.case[:100]}")
+            yield from _quoted(each)
+        if len(handed) > _MAX_HANDED:
+            yield f"  and {len(handed) - _MAX_HANDED:,} more, which --json lists"
     if report.disagreements:
         yield "\nDisagreements:\n"
-        yield Table(
-            ["Case", "Criterion", "Labelled", "Judged"],
-            (
-                [_case_name(d.case, lines), d.criterion or "(verdict)", d.labelled, d.judged]
-                for d in report.disagreements
-            ),
+        yield _cases_table(
+            report.disagreements,
+            ["Criterion", "Labelled", "Judged"],
+            lambda each: [each.criterion or "(verdict)", each.labelled, each.judged],
         )
     yield from classification_output(rubric, report.classification)
 

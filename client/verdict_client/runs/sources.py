@@ -3,6 +3,7 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -11,8 +12,10 @@ from verdict_client.runs.cases import CheckedCases
 from verdict_client.store.database import Store
 from verdict_client.store.folder import FolderStore
 from verdict_client.store.rows import decode
+from verdict_client.workspace.cases.fingerprint import Fingerprint, find_by_content, fingerprint_of
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_client.workspace.project import Workspace
+from verdict_shared.errors import InvalidInput
 
 
 class RememberedFile(Record, frozen=True, kw_only=True):
@@ -38,6 +41,14 @@ class RunSource(Record, frozen=True, kw_only=True):
     part: Part | None
 
 
+class FoundFile(NamedTuple):
+    """If the file is gone, `path` is where it would be."""
+
+    path: Path
+    fingerprint: Fingerprint | None
+    state: Literal["unchanged", "changed", "gone"]
+
+
 def remember_source(store: Store, run_id: str, cases: CheckedCases) -> None:
     """Called whenever a run is used. Cases that are in no file leave the run with the file that it had."""
     earlier = load_source(store, run_id)
@@ -61,15 +72,35 @@ def load_source(store: Store, run_id: str) -> RunSource | None:
     return decode(row[0], RunSource) if row else None
 
 
-def likely_paths(store: Store, file: RememberedFile) -> list[Path]:
-    """Where the file may be now, best first. A store that moved with its project looks in that project."""
-    recorded = Path(os.fsdecode(file.path))
-    if file.in_project is None:
-        return [recorded]
-    in_project = os.fsdecode(file.in_project)
-    if root := _project_of(store):
-        return [root / in_project, recorded]
-    return [recorded, Workspace.around(Path.cwd()).root / in_project]
+def part_of(store: Store, run_id: str) -> Part | None:
+    """Which of its file's cases a run judged, unless it judged them all."""
+    return source.part if (source := load_source(store, run_id)) else None
+
+
+def require_whole_file(store: Store, run_id: str) -> None:
+    """Numbers that leave this machine have no way to say that they cover part of a file."""
+    if part := part_of(store, run_id):
+        raise InvalidInput(
+            f"{run_id} judged only {part}, so it is no evidence on its file. Run it without --limit or --sample, "
+            "which reuses these answers.",
+            code="partial_run",
+        )
+
+
+def locate(store: Store, file: RememberedFile) -> FoundFile:
+    """Where the file is now. One that has moved within its project is known by its content."""
+    root, paths = _project_of(store), [Path(os.fsdecode(file.path))]
+    if file.in_project is not None:
+        # A store that was moved or copied with its project reads that project's file. Any other store may serve many.
+        project = root or Workspace.around(Path.cwd()).root
+        paths.insert(0 if root else 1, project / os.fsdecode(file.in_project))
+    for path in paths:
+        if found := fingerprint_of(path):
+            return FoundFile(path, found, "unchanged" if found.content_hash == file.content_hash else "changed")
+    wanted = Fingerprint(file.size, file.content_hash)
+    if file.in_project is not None and (moved := find_by_content(project, wanted, paths[0].suffix)):
+        return FoundFile(moved, wanted, "unchanged")
+    return FoundFile(paths[0], None, "gone")
 
 
 def _project_of(store: Store) -> Path | None:

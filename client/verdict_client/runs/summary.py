@@ -107,7 +107,7 @@ class _RunTotals:
         self.models.update(evaluation.models)
         if evaluation.error:
             self.failed += 1
-            _add_note(self.failures, case.id, evaluation.error)
+            _add_note(self.failures, case, evaluation.error)
         elif evaluation.aggregate.score is not None:
             self.scored += 1
             self.score_sum += evaluation.aggregate.score
@@ -117,9 +117,9 @@ class _RunTotals:
         if case.labels.given:
             self.sources[case.labels.source] += 1
         for disagreement in self.labels.add(case.digest, list(self.levels.compare(case.labels, evaluation))):
-            _add_note(self.disagreements, case.id, str(disagreement))
+            _add_note(self.disagreements, case, str(disagreement))
 
 
-def _add_note(notes: list[CaseNote], case_id: str, message: str) -> None:
+def _add_note(notes: list[CaseNote], case: JudgedCase, message: str) -> None:
     if len(notes) < MAX_NOTES:
-        notes.append(CaseNote(case=case_id, message=message))
+        notes.append(CaseNote(case=case.id, digest=case.digest, message=message))

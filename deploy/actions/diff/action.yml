@@ -26,6 +26,9 @@ inputs:
     description: Calls in flight.
   limit:
     description: Rows to list.
+  text:
+    description: Whether the report quotes the start of each listed case. `auto` does so only if the cases file is committed, since then its readers can read that too.
+    default: auto
   rerun:
     description: Judge both sides afresh, whatever is stored.
     default: "false"
@@ -88,6 +91,7 @@ runs:
         INPUT_EXPECT: ${{ inputs.expect }}
         INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         INPUT_LIMIT: ${{ inputs.limit }}
+        INPUT_TEXT: ${{ inputs.text }}
         INPUT_RERUN: ${{ inputs.rerun }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

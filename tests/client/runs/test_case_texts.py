@@ -203,3 +203,25 @@ def test_a_rescored_run_keeps_the_file_of_its_cases(run, verdict):
     Path("labels.csv").write_text("id,polite\na,yes\n")
     rescored = verdict.json("rescore", run(), "-d", "labels.csv")["runId"]
     assert shown(rescored) == ("unchanged", [("Sorry", "cases.csv:2")])
+
+
+def test_a_file_that_moved_within_the_project_is_found_by_its_content(run):
+    run_id = run()
+    Path("data/old").mkdir(parents=True)
+    Path("same-size.csv").write_text(TABLE.replace("Never", "Newer"))
+    Path("cases.csv").rename("data/old/renamed.csv")
+    state, found = shown(run_id)
+    assert (state, found[2]) == ("unchanged", ("Never", "data/old/renamed.csv:4"))
+
+
+def test_cases_from_a_pipe_are_shown_by_their_own_command_and_not_remembered(run, verdict):
+    run()
+    reading, writing = os.pipe()
+    os.write(writing, b"text,polite\nPiped,yes\n")
+    os.close(writing)
+    try:
+        summary = verdict.json("run -r rubric.json -d", f"/dev/fd/{reading}")
+    finally:
+        os.close(reading)
+    assert summary["firstDisagreements"][0]["text"] == "Piped"
+    assert shown(summary["runId"]) == ("unknown", [None])

@@ -35,9 +35,12 @@ def test_agreement_comes_by_criterion_and_split_with_its_interval(verdict):
         "evaluation": 0.5,
     }
     assert (report["handedToPeople"], report["labelSources"]) == (["unsure 0.6"], {"ai_unreviewed": 5})
-    assert report["disagreements"] == [
-        {"case": "miss 0.1", "criterion": "polite", "labelled": "yes", "judged": "no"},
-        {"case": "miss 0.1", "criterion": None, "labelled": "pass", "judged": "fail"},
+    assert [(each["text"], each["line"]) for each in report["handedCases"]] == [("unsure 0.6", 5)]
+    assert [
+        (each["case"], each["criterion"], each["labelled"], each["judged"]) for each in report["disagreements"]
+    ] == [
+        ("miss 0.1", "polite", "yes", "no"),
+        ("miss 0.1", None, "pass", "fail"),
     ]
 
 

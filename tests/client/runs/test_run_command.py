@@ -1,5 +1,4 @@
 import json
-import re
 import signal
 import subprocess
 import sys
@@ -112,7 +111,8 @@ def test_errors_exit_1_and_only_they_are_retried(verdict, endpoint, monkeypatch)
     endpoint.answer = refuse_one
     failed = verdict.json(RUN, exit_code=1)
     assert (failed["failed"], failed["labelled"]) == (1, 1)
-    assert failed["firstFailures"] == [{"case": "two", "message": f"b: {endpoint.origin} answered 400"}]
+    [failure] = failed["firstFailures"]
+    assert (failure["case"], failure["text"], failure["message"]) == ("two", "y", f"b: {endpoint.origin} answered 400")
 
     endpoint.answer = lambda request: request.reply({"score": 1})
     mended = verdict.json(RUN)
@@ -181,13 +181,3 @@ def test_one_cause_that_fails_every_case_is_told_once(verdict):
     result = verdict(RUN, exit_code=1)
     assert "12 of 12 cases failed" in result.stderr
     assert result.stderr.count("intent: TYPESAFE_API_KEY is not set") == 1
-
-
-@pytest.mark.parametrize("command", [RUN, "check -r rubric.json -g cases.csv"])
-def test_a_case_that_is_known_only_by_a_hash_is_listed_with_its_line(verdict, command):
-    write_rubric(POLITE)
-    Path("cases.csv").write_text("id,text,polite\n,Sorry,yes\nnamed,Never,yes\n,No,yes\n")
-    named, hashed = verdict(command).stdout.splitlines()[-2:]
-    assert named.split()[0].rstrip(":") == "named"
-    assert "(line" not in named
-    assert re.match(r" *[0-9a-f]{16} \(line 4\)", hashed)

@@ -103,13 +103,14 @@ def check_against_humans(context: RequestContext, arguments: CheckArguments) -> 
     for every case.
 
     Gives the agreement of `verdicts`, `outcomes`, all `answers` and each criterion, with 95% intervals, and then each
-    disagreement. A `share` is of the decided labels only, so read its `coverage` too, or give `minAgreement` and read
+    disagreement, with its case's `text` and `line`.
+    A `share` is of the decided labels only, so read its `coverage` too, or give `minAgreement` and read
     `meetsMinimums`. `labelSources` says whether people wrote the labels. The `runId` can be a side of a diff.
     """
     resolved = resolve_rubric(context, arguments.rubric, arguments.environment)
     cases = arguments.cases_argument(arguments.cases)
     report = judging.check(context, resolved, cases, rerun=arguments.rerun, is_later_page=arguments.is_later_page)
-    lists = ("disagreements", "failures", "handed_to_people")
+    lists = ("disagreements", "failures", "handed_to_people", "handed_cases")
     fields = asdict(report) | {"meets_minimums": None, "unmet": (), "warnings": context.warnings}
     if (arguments.min_agreement, arguments.min_coverage) != (None, None):
         unmet = report.shortfalls(arguments.min_agreement, arguments.min_coverage)

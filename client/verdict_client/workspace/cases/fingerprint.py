@@ -1,8 +1,13 @@
-"""Tells whether a cases file still has the content that it had."""
+"""Tells whether a cases file still has the content that it had, and finds one that has moved."""
 
 import functools
+import itertools
+import os
 import stat
 import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +17,9 @@ from blake3 import blake3
 _SETTLED_NANOSECONDS = 3_000_000_000
 # A path in these names a descriptor of the process that opens it.
 _DESCRIPTOR_FOLDERS = ("/dev/stdin", "/dev/fd", "/proc")
+# The working folder may be a whole home folder, and a page looks for its file at every refresh.
+_MAX_FILES_SEARCHED = 5_000
+_SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 
 
 class Fingerprint(NamedTuple):
@@ -30,6 +38,27 @@ def fingerprint_of(path: Path) -> Fingerprint | None:
         return _read_once(path, found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
     except OSError:
         return None
+
+
+def find_by_content(folder: Path, wanted: Fingerprint, suffix: str) -> Path | None:
+    """A file under `folder` with this content and suffix. Only files of the right size are read."""
+    for entry in itertools.islice(_entries_under(folder), _MAX_FILES_SEARCHED):
+        with suppress(OSError):
+            is_alike = entry.name.endswith(suffix) and entry.stat(follow_symlinks=False).st_size == wanted.size
+            if is_alike and fingerprint_of(Path(entry.path)) == wanted:
+                return Path(entry.path)
+    return None
+
+
+def _entries_under(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """The nearest first. It leaves out what is hidden, and follows no link."""
+    pending = deque([str(folder)])
+    while pending:
+        with suppress(OSError), os.scandir(pending.popleft()) as entries:
+            for entry in entries:
+                if not (entry.name.startswith(".") or entry.name in _SKIPPED_FOLDERS):
+                    pending.extend([entry.path] if entry.is_dir(follow_symlinks=False) else [])
+                    yield entry
 
 
 @functools.lru_cache(maxsize=256)

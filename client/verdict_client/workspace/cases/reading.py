@@ -1,7 +1,6 @@
 """Reads a cases file one case at a time."""
 
 import itertools
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -29,9 +28,6 @@ from verdict_shared.documents.nodes import TOO_DEEP
 from verdict_shared.documents.problems import ProblemReport, suggest
 from verdict_shared.errors import InvalidInput, LocalError, NotFound
 from verdict_shared.rubric.schema import Rubric
-
-# The id of a case that has neither an id nor a name.
-HASHED_ID = re.compile(r"[0-9a-f]{16}(#[0-9]+)?")
 
 _MAX_COLUMN_DEPTH = 8
 _TSV_SUFFIXES = (".tsv", ".tab")

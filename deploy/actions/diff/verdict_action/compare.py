@@ -21,6 +21,7 @@ _STDERR_TAIL_LINES = 30
 
 def check_inputs(job: WorkflowJob) -> None:
     _options(job)
+    _text_input()
     if not job.folder.is_dir():
         raise CannotCompare(f"The working directory {read_input('working-directory')} does not exist.")
 
@@ -36,6 +37,9 @@ def compare(job: WorkflowJob, repository: Repository, commit: str, scratch: Path
         return comparison
     if extras := read_input("extras"):
         _install_extras(job, extras)
+
+    if not _may_quote_cases(job, repository):
+        options.append("--no-text")
 
     # With no base, a rubric is compared with itself, which still finds its errors.
     base = str(_copy_base(repository, commit, old_path, scratch)) if old_path else head
@@ -64,6 +68,19 @@ def _options(job: WorkflowJob) -> list[str]:
         *(f"--expect={pair}" for line in read_input("expect").splitlines() if (pair := line.strip())),
         *(["--rerun"] if boolean_input("rerun") else []),
     ]
+
+
+def _text_input() -> str:
+    if (value := read_input("text").lower()) not in ("auto", "true", "false"):
+        raise CannotCompare("The input `text` must be auto, true or false.")
+    return value
+
+
+def _may_quote_cases(job: WorkflowJob, repository: Repository) -> bool:
+    """A file that an earlier step fetched or decrypted may be private from those who read the pull request."""
+    if (value := _text_input()) == "auto":
+        return _is_unchanged(repository, "HEAD", job.folder / job.cases_file)
+    return value == "true"
 
 
 def _find_change(repository: Repository, commit: str, file: Path) -> tuple[FileChange, str | None]:

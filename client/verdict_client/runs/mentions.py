@@ -1,0 +1,52 @@
+"""Adds each case's text and place to the results that name cases. What these return is to show, never to store."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from verdict_client.records import Run
+from verdict_client.records.case_texts import CaseMention
+from verdict_client.runs.agreement import AgreementReport
+from verdict_client.runs.case_texts import CaseTexts
+from verdict_client.runs.model_comparison import ModelComparison
+from verdict_shared.formatting import excerpt
+
+# A result may name every case, and is held in memory. `verdict export` streams, and gives whole texts.
+MAX_TEXT_CHARS = 2_000
+
+M = TypeVar("M", bound=CaseMention)
+
+
+def with_text(mention: M, texts: CaseTexts) -> M:
+    """The mention as it was, if the file no longer has its case."""
+    if not (found := texts.find(mention.case, mention.digest)):
+        return mention
+    text = excerpt(found.text, MAX_TEXT_CHARS)
+    return replace(mention, text=text, file=found.file, line=found.line, location=found.location)
+
+
+def run_with_texts(run: Run, texts: CaseTexts) -> Run:
+    return replace(
+        run,
+        part=texts.part,
+        first_failures=_with_texts(run.first_failures, texts),
+        first_disagreements=_with_texts(run.first_disagreements, texts),
+    )
+
+
+def agreement_with_texts(report: AgreementReport, texts: CaseTexts) -> AgreementReport:
+    return replace(
+        report,
+        handed_cases=_with_texts(report.handed_cases, texts),
+        failures=_with_texts(report.failures, texts),
+        disagreements=_with_texts(report.disagreements, texts),
+    )
+
+
+def comparison_with_texts(comparison: ModelComparison, texts: CaseTexts) -> ModelComparison:
+    return replace(comparison, part=texts.part, differences=_with_texts(comparison.differences, texts))
+
+
+def _with_texts(mentions: Iterable[M], texts: CaseTexts) -> tuple[M, ...]:
+    return tuple(with_text(each, texts) for each in mentions)
