@@ -47,7 +47,7 @@ def _parse(text: str, report: ProblemReport) -> Node | None:
     return parse_yaml(text, report)
 
 
-_PIECE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
+JSON_PIECE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
 _WORDS: dict[str, ScalarKind] = {"true": "boolean", "false": "boolean", "null": "null"}
 
 
@@ -62,7 +62,7 @@ def parse_json(text: str, report: ProblemReport) -> Node | None:
 
     # The standard parser has vouched for the syntax but keeps no lines, so the tokens are walked for those.
     builder, line = NodeBuilder(report), 1
-    for match in _PIECE.finditer(text):
+    for match in JSON_PIECE.finditer(text):
         piece = match[0]
         if piece == "\n":
             line += 1

@@ -33,6 +33,11 @@ _NO_TAGS = "YAML tags are not supported; remove this one, or quote text that sta
 _OLD_LINE_BREAKS = "\x85\u2028\u2029"
 _COLON_NEXT = re.compile(r"(?:\s|#.*+)*+:")
 
+# Starts with a letter, and has nothing that would start a comment or make it a key.
+_PLAIN = re.compile(r"[^\W\d](?:[^ :]| (?!#|\Z)|:(?! |\Z))*+")
+# YAML 1.1, which many tools still read, has more words that are not text.
+_OLD_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
 # The remedy for a syntax error, by the first sign that is found near it.
 _HINTS = {
     r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
@@ -52,7 +57,7 @@ def parse_yaml(text: str, report: ProblemReport) -> Node | None:
     # Refused before parsing, since the parser compares each such directive with every other.
     if directive := re.search(r"^%TAG[ \t]", text, re.MULTILINE):
         report.stop(_NO_TAGS, line=text.count("\n", 0, directive.start()) + 1)
-    text, hidden = _hide_old_line_breaks(text.lstrip("\ufeff"))
+    text, hidden = hide_old_line_breaks(text.lstrip("\ufeff"))
     try:
         return _build(text, hidden, report)
     except yaml.MarkedYAMLError as error:
@@ -64,7 +69,7 @@ def parse_yaml(text: str, report: ProblemReport) -> Node | None:
         report.stop(_NO_TAGS)
 
 
-def _hide_old_line_breaks(text: str) -> tuple[str, dict[int, int]]:
+def hide_old_line_breaks(text: str) -> tuple[str, dict[int, int]]:
     """The text with stand-ins that it neither holds nor escapes, and the table that translates them back."""
     if not any(character in text for character in _OLD_LINE_BREAKS):
         return text, {}
@@ -151,3 +156,16 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def write_yaml(value: object) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+def write_scalar(text: str, *, in_flow: bool = False) -> str:
+    """On one line, and in quotes unless every YAML reader takes it for this text without them."""
+    is_plain = _PLAIN.fullmatch(text) and text.isprintable() and text.lower() not in _OLD_WORDS
+    if is_plain and not (in_flow and re.search(r"[][{},?:]", text)):
+        return text
+    escaped = (each if each.isprintable() else each.encode("unicode_escape").decode() for each in _quoted(text))
+    return "".join(escaped)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
