@@ -75,4 +75,5 @@ def judge_llm(
             prompt = with_fitting_images(prompt)
         return parse_answer(complete(endpoint, judge, model, prompt, call), question, inputs, model, endpoint)
     except RequestTooLarge as error:
-        raise too_large_error(inputs, error.message) from None
+        examples = [text for option in question.options for text in option.examples]
+        raise too_large_error(inputs, error.message, examples) from None

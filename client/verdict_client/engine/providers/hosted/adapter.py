@@ -11,9 +11,11 @@ from verdict_client.engine.calls.refusals import holds_error, quote_safely, refu
 from verdict_client.engine.calls.reported_usage import ReportedUsage, read_decision_usage
 from verdict_client.engine.calls.retrying import CallFailed, RequestTooLarge, RetryingCall
 from verdict_client.engine.inputs.exhibits import Image, JudgeInputs, as_base64
+from verdict_client.engine.providers.hosted.examples import example_texts, with_examples_described
 from verdict_client.engine.providers.hosted.limits import (
     Limits,
     cannot_fit,
+    examples_fault,
     image_format,
     too_large_error,
     usable_tokens,
@@ -73,34 +75,39 @@ class Adapter(ABC):
     def decide(self, questions: Sequence[ModelQuestion], inputs: JudgeInputs, call: RetryingCall) -> Decision:
         self.limits.require_images_fit(inputs, self.name)
         answers: dict[str, Distribution | BareAnswer | Fault] = {
-            question.key: fault for question in questions if (fault := self.limits.question_fault(question, self.name))
+            question.key: fault for question in questions if (fault := self._fault_of(question))
         }
         model = None
-        if asked := [question for question in questions if question.key not in answers]:
+        if asked := [with_examples_described(question) for question in questions if question.key not in answers]:
             reply = self._ask(asked, inputs, call)
             model = quote_safely(reply["model"], self.setup.key) if isinstance(reply.get("model"), str) else None
             given = self.by_key(asked, reply["answers"])
             answers |= {question.key: self._read(question, given.get(question.key)) for question in asked}
         return Decision(tuple(answers[question.key] for question in questions), model or None)
 
+    def _fault_of(self, question: ModelQuestion) -> Fault | None:
+        return self.limits.question_fault(question, self.name) or examples_fault(self.windows, question, self.name)
+
     def _ask(self, questions: Sequence[ModelQuestion], inputs: JudgeInputs, call: RetryingCall) -> Json:
-        if cannot_fit(self.windows, inputs):
+        examples = [text for question in questions for text in example_texts(question)]
+        if cannot_fit(self.windows, inputs, examples):
             most = usable_tokens(max(self.windows))
-            raise too_large_error(inputs, f"the inputs are over {most:,} tokens, so {self.name} would cut them")
+            what = "the inputs and examples" if examples else "the inputs"
+            raise too_large_error(inputs, f"{what} are over {most:,} tokens, so {self.name} would cut them", examples)
         request = {**self.setup.options, **self.request(questions, inputs)}
         headers, body = self.headers(request), msgspec.json.encode(request)
         if self.limits.body_bytes and len(body) > self.limits.body_bytes:
             limit = f"{self.name} takes at most {self.limits.body_bytes:,}"
-            raise too_large_error(inputs, f"the request comes to {len(body):,} bytes, and {limit}")
+            raise too_large_error(inputs, f"the request comes to {len(body):,} bytes, and {limit}", examples)
         origin = self.setup.origin
         try:
             reply = call.persist(origin, lambda: self._attempt(origin, headers, body, call))
         except RequestTooLarge as error:
-            raise too_large_error(inputs, error.message) from None
+            raise too_large_error(inputs, error.message, examples) from None
         tokens = call.reported[-1].input_tokens or 0
         if was_truncated(self.windows, questions, inputs, tokens):
             reason = f"{self.name} reports reading {tokens:,} tokens, which suggests that it cut the request short"
-            raise too_large_error(inputs, reason)
+            raise too_large_error(inputs, reason, examples)
         return reply
 
     def _attempt(self, origin: str, headers: dict[str, str], body: bytes, call: RetryingCall) -> Json:

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from verdict_client.engine.inputs.exhibits import Exhibit, Image, JudgeInputs
+from verdict_client.engine.providers.hosted.examples import example_texts
 from verdict_client.engine.providers.protocol import ModelQuestion
 from verdict_client.engine.text.counting import fewest_tokens, is_too_few_tokens
 from verdict_client.records import Fault
 from verdict_shared.errors import InvalidInput, TooLarge
+from verdict_shared.formatting import counted
 
 MIB = 2**20
 
@@ -69,7 +71,10 @@ def image_format(image: Image) -> str:
     return image.media_type.removeprefix("image/")
 
 
-def too_large_error(inputs: JudgeInputs, reason: str) -> TooLarge:
+def too_large_error(inputs: JudgeInputs, reason: str, examples: Sequence[str] = ()) -> TooLarge:
+    """Names the `examples` that were sent if they are the larger part, and otherwise the longest input."""
+    if (size := sum(map(len, examples))) > inputs.size:
+        return TooLarge(f"{reason}; {_too_many(len(examples), size)}")
     if not inputs.exhibits:
         return TooLarge(reason)
     longest = max(inputs.exhibits, key=_size)
@@ -78,6 +83,22 @@ def too_large_error(inputs: JudgeInputs, reason: str) -> TooLarge:
         f"{reason}; the longest input is {longest.source}, at {_size(longest):,} "
         f"{'bytes' if longest.image else 'characters'}: {remedy}"
     )
+
+
+def _too_many(examples: int, size: int) -> str:
+    return (
+        f"with {counted(examples, 'example')}, the rubric adds {size:,} characters to each request: "
+        "keep fewer, or use the `local` model, which takes them all"
+    )
+
+
+def examples_fault(windows: Sequence[int], question: ModelQuestion, service: str) -> Fault | None:
+    """For a question whose examples alone overflow the model. The request's other questions can still be asked."""
+    texts = example_texts(question)
+    if not (texts and windows and fewest_tokens(texts) >= (most := usable_tokens(max(windows)))):
+        return None
+    reason = f"this question is over {most:,} tokens, so {service} would cut it"
+    return Fault(code=TooLarge.code, message=f"{reason}; {_too_many(len(texts), sum(map(len, texts)))}")
 
 
 def _size(exhibit: Exhibit) -> int:
@@ -94,8 +115,8 @@ def usable_tokens(window: int) -> int:
     return window * 125 // 128
 
 
-def cannot_fit(windows: Sequence[int], inputs: JudgeInputs) -> bool:
-    return bool(windows) and fewest_tokens(_texts(inputs)) >= usable_tokens(max(windows))
+def cannot_fit(windows: Sequence[int], inputs: JudgeInputs, examples: Sequence[str] = ()) -> bool:
+    return bool(windows) and fewest_tokens([*_texts(inputs), *examples]) >= usable_tokens(max(windows))
 
 
 def was_truncated(windows: Sequence[int], questions: Sequence[ModelQuestion], inputs: JudgeInputs, billed: int) -> bool:
@@ -105,7 +126,8 @@ def was_truncated(windows: Sequence[int], questions: Sequence[ModelQuestion], in
     if any(abs(window - billed) <= window - usable_tokens(window) for window in windows):
         return True
     if windows and not billed:  # nothing shows that it read them all
-        return fewest_tokens(_texts(inputs)) > _MIN_TOKENS_READ
+        examples = [text for question in questions for text in example_texts(question)]
+        return fewest_tokens([*_texts(inputs), *examples]) > _MIN_TOKENS_READ
     longest = max(map(_question_text, questions), key=len)
     return is_too_few_tokens(billed, [*_texts(inputs), longest])
 
