@@ -8,6 +8,7 @@ import msgspec
 
 from verdict_shared.documents.sections import KeyPath, show_path
 from verdict_shared.hub.reference import CardReference
+from verdict_shared.rubric.examples import who_holds_examples
 from verdict_shared.rubric.frozen import Version
 from verdict_shared.terminal import escape_line
 from verdict_shared.wire.hub import Preview, ReportedRun
@@ -35,6 +36,8 @@ def preview_lines(preview: Preview, version: Version) -> Iterator[str]:
         yield escape_line(f"Parent:   {card} ({parent.license}){f' on {parent.hub}' if parent.hub else ''}")
     yield "\nRubric:"
     yield from (f"  {line}" for line in version.to_yaml().removesuffix("\n").split("\n"))
+    if notice := who_holds_examples(version.rubric, "the hub holds, and anyone can read and copy,"):
+        yield f"\nExamples: {notice}"
     yield f"\nCases: {len(preview.cases) or 'none'}"
     yield from (f"  {msgspec.json.format(msgspec.json.encode(case), indent=0).decode()}" for case in preview.cases)
     yield f"\nRuns, marked as reported by you: {len(preview.runs) or 'none'}"

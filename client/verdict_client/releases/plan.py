@@ -24,6 +24,7 @@ from verdict_shared.decoding import NotText, decode
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rollout_text import describe_rollout
 from verdict_shared.rubric.comparison import Difference
+from verdict_shared.rubric.examples import who_holds_examples
 from verdict_shared.rubric.frozen import Version, open_version
 from verdict_shared.rubric.parts import judging_hash
 from verdict_shared.rubric.warnings import unpinned_models
@@ -170,7 +171,8 @@ def plan_promotion(
 def _warnings(moving: Sequence[Candidate]) -> list[str]:
     names_by_warning: dict[str, list[str]] = {}
     for each in moving:
-        for warning in unpinned_models(each.version.rubric):
+        notice = who_holds_examples(each.version.rubric, "the server, and every service that fetches it, will hold")
+        for warning in filter(None, [*unpinned_models(each.version.rubric), notice]):
             names_by_warning.setdefault(warning, []).append(each.name)
     return [f"{start}: {warning}" for warning, names in names_by_warning.items() for start in listed(names)]
 

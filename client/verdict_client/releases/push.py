@@ -17,6 +17,7 @@ from verdict_client.workspace.lock import Lock, editing_lock, read_lock
 from verdict_client.workspace.rubric_files import RubricFile
 from verdict_shared.errors import InvalidInput
 from verdict_shared.names import check_name, is_name
+from verdict_shared.rubric.examples import who_holds_examples
 from verdict_shared.wire.base import check_reason
 from verdict_shared.wire.registry import NewVersion
 
@@ -66,6 +67,8 @@ def apply_push(context: ProjectContext, plan: Sequence[PlannedPush], reason: str
         frozen = lock_files(context, lock, [push.file for push in plan], [push.name for push in plan])
         for push, is_new, warnings in zip(plan, created, (file.warnings for file in frozen), strict=True):
             version_id = push.file.version.id
+            if notice := who_holds_examples(push.file.version.rubric, "the server holds"):
+                warnings += (f"{push.name}: {notice}",)
             results.append(
                 PushResult(file=push.key, name=push.name, version_id=version_id, created=is_new, warnings=warnings)
             )

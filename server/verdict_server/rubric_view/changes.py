@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from verdict_server.rubric_view.records import Description, Entry, Fact
+from verdict_shared.formatting import excerpt
+from verdict_shared.rubric.example_changes import ExampleChange, compare_examples
 from verdict_shared.text_diff import Span, find_edits, mark_middle, mark_words
 
 _MAX_VALUE_CHARS = 60
 # Finding each changed word takes time that grows with the square of the length.
 _MAX_MARKED_CHARS = 10_000
+_MAX_EXAMPLES_SHOWN = 40
+_MAX_EXAMPLE_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
     """A `sentence`, or a `fact` that was added or removed, or wording `before` and `after`.
 
-    `within` has the labels of the facts around it.
+    `within` has the labels of the facts around it. A sentence about `examples` has the first of them, with answers.
     """
 
     kind: Literal["sentence", "added", "removed", "reworded"]
@@ -27,6 +31,8 @@ class Change:
     before: str = ""
     after: str = ""
     is_code: bool = False
+    examples: Sequence[Fact] = ()
+    examples_left: int = 0
 
     def marked(self) -> tuple[list[Span], list[Span]]:
         """Both wordings, with the changed words marked. It is slow, so it is left until a change is shown."""
@@ -89,6 +95,16 @@ def _entry_changes(old: Entry, new: Entry) -> Iterator[Change]:
     yield from _fact_changes(list(_as_facts(old)), list(_as_facts(new)))
     labels = {each.key or each.label: each.label for each in new.answers}
     yield from _reordering(f"Order of the {new.answer_noun}s", (each.key or each.label for each in old.answers), labels)
+    yield from map(_changed_examples, compare_examples(old.examples, new.examples))
+
+
+def _changed_examples(change: ExampleChange) -> Change:
+    texts = [(answer, text) for answer, own in change.texts.items() for text in own]
+    shown = [
+        Fact(excerpt(answer, _MAX_EXAMPLE_CHARS), excerpt(text, _MAX_EXAMPLE_CHARS))
+        for answer, text in texts[:_MAX_EXAMPLES_SHOWN]
+    ]
+    return Change("sentence", f"{change.sentence}.", examples=shown, examples_left=len(texts) - len(shown))
 
 
 def _as_facts(entry: Entry) -> Iterator[Fact]:

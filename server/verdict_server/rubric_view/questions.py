@@ -35,6 +35,7 @@ def describe_check(check: Check, judges: JudgeDescriber) -> Entry:
             _threshold("“yes”", check.threshold, "probability"),
             judges.of_check(),
         ],
+        examples=check.examples,
     )
 
 
@@ -58,6 +59,7 @@ def describe_criterion(
             *judges.of_criterion(criterion),
         ],
         note=f"A result from 0 to 1 is stretched over the scale.{nearest}" * is_stretched,
+        examples=criterion.examples,
     )
 
 

@@ -1,8 +1,10 @@
 """The records in which a rubric is described."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from verdict_shared.rubric.schema import Examples
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,11 @@ class Entry:
     answer_noun: str = "answer"
     facts: Sequence[Fact] = ()
     note: str = ""
+    examples: Examples = field(default_factory=dict)
+
+    @property
+    def example_count(self) -> int:
+        return sum(map(len, self.examples.values()))
 
 
 @dataclass(frozen=True, slots=True)

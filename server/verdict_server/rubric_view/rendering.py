@@ -60,7 +60,14 @@ async def compare_versions(old: Version, new: Version) -> Comparison:
 
 
 def render_rubric(version: Version) -> Markup:
-    return _render("rubric.html", rubric=describe(version.rubric))
+    rubric = describe(version.rubric)
+    # A question's title heads its first answer.
+    examples = [
+        (None if at else entry.title, answer, texts)
+        for entry in (*rubric.checks, *rubric.questions)
+        for at, (answer, texts) in enumerate(entry.examples.items())
+    ]
+    return _render("rubric.html", rubric=rubric, examples=examples)
 
 
 def render_comparison(old: Version, new: Version) -> Comparison:

@@ -10,6 +10,8 @@ from msgspec import UNSET
 
 from verdict_shared.documents.sections import KeyPath, Section, show_path
 from verdict_shared.documents.writing import to_plain
+from verdict_shared.formatting import counted
+from verdict_shared.rubric.example_changes import compare_examples
 from verdict_shared.rubric.outcomes import Outcome, Rule
 from verdict_shared.rubric.parts import Part, keys_with_parts
 from verdict_shared.rubric.schema import Check, Choice, Criterion, Field, Gate, Grade, Level, Rubric
@@ -70,7 +72,8 @@ def _compare(location: _Location, old: Any, new: Any) -> _Changes:
     if isinstance(old, Section) and type(old) is type(new):
         # Sections hold their defaults, so a new `weight: 2` reads as "1 → 2".
         for name, key in zip(old.__struct_fields__, old.__struct_encode_fields__, strict=True):
-            yield from _compare(location.into(key), getattr(old, name), getattr(new, name))
+            compare = _compare_examples if key == "examples" else _compare
+            yield from compare(location.into(key), getattr(old, name), getattr(new, name))
     elif isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from _compare(location.into(key), old.get(key, UNSET), new.get(key, UNSET))
@@ -78,6 +81,10 @@ def _compare(location: _Location, old: Any, new: Any) -> _Changes:
         yield from _compare_lists(location, old, new)
     else:
         yield _describe_change(location, old, new)
+
+
+def _compare_examples(location: _Location, old: Any, new: Any) -> _Changes:
+    return ((location.path, location.subject + change.sentence) for change in compare_examples(old, new))
 
 
 def _compare_lists(location: _Location, old: tuple[Any, ...], new: tuple[Any, ...]) -> _Changes:
@@ -126,6 +133,8 @@ def _compare_items(
             yield path, f"{title} removed"
         elif name not in before:
             rest = {field: value for field, value in to_plain(after[name]).items() if field != key}
+            if examples := sum(map(len, rest.pop("examples", {}).values())):
+                title = f"{title}, with {counted(examples, 'example')},"
             yield path, f"{title} added: {_show(rest)}" if rest else f"{title} added"
         else:
             yield from _compare(_Location(path, f"{title}: "), before[name], after[name])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from verdict_shared.documents.sections import KeyPath, show_number
+from verdict_shared.formatting import counted
 from verdict_shared.normalisation import caseless
 from verdict_shared.rubric.labels import UnreadableLabel, read_label
 from verdict_shared.rubric.levels import criterion_levels
@@ -85,6 +86,13 @@ def example_owners(rubric: Rubric) -> Iterator[ExampleOwner]:
 def count_examples(rubric: Rubric) -> int:
     questions: tuple[Criterion | Check, ...] = (*rubric.criteria, *rubric.checks)
     return sum(len(texts) for question in questions for texts in question.examples.values())
+
+
+def who_holds_examples(rubric: Rubric, holder: str) -> str | None:
+    """A notice for whoever sends a rubric somewhere, since examples are often customers' own words."""
+    if not (count := count_examples(rubric)):
+        return None
+    return f"{counted(count, 'example')} {'is' if count == 1 else 'are'} part of this version, so {holder} their text"
 
 
 def with_canonical_examples(rubric: Rubric) -> Rubric:

@@ -64,6 +64,9 @@ SAMPLES = {
     "formula": rubric_with(aggregation={"method": "formula", "formula": "tone_n * tone_w"}),
     "inherited": rubric_with(scale=ORDINAL),
     "levels": rubric_with({"scale": ORDINAL, "levels": LEVELS, "anchors": {"high": "Best"}}),
+    "examples": rubric_with(
+        {"examples": {"3": ["a", LONG]}}, checks=[{"id": "c", "question": "Is it?", "examples": {"yes": ["a", LONG]}}]
+    ),
     "binary": rubric_with({"scale": {"type": "binary"}}),
     "choice": with_criteria(
         rubric_with({"choices": {"a": LONG, "b": None}, "values": {"a": 1, "b": 4}}), other={"choices": ["a", "b", "c"]}
