@@ -1,7 +1,8 @@
 """Starts a rubric: `verdict init`, the templates, and importing another tool's judge.
 
 Start with `init.py`. `evally.py` imports a judge, whose format `evally_format.py` declares.
+`examples/` adds examples to a rubric from labelled cases.
 """
 
 # The modules that other packages may use.
-__all__ = ["evally", "init", "templates"]
+__all__ = ["evally", "examples", "init", "templates"]

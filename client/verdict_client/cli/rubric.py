@@ -17,9 +17,23 @@ from verdict_shared.rubric.schema import Rubric
 from verdict_shared.terminal import escape_line
 
 
-@click.group("rubric")
+class _RubricGroup(click.Group):
+    """Imports `examples` only when it is used, since reading cases takes much that the other commands never need."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, "examples"])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name != "examples":
+            return super().get_command(ctx, cmd_name)
+        from verdict_client.cli.examples import examples_command
+
+        return examples_command
+
+
+@click.group("rubric", cls=_RubricGroup)
 def rubric_group() -> None:
-    """Check, lint and import rubric files."""
+    """Check, lint and import rubric files, and add examples."""
 
 
 @rubric_group.command("validate")

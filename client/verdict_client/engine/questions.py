@@ -10,7 +10,7 @@ from verdict_client.engine.providers.protocol import Option
 from verdict_client.engine.slots import JudgeSlot, SlotBuilder
 from verdict_client.records import REVIEW_SLOT
 from verdict_shared.documents.sections import show_number
-from verdict_shared.rubric.examples import ExampleOwner, check_as_criterion
+from verdict_shared.rubric.examples import ExampleAnswer, ExampleOwner, check_as_criterion
 from verdict_shared.rubric.judges import DecisionJudge, HumanJudge
 from verdict_shared.rubric.levels import criterion_levels, nearest_level
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -121,25 +121,20 @@ def _question(
     else:
         kind, options = "score", _level_options(levels)
     if criterion.examples:
-        options = _with_examples(options, criterion, scale, levels)
+        options = _with_examples(options, ExampleOwner(("criteria",), criterion, scale))
     names = tuple(scale.points) if kind == "noul" else tuple(option.id for option in options)
     labels = {level.value: level.label for level in levels if level.label is not None}
     asks_a_model = any(isinstance(slot.judge, DecisionJudge) for top in slots for slot in top.walk())
     return Question(criterion, context, scale, levels, rater, kind, options, names, slots, labels, asks_a_model)
 
 
-def _with_examples(
-    options: tuple[Option, ...], criterion: Criterion, scale: Scale, levels: tuple[Level, ...]
-) -> tuple[Option, ...]:
-    """An example of a number that lies between two levels shows the nearer one."""
-    shown: dict[str, list[str]] = {option.id: [] for option in options}
-    for answer, texts in ExampleOwner(("criteria",), criterion, scale).by_answer().items():
-        if isinstance(answer, str):
-            shown[answer] += texts
-        else:
-            position = round(answer) if isinstance(scale, BinaryScale) else levels.index(nearest_level(levels, answer))
-            shown[options[position].id] += texts
-    return tuple(replace(option, examples=tuple(sorted(shown[option.id]))) for option in options)
+def _with_examples(options: tuple[Option, ...], owner: ExampleOwner) -> tuple[Option, ...]:
+    shown: dict[ExampleAnswer, list[str]] = {answer: [] for answer in owner.answers}
+    for answer, texts in owner.by_answer().items():
+        shown[owner.nearest(answer)] += texts
+    return tuple(
+        replace(option, examples=tuple(sorted(texts))) for option, texts in zip(options, shown.values(), strict=True)
+    )
 
 
 def _binary_options(scale: BinaryScale, levels: tuple[Level, ...]) -> tuple[Option, ...]:

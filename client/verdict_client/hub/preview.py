@@ -1,6 +1,5 @@
 """Shows an author what a publication would make public, and finds the parts that look private."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,22 +9,9 @@ from verdict_shared.documents.sections import KeyPath, show_path
 from verdict_shared.hub.reference import CardReference
 from verdict_shared.rubric.examples import who_holds_examples
 from verdict_shared.rubric.frozen import Version
+from verdict_shared.sensitive import sensitive_kinds
 from verdict_shared.terminal import escape_line
 from verdict_shared.wire.hub import Preview, ReportedRun
-
-# Each starts only at a boundary and repeats within bounds, so a scan takes time in proportion to the text.
-_SENSITIVE_PATTERNS = {
-    "a key": re.compile(
-        r"(?<![\w-])(?:(?:vk|sk|pk|rk|hf|gh[pousr]|github_pat|glpat|xox[a-z]|whsec)[-_][\w-]{16}"
-        r"|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,500}\.eyJ|-----BEGIN [A-Z ]{0,30}PRIVATE KEY"
-        r"|(?i:bearer|api[ _-]?key|secret|password|token)[\"']?[ :=]{1,4}[\"']?(?=[\w/+=.-]{0,100}[0-9])[\w/+=.-]{16})"
-    ),
-    "an e-mail address": re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.[A-Za-z]{2}"),
-    "a phone number": re.compile(
-        r"(?<![\w.+-])(?:\+[0-9](?:[ ().-]{0,2}[0-9]){7,14}"
-        r"|\(?[0-9]{3}\)?[ .-]?[0-9]{3}[ .-][0-9]{4}|0[0-9]{1,4}(?:[ -]?[0-9]){7,9})(?![\w-])"
-    ),
-}
 
 
 def preview_lines(preview: Preview, version: Version) -> Iterator[str]:
@@ -71,8 +57,4 @@ def find_sensitive(value: Any, path: KeyPath = ()) -> Iterator[str]:
 
 
 def _matches(text: str, path: KeyPath, wording: str) -> Iterator[str]:
-    return (
-        f"{show_path(path)} {wording} looks like {kind}"
-        for kind, pattern in _SENSITIVE_PATTERNS.items()
-        if pattern.search(text)
-    )
+    return (f"{show_path(path)} {wording} looks like {kind}" for kind in sensitive_kinds(text))

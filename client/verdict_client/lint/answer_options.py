@@ -31,7 +31,7 @@ def no_none_option(question: WrittenQuestion) -> Iterator[Violation]:
     options = question.criterion.choices
     if (
         options
-        and not any(map(_is_catch_all, options))
+        and not any(map(is_catch_all, options))
         and not _has_opposites({_normalize(each.id) for each in options})
     ):
         yield Violation(
@@ -42,7 +42,7 @@ def no_none_option(question: WrittenQuestion) -> Iterator[Violation]:
         )
 
 
-def _is_catch_all(option: Choice) -> bool:
+def is_catch_all(option: Choice) -> bool:
     meaning = _normalize(option.description or "")
     return bool(_CATCH_ALL_ID.search(_normalize(option.id)) or _CATCH_ALL_DESCRIPTION.search(meaning))
 
@@ -54,7 +54,7 @@ def _has_opposites(ids: set[str]) -> bool:
 
 def bare_levels(question: WrittenQuestion) -> Iterator[Violation]:
     criterion = question.criterion
-    if question.kind != "score" or not question.asks_a_model:
+    if question.kind != "score" or not question.asks_a_model or len(criterion.examples) > 1:
         return
     asked = " ".join(question.wording.values()).lower()
     if "how many" in asked or len(_EXPLAINED_NUMBER.findall(asked)) > 1:

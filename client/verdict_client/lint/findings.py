@@ -13,6 +13,7 @@ from verdict_shared.documents.sections import KeyPath, show_path
 from verdict_shared.documents.typed import read_section
 from verdict_shared.documents.values import read_pairs
 from verdict_shared.errors import Problem
+from verdict_shared.rubric.examples import example_owners
 from verdict_shared.rubric.schema import Rubric
 
 # Rubric files name these to ignore a finding, so none is ever renamed.
@@ -23,6 +24,10 @@ LintRule = Literal[
     "unknown-field",
     "bare-levels",
     "unused-evidence",
+    "answer-without-examples",
+    "conflicting-examples",
+    "private-example",
+    "unused-examples",
     "rule-never-fires",
     "always-holds",
     "no-fallback",
@@ -40,13 +45,17 @@ _LISTS = ("checks", "criteria", "outcomes", "rules")
 
 
 class Violation(NamedTuple):
-    """A broken lint rule, before it has a line. `probability` is set if a decision model found it."""
+    """A broken lint rule, before it has a line. `probability` is set if a decision model found it.
+
+    `example` is the text of one of the examples at `path`. A version sorts those, so their places are not the file's.
+    """
 
     rule: LintRule
     path: KeyPath
     message: str
     remedy: str
     probability: float | None = None
+    example: str | None = None
 
 
 class Finding(Record, frozen=True, kw_only=True):
@@ -71,8 +80,14 @@ class LintedFile:
         self._file = display_path(path)
         report = ProblemReport("rubric", self._file)
         root = parse_document(read_file(path, MAX_BYTES), report)
-        read_section(root, Rubric, report)
+        rubric = read_section(root, Rubric, report)
         report.raise_if_any()
+        self._example_paths = {
+            (owner.path, text.strip()): (*owner.path, "examples", answer, index)
+            for owner in example_owners(rubric)
+            for answer, texts in owner.criterion.examples.items()
+            for index, text in enumerate(texts)
+        }
         self._lines = report.lines
         self._ignored = {owner_path: _names_in(node) for owner_path, node in _ignore_keys(root)}
 
@@ -95,14 +110,14 @@ class LintedFile:
                 yield Violation("invalid-ignore", (*owner_path, IGNORE), message, suggest(name, LINT_RULES))
 
     def _locate(self, violation: Violation) -> Finding:
-        written = violation.path
+        written = path = self._example_paths.get((violation.path[:2], violation.example or ""), violation.path)
         while written not in self._lines:
             written = written[:-1]
         return Finding(
             rule=violation.rule,
             file=self._file,
             line=self._lines[written],
-            path=show_path(violation.path),
+            path=show_path(path),
             message=violation.message,
             remedy=violation.remedy,
             probability=violation.probability,

@@ -7,6 +7,7 @@ import msgspec
 
 from verdict_client.files import display_path
 from verdict_client.lint.answer_options import bare_levels, no_none_option, unused_evidence
+from verdict_client.lint.examples import example_violations
 from verdict_client.lint.field_references import FieldReferenceChecker
 from verdict_client.lint.findings import Finding, LintedFile, Violation
 from verdict_client.lint.outcomes import outcome_violations
@@ -41,6 +42,7 @@ def find_violations(rubric: Rubric) -> Iterator[Violation]:
         for find in (*phrasing_rules, bare_levels, references.in_question):
             yield from find(question)
     yield from unused_evidence(rubric)
+    yield from example_violations(rubric)
     yield from outcome_violations(rubric)
 
 

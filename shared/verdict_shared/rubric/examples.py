@@ -3,16 +3,19 @@
 An example is the text of the inputs that its question reads, in the order of `fields`, with a blank line between them.
 """
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from verdict_shared.caching import cached_property
 from verdict_shared.documents.sections import KeyPath, show_number
 from verdict_shared.formatting import counted
 from verdict_shared.normalisation import caseless
+from verdict_shared.rubric.judges import HumanJudge, ModelJudge
 from verdict_shared.rubric.labels import UnreadableLabel, read_label
-from verdict_shared.rubric.levels import criterion_levels
+from verdict_shared.rubric.levels import criterion_levels, distance_sort_key
 from verdict_shared.rubric.scales import BinaryScale, Scale
 from verdict_shared.rubric.schema import Check, Criterion, Examples, Rubric
 
@@ -20,7 +23,8 @@ from verdict_shared.rubric.schema import Check, Criterion, Examples, Rubric
 ExampleAnswer = str | float
 
 
-class ExampleOwner(NamedTuple):
+@dataclass(frozen=True)
+class ExampleOwner:
     """A criterion, or a check as a binary criterion, with its place in the rubric."""
 
     path: KeyPath
@@ -30,6 +34,30 @@ class ExampleOwner(NamedTuple):
     @property
     def is_check(self) -> bool:
         return self.path[0] == "checks"
+
+    @cached_property
+    def answers(self) -> tuple[ExampleAnswer, ...]:
+        """What a decision model is offered, in its order: the options, no and yes, or the levels' values."""
+        if self.criterion.choices:
+            return tuple(choice.id for choice in self.criterion.choices)
+        if isinstance(self.scale, BinaryScale):
+            return self.scale.bounds
+        return tuple(sorted(level.value for level in criterion_levels(self.criterion, self.scale)))
+
+    def nearest(self, answer: ExampleAnswer) -> ExampleAnswer:
+        """One of `answers`. A number may lie between two levels."""
+        if isinstance(answer, str):
+            return answer
+        return min(self.answers, key=lambda level: distance_sort_key(float(level), answer))
+
+    def counts(self) -> Counter[ExampleAnswer]:
+        """How many examples each of `answers` has."""
+        return Counter(self.nearest(answer) for answer, texts in self.by_answer().items() for _ in texts)
+
+    def name_of(self, answer: ExampleAnswer) -> str:
+        """For people: its key, but with a level such as ten ninths rounded."""
+        key = self.key_for(answer)
+        return show_number(round(answer, 6)) if not isinstance(answer, str) and key == show_number(answer) else key
 
     def read_answer(self, key: str) -> ExampleAnswer:
         """The answer that a key of `examples` stands for. Keys are read as the labels of cases are."""
@@ -81,6 +109,12 @@ def example_owners(rubric: Rubric) -> Iterator[ExampleOwner]:
         yield ExampleOwner(("criteria", index), criterion, rubric.scale_for(criterion))
     for index, check in enumerate(rubric.checks):
         yield ExampleOwner(("checks", index), check_as_criterion(check), BinaryScale())
+
+
+def is_taught(rubric: Rubric, owner: ExampleOwner) -> bool:
+    """Whether a model or a person may answer the question. A benchmark reads no examples."""
+    tops = (rubric.checks_judge or rubric.default_judge,) if owner.is_check else rubric.judges_for(owner.criterion)
+    return any(isinstance(judge, ModelJudge | HumanJudge) for top in tops for judge in rubric.judges_reached_from(top))
 
 
 def count_examples(rubric: Rubric) -> int:

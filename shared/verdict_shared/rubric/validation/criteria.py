@@ -17,7 +17,7 @@ def check_criteria(rubric: Rubric, report: ProblemReport) -> None:
     check_unique((check.id for check in rubric.checks), ("checks",), "id", report)
     default_is_sound = _check_scale(rubric.scale, ("scale",), report)
     for owner in example_owners(rubric):
-        path, criterion, scale = owner
+        path, criterion, scale = owner.path, owner.criterion, owner.scale
         if owner.is_check:
             check_examples(owner, report)
             continue
