@@ -39,6 +39,7 @@ def calibrate_version(store: Store, resolved: ResolvedRubric, options: Calibrati
                 ratings_by_model=sampler.ratings_by_other_models(),
                 runs_by_model=dict(records.runs_by_model),
                 unfinished_runs=records.unfinished_runs,
+                examples=len(sampler.examples),
             )
     return _build_calibration(resolved.version.id, sampler.sample(labels), left_out, options)
 
@@ -157,6 +158,8 @@ def _left_out_notes(left_out: LeftOut, limit: int) -> Iterator[tuple[str, str]]:
             "other_models",
             f"Ratings by other models than the one that answered last are left out: {_join_counts(models)}.",
         )
+    if count := left_out.examples:
+        yield "examples", f"Subjects that are also examples of a question are left out of its figures ({count:,})."
     if models := left_out.runs_by_model:
         yield "model_runs", f"Runs that asked other models are left out: {_join_counts(models)}."
     if count := left_out.unfinished_runs:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from verdict_client.calibration.records import SAMPLES, PairSample, PairSource, QuestionKind
 from verdict_client.engine.answer_reuse import AnswerReuse
+from verdict_client.engine.examples import example_name
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.ratings import ScaledAnswer, combine, place_on_scale, votes_at
@@ -100,14 +101,26 @@ class VersionReader:
         self._labelled_questions = dict(_unchanged_questions(old, new))
         decision_slots = {slot.key: Answer() for _, slot in new.every_slot() if isinstance(slot.judge, DecisionJudge)}
         self.slots = frozenset(self._reuse.reuse(Answers(by_seat=decision_slots)).by_seat)
+        self._slots_by_name = {
+            example_name(key.id, is_check=key.kind == "check"): self.slots & {slot.key for slot in each.every_slot()}
+            for key, each in questions_by_key(new).items()
+        }
 
     @property
     def has_human_judges(self) -> bool:
         return bool(self._human_slots)
 
     def decisions(self, answers: Answers) -> dict[str, Answer]:
-        """The reusable decision answers, by slot. Errors have no probabilities and are left out."""
-        return {slot: answer for slot, answer in answers.by_seat.items() if slot in self.slots and answer.probabilities}
+        """The reusable decision answers, by slot. Errors have no probabilities and are left out.
+
+        So is the answer to a question that has the subject among its examples.
+        """
+        usable = self.slots - self.example_slots(answers) if answers.example_of else self.slots
+        return {slot: answer for slot, answer in answers.by_seat.items() if slot in usable and answer.probabilities}
+
+    def example_slots(self, answers: Answers) -> set[str]:
+        """Those of `slots` whose question has the subject among its examples."""
+        return {slot for name in answers.example_of for slot in self._slots_by_name.get(name, ())}
 
     def human_votes(self, stored: StoredEvaluation) -> Iterator[HumanVote]:
         """An audited evaluation belongs to the random sample, even if it was escalated too."""

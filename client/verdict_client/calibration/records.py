@@ -142,12 +142,14 @@ class LeftOut(Record, frozen=True, kw_only=True):
 
     `limit_for_all` is set when the limit cut subjects off, and is high enough to read them all. `ratings_by_model` came
     from models other than the one that answered last. `runs_by_model` used `--models` or another server.
+    `examples` counts the subjects that are among a question's examples.
     """
 
     limit_for_all: int | None = None
     ratings_by_model: dict[str, int] = msgspec.field(default_factory=dict)
     runs_by_model: dict[str, int] = msgspec.field(default_factory=dict)
     unfinished_runs: int = 0
+    examples: int = 0
 
 
 class Note(Record, frozen=True, kw_only=True):

@@ -105,6 +105,7 @@ class Sampler:
     def __init__(self, plan: JudgingPlan, limit: int) -> None:
         self.is_cut_off = False
         self.limit = limit
+        self.examples: set[str] = set()  # the subjects with a rating that is left out because they are one
         self._questions = questions_by_key(plan)
         self._slots = {
             slot.key: (question_key, slot)
@@ -174,6 +175,8 @@ class Sampler:
         ]
 
     def _add_subject(self, key: str, record: SubjectRecord, *, past_limit: bool = False) -> None:
+        if record.reader.example_slots(record.answers):
+            self.examples.add(key)
         decisions, human = record.reader.decisions(record.answers), human_answers_by_question(record.human_votes)
         if not (decisions or human):  # so that a run which failed does not hide the one before it
             return

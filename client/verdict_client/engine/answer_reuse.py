@@ -35,7 +35,10 @@ class AnswerReuse:
         ]
 
     def reuse(self, answers: Answers) -> Answers:
-        """The answers that are still valid. They carry no usage, since they were already paid for."""
+        """The answers that are still valid. They carry no usage, since they were already paid for.
+
+        `example_of` is left empty, since only the inputs can say it for the new version.
+        """
         return Answers(
             by_seat={key: answer for key, answer in answers.by_seat.items() if key in self._answer_keys},
             votes={key: votes for key, votes in answers.votes.items() if key in self._slots},

@@ -129,7 +129,10 @@ def ask_judges(
         for key, answer in earlier.by_seat.items()
         if key not in outdated and (keep_faults or not answer.fault)
     }
-    answers = msgspec.structs.replace(earlier, by_seat=by_seat, rejection=None, text_rules=TEXT_RULES)
+    example_of = plan.examples.questions_of(inputs)
+    answers = msgspec.structs.replace(
+        earlier, by_seat=by_seat, rejection=None, text_rules=TEXT_RULES, example_of=example_of
+    )
     try:
         if plan.input_schema:
             plan.input_schema.check(inputs)

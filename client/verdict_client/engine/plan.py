@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from verdict_client.engine.examples import ExampleIndex
 from verdict_client.engine.inputs.exhibits import COUNTS
 from verdict_client.engine.questions import (
     JudgeQuery,
@@ -58,6 +59,7 @@ class JudgingPlan:
     called: tuple[tuple[str, JudgeSlot], ...]
     asks_people: bool
     review: Question | None
+    examples: ExampleIndex
 
     def every_question(self) -> tuple[Question, ...]:
         return *self.checks.values(), *self.questions.values()
@@ -106,6 +108,7 @@ def judging_plan(version: Version, choice: ModelChoice | None = None) -> Judging
         ),
         asks_people=any(isinstance(judge, HumanJudge) for judge in judges),
         review=review_question(rubric) if rubric.outcomes else None,
+        examples=ExampleIndex(rubric),
     )
 
 

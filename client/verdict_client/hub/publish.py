@@ -6,7 +6,6 @@ Planning sends nothing at all.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -23,10 +22,12 @@ from verdict_client.workspace.cases.reading import CasesFile
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_client.workspace.lock import read_lock
 from verdict_shared.errors import Conflict, InvalidInput, NotFound, Problem
+from verdict_shared.formatting import counted
 from verdict_shared.hub.lineage import license_problem
 from verdict_shared.hub.preview import preview_publication
 from verdict_shared.hub.reference import CardReference
 from verdict_shared.names import check_name, short_id
+from verdict_shared.rubric.examples import who_holds_examples
 from verdict_shared.rubric.frozen import Version
 from verdict_shared.rubric.schema import Rubric
 from verdict_shared.wire.hub import (
@@ -96,7 +97,12 @@ def plan_publication(
     warnings = [*found.warnings, *lint_warnings(file, version.rubric)]
     if parent and (problem := license_problem(parent, version.id, license)):
         warnings.append(f"{problem} Only {parent.owner} may publish it under {license}.")
-    return PublicationPlan(request, preview, version, warnings, list(islice(find_sensitive(public), _MAX_PLACES)))
+    if notice := who_holds_examples(version.rubric, "anyone can read and copy"):
+        warnings.append(notice)
+    sensitive = list(find_sensitive(public))
+    if len(sensitive) > _MAX_PLACES:
+        sensitive[_MAX_PLACES:] = [f"and {counted(len(sensitive) - _MAX_PLACES, 'more place')}"]
+    return PublicationPlan(request, preview, version, warnings, sensitive)
 
 
 def apply_publication(

@@ -70,6 +70,7 @@ class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
 
     In a run, `fetched` is the digest of inputs that came over the network, as they were when they were judged.
     `text_rules` is the edition of the rules that read text, and 0 in what was stored before they had one.
+    `example_of` names the questions that have these inputs among their examples (see `engine/examples.py`).
     """
 
     by_seat: dict[str, Answer] = msgspec.field(default_factory=dict)
@@ -77,6 +78,7 @@ class Answers(Record, frozen=True, kw_only=True, omit_defaults=True):
     rejection: Fault | None = None
     fetched: str | None = None
     text_rules: int = 0
+    example_of: tuple[str, ...] = ()
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int | None = None

@@ -125,6 +125,7 @@ class CaseJudger:
                 case.answers.faults
                 or next_queries(self._plan, case.answers)
                 or self._must_reread(checked, case.answers)
+                or (self._plan.examples and not saved)  # a seed cannot say whether the case is one
             ):
                 yield checked, _Earlier(case.answers, case.origins)
             else:
