@@ -122,8 +122,8 @@ class VersionReader:
         """Those of `slots` whose question has the subject among its examples."""
         return {slot for name in answers.example_of for slot in self._slots_by_name.get(name, ())}
 
-    def human_votes(self, stored: StoredEvaluation) -> Iterator[HumanVote]:
-        """An audited evaluation belongs to the random sample, even if it was escalated too."""
+    def human_votes(self, stored: StoredEvaluation, *, as_audit: bool = False) -> Iterator[HumanVote]:
+        """`as_audit` puts them all in the random sample, including those that an escalation asked for."""
         labels = (
             HumanVote(key, vote, "chosen")
             for name, votes in stored.labels.items()
@@ -131,7 +131,7 @@ class VersionReader:
             for vote in votes
         )
         for each in itertools.chain(self._slot_votes(stored.answers), labels):
-            yield each._replace(sample="audited") if stored.audit else each
+            yield each._replace(sample="audited") if as_audit else each
 
     def _slot_votes(self, answers: Answers) -> Iterator[HumanVote]:
         if not answers.votes:

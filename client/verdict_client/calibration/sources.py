@@ -13,9 +13,10 @@ from verdict_client.calibration.sampling import Sampler, SubjectRecord
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.slots import ModelChoice
 from verdict_client.project.references import ResolvedRubric
-from verdict_client.records import JudgedCase, Run, StoredEvaluation
+from verdict_client.records import JudgedCase, Run, StoredEvaluation, outstanding_waits
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Connection
+from verdict_shared.caching import cached_property
 
 
 class RubricHistory:
@@ -62,7 +63,7 @@ class RubricHistory:
         streams: list[Iterator[tuple[Run | StoredEvaluation, VersionReader]]] = [wanted, iter(self._runs)]
         for source, reader in heapq.merge(*streams, key=_answer_time, reverse=True):
             if isinstance(source, StoredEvaluation):
-                sampler.add(source.evaluation.id, SubjectRecord(reader, source.answers, reader.human_votes(source)))
+                sampler.add(source.evaluation.id, self._record_of(source, reader))
             elif sampler.has_use_for(reader):
                 self._add_run(sampler, source, reader)
         if sampler.is_cut_off:
@@ -100,10 +101,30 @@ class RubricHistory:
     def _add_audits(self, sampler: Sampler) -> None:
         """In a busy service the newest subjects hold few audits, and nobody has rated those yet."""
         readers = {reader.version_id: reader for reader in self._readers}
-        audits = (stored for stored in evaluations.rated_in(self._connection, readers) if stored.audit)
-        for stored in itertools.islice(audits, sampler.limit):
-            reader = readers[stored.evaluation.version_id]
-            sampler.add_audit(stored.evaluation.id, SubjectRecord(reader, stored.answers, reader.human_votes(stored)))
+        for stored in itertools.islice(filter(self._is_in_audit, self._rated_audits()), sampler.limit):
+            sampler.add_audit(stored.evaluation.id, self._record_of(stored, readers[stored.evaluation.version_id]))
+
+    def _record_of(self, stored: StoredEvaluation, reader: VersionReader) -> SubjectRecord:
+        return SubjectRecord(reader, stored.answers, reader.human_votes(stored, as_audit=self._is_in_audit(stored)))
+
+    def _is_in_audit(self, stored: StoredEvaluation) -> bool:
+        """People may answer escalations first. One that was drawn too is fair only once the audit has got that far."""
+        if not (stored.audit and stored.is_rated):
+            return False
+        return not stored.answers.votes or self._audited_until is None or stored.created_at <= self._audited_until
+
+    @cached_property
+    def _audited_until(self) -> datetime | None:
+        """How far people have got with the evaluations that only an audit sent them. None if none is left."""
+        waiting = evaluations.inbox_in(self._connection, [reader.version_id for reader in self._readers])
+        only_audited = (each for each in waiting if not (outstanding_waits(each.evaluation) or each.is_rated))
+        if not (first := next(only_audited, None)):
+            return None
+        return max([first.created_at, *(each.created_at for each in self._rated_audits() if not each.answers.votes)])
+
+    def _rated_audits(self) -> Iterator[StoredEvaluation]:
+        rated = evaluations.rated_in(self._connection, [reader.version_id for reader in self._readers])
+        return (stored for stored in rated if stored.audit)
 
     def _single_evaluations(self, reader: VersionReader) -> Iterator[tuple[StoredEvaluation, VersionReader]]:
         """One that asked another model is read under that model, so its answers are not taken for the version's."""

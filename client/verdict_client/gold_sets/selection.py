@@ -70,7 +70,7 @@ def _find(context: ProjectContext, reference: str, in_use: list[_StoredVersion])
         if error.problems or not in_use:
             raise
         remedy = suggest(reference, _names(in_use))
-        message = f"{error.message} Nor is the store's name for a rubric {reference[:100]!r}; {remedy}"
+        message = f"{error.message} The store has no rubric of that name either; {remedy}"
         raise NotFound(message, code="rubric_not_found") from None
     version = resolved.version
     names = {name for each in in_use if each.id == version.id for name in each.names}

@@ -115,6 +115,13 @@ def inbox(store: Store, after: int = 0) -> Iterator[NumberedRecord[StoredEvaluat
     return _pages(store.connect, query, after) if store.exists() else iter(())
 
 
+def inbox_in(connection: Connection, version_ids: Collection[str]) -> Iterator[StoredEvaluation]:
+    """As `inbox` for some versions, for a caller that already holds a connection."""
+    query = f"""SELECT number, kept FROM evaluations
+        WHERE in_inbox = 1 AND {version_filter(version_ids)} AND number > ? ORDER BY number LIMIT ?"""  # noqa: S608
+    return (each.record for each in _pages(lambda: nullcontext(connection), query, 0, version_ids))
+
+
 def rated(
     store: Store, before: int = END, version_ids: Collection[str] | None = None
 ) -> Iterator[NumberedRecord[StoredEvaluation]]:

@@ -48,6 +48,14 @@ def test_the_figures_use_the_fairest_sample_alone(verdict, audited, rated, run, 
     assert (counts(pooled), "pooled_samples" in codes(pooled)) == ((5, 5, 2), True)
 
 
+def test_a_drawn_escalation_is_no_audit_while_people_rate_only_escalations(verdict, audited, calibration):
+    ignored = evaluate("rubric.json", "sure 0.9", store=".verdict", audit=1).id
+    audited("drawn and unsure 0.6", "no")
+    assert (calibration()["sample"], "only_escalations" in codes(calibration())) == ("escalated", True)
+    verdict(f"rate {ignored} polite yes --rater ada")
+    assert (calibration()["sample"], counts(calibration())) == ("audited", (2, 2, 1))
+
+
 def test_asking_for_a_sample_that_is_empty_says_what_there_is(verdict, audited):
     audited("sure 0.9", "yes")
     assert "Left out: audited (1)" in verdict("calibrate rubric.json --sample chosen").stdout
