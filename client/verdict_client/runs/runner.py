@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import msgspec
 
@@ -20,6 +20,7 @@ from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run, RunConditions
 from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.judge_cases import CaseJudger, Seed
+from verdict_client.runs.progress import Stage, record_progress
 from verdict_client.runs.results import finish_run, plan_of_run, score_cases, shown_again
 from verdict_client.runs.reuse.claims import Claims
 from verdict_client.runs.reuse.finished_runs import has_changed_page, has_outdated_answer
@@ -41,7 +42,7 @@ from verdict_client.store.database import Store
 DEFAULT_CONCURRENCY = 8
 
 # Called with the stage, the cases done in it, and the total.
-OnProgress = Callable[[Literal["Judging", "Scoring"], int, int], None]
+OnProgress = Callable[[Stage, int, int], None]
 
 T = TypeVar("T")
 
@@ -166,14 +167,31 @@ class Runner:
         )
 
     def _complete(self, stored: StoredRun, job: _Job, lookup: AnswerLookup) -> Run:
-        plan, cases, seed, started = job.plan, job.cases, job.seed, datetime.now(UTC)
-        remember_source(self.store, stored.id, cases)
+        remember_source(self.store, stored.id, job.cases)
         complete = summary if (summary := stored.summary()) and summary.complete else None
         # A summary with no `classification` is from an earlier release, which read, matched and scored differently.
         if complete and complete.classification is not None:
-            return shown_again(make_labels_current(self.store, stored.id, cases.evidence_hash))
+            return shown_again(make_labels_current(self.store, stored.id, job.cases.evidence_hash))
+        with record_progress(self.store, stored.id, job.cases.count) as save_progress:
+
+            def on_progress(stage: Stage, done: int) -> None:
+                save_progress(stage, done)
+                self.on_progress(stage, done, job.cases.count)
+
+            return self._judge_and_score(stored, job, lookup, complete, on_progress)
+
+    def _judge_and_score(
+        self,
+        stored: StoredRun,
+        job: _Job,
+        lookup: AnswerLookup,
+        complete: Run | None,
+        on_progress: Callable[[Stage, int], None],
+    ) -> Run:
+        """`complete` is the summary that an earlier release left, if it did."""
+        plan, cases, seed, started = job.plan, job.cases, job.seed, datetime.now(UTC)
         stop, is_running = self._stop(), functools.partial(is_being_judged, self.store)
-        self.on_progress("Judging", 0, cases.count)
+        on_progress("Judging", 0)
         judger = CaseJudger(
             cases,
             permissions_for(job.resolved.origin),
@@ -181,13 +199,13 @@ class Runner:
             lookup,
             Claims(lookup.table, stored.asking, is_running, stop, rerun=lookup.rerun),
             Seed(stored.other(seed.run_id), AnswerReuse(plan_of_run(self.store, seed), plan)) if seed else None,
-            lambda done: self.on_progress("Judging", done, cases.count),
+            lambda done: on_progress("Judging", done),
             # A seeded run is compared with its seed, so it must judge the same pages.
             refetch=self.refetch and cases.fetches and not (seed or complete),
         )
         spent = judger.fill(self.concurrency, stop, self.budget)
         stored.save()
-        results = score_cases(plan, self._with_progress(stored.cases(), cases.count))
+        results = score_cases(plan, _with_progress(stored.cases(), on_progress))
         summary = finish_run(stored, plan, cases.evidence_hash, results, started, seed.answered_at if seed else None)
         if complete and not spent.calls:
             times = {"answered_at": complete.answered_at, "finished_at": complete.finished_at}
@@ -199,10 +217,11 @@ class Runner:
     def _stop(self) -> threading.Event:
         return self.stop or threading.Event()
 
-    def _with_progress(self, items: Iterable[T], total: int) -> Iterator[T]:
-        for done, item in enumerate(items, start=1):
-            yield item
-            self.on_progress("Scoring", done, total)
+
+def _with_progress(items: Iterable[T], on_progress: Callable[[Stage, int], None]) -> Iterator[T]:
+    for done, item in enumerate(items, start=1):
+        yield item
+        on_progress("Scoring", done)
 
 
 def after(first: Run, second: Run) -> Run:

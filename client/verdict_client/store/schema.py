@@ -137,6 +137,8 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE rated (number {serial}, evaluation_id {text} NOT NULL UNIQUE)",
         """INSERT INTO rated (evaluation_id)
             SELECT id FROM evaluations WHERE CAST(kept AS {searchable}) LIKE '%"votes":%' ORDER BY number""",
+        # progress is NULL once the run has finished. See runs/progress.py.
+        "ALTER TABLE runs ADD COLUMN progress {blob}",
         # source is a RunSource: the path of the run's file, and how it was read.
         "CREATE TABLE run_sources (run_id {text} PRIMARY KEY, source {blob} NOT NULL)",
         # The newest answer to each question that a run has sent. key is a hash of all that the judge was sent.
