@@ -23,6 +23,7 @@ Every command takes `--help`. A command that asks you to confirm needs a termina
 | 4 | Not signed in, or not allowed |
 | 5 | The server cannot be reached |
 | 6 | A promotion waits for approval, and nothing has moved |
+| 7 | Stopped by `--max-calls` or `--max-cost`. The same command goes on from there |
 | 130 | Interrupted |
 """
 

@@ -97,6 +97,12 @@ class RateLimited(Conflict):
     code = "rate_limited"
 
 
+class BudgetReached(VerdictError):
+    """A command was stopped at its limit on calls or cost. What it has paid for is stored."""
+
+    code = "budget_reached"
+
+
 class NotSignedIn(VerdictError):
     """There is no key, or the server does not accept it."""
 

@@ -3,9 +3,9 @@
 import io
 import re
 
-from verdict_shared.errors import Conflict, NotAllowed, NotSignedIn, Unreachable, VerdictError
+from verdict_shared.errors import BudgetReached, Conflict, NotAllowed, NotSignedIn, Unreachable, VerdictError
 
-_EXIT_CODES = {Conflict: 3, NotSignedIn: 4, NotAllowed: 4, Unreachable: 5}
+_EXIT_CODES = {Conflict: 3, NotSignedIn: 4, NotAllowed: 4, Unreachable: 5, BudgetReached: 7}
 
 # Control characters, line separators, bidirectional overrides, and the surrogates that undecodable bytes become.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

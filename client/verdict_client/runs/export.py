@@ -14,6 +14,7 @@ from verdict_client.records import (
     Record,
     every_rating,
 )
+from verdict_client.records.usage import with_usage
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, chosen_answer, judged_outcome, verdict_word
 from verdict_shared.csv_text import csv_line
@@ -25,7 +26,8 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     """One judge's or person's rating. `agrees` compares that rating, not the criterion's result, with `label`.
 
     A row of `kind` "outcome" has the rules' outcome, or with a `rater` the reviewer's.
-    The last four fields are read from the run's file, and are null if that no longer has the case.
+    `text` and its place are read from the run's file, and are null if that no longer has the case.
+    A case's first row has all of its usage, so that each of those columns adds up to the run's.
     """
 
     case: str
@@ -55,13 +57,18 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     file: str | None = None
     sheet: str | None = None
     line: int | None = None
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0.0
 
 
 def answer_rows(rubric: Rubric, results: ScoredCases, texts: CaseTexts | None) -> Iterator[AnswerRow]:
     levels = CriterionLevels(rubric)
     for case, evaluation in results:
         found = texts.find(case.id, case.digest) if texts else None
-        for row in _case_rows(rubric, levels, case, evaluation):
+        first, *others = _case_rows(rubric, levels, case, evaluation)
+        for row in (with_usage(first, evaluation.usage), *others):
             yield replace(row, text=found.text, file=found.file, sheet=found.sheet, line=found.line) if found else row
 
 

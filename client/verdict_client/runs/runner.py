@@ -118,16 +118,28 @@ class Runner:
         cases: CheckedCases,
         choice: ModelChoice | None = None,
         seen: set[int] | None = None,
+        *,
+        resuming: bool = True,
     ) -> Iterator[Unanswered]:
-        """The cases for which `run` would make a call. Calls that share `seen` count each answer only once."""
+        """The cases for which `run` would make a call. Calls that share `seen` count each answer only once.
+
+        Without `resuming`, a rerun is one that has not begun.
+        """
         plan, permissions = judging_plan(resolved.version, choice), permissions_for(resolved.origin)
-        interrupted = self.rerun and find_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+        interrupted = (
+            self.rerun and resuming and find_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+        )
         run = interrupted.number if interrupted else 0
         with require_folder(self.store).connect() as connection:
             lookup = AnswerLookup(
                 self.store, connection, threading.RLock(), plan, permissions, run=run, rerun=self.rerun
             )
             yield from find_unanswered(lookup, cases, permissions, set() if seen is None else seen)
+
+    def runs_left(self, resolved: ResolvedRubric, cases: CheckedCases, times: int, choice: ModelChoice | None) -> int:
+        """How many runs `run_afresh` would still make or finish."""
+        interrupted = find_interrupted_rerun(self.store, _conditions(resolved, cases, choice))
+        return max(times - len(interrupted.finished), 1) if interrupted else times
 
     def is_rerunning(self, resolved: ResolvedRubric, cases: CheckedCases, choice: ModelChoice | None = None) -> bool:
         """Whether this would resume an interrupted rerun. If so, the command's earlier runs are already done."""

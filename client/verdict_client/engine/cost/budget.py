@@ -17,16 +17,10 @@ from verdict_client.engine.calls.retrying import RetryingCall, Stopped
 from verdict_client.engine.cost.pricing import CalledJudge, Tariff
 from verdict_client.records.usage import COST_DECIMALS, NO_USAGE, Usage, describe_usage, format_cost
 from verdict_client.workspace.prices import declared_prices
-from verdict_shared.errors import InvalidInput, VerdictError
+from verdict_shared.errors import BudgetReached, InvalidInput
 
 # A request in flight is assumed to cost up to this many times the most that one like it has.
 _MARGIN = 2
-
-
-class BudgetReached(VerdictError):
-    """The command was stopped. What it has paid for is stored."""
-
-    code = "budget_reached"
 
 
 @dataclass
