@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 from statistics import NormalDist
 
-_Z = NormalDist().inv_cdf(0.975)
+SIGNIFICANCE = 0.05
+
+_Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 
 
 def wilson(successes: float, trials: float) -> tuple[float, float]:

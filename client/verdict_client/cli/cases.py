@@ -19,11 +19,13 @@ from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run, Split
 from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
+from verdict_client.runs.repeats import MAX_REPEATS
 from verdict_client.runs.run_text import failure_lines
 from verdict_client.runs.runner import DEFAULT_CONCURRENCY, OnProgress, Runner
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.formatting import counted
 from verdict_shared.rubric.schema import Rubric
+from verdict_shared.terminal import escape_line
 
 LOG_EVERY_SECONDS = 5
 
@@ -36,6 +38,10 @@ concurrency_option = click.option(
     help="Calls in flight at once.",
 )
 rerun_option = click.option("--rerun", is_flag=True, help="Judge again, even if a stored run would do.")
+repeat_option = click.option(
+    "--repeat", type=click.IntRange(1, MAX_REPEATS), metavar="N", help="Judge afresh N times, and show what flips."
+)
+by_option = click.option("--by", multiple=True, metavar="COLUMN", help="Also give the figures for each value of it.")
 
 
 def cases_options(*flags: str, required: bool = True) -> Callable[[Callback], Callback]:
@@ -128,6 +134,16 @@ def note_failures(resolved: ResolvedRubric, run: Run) -> None:
     # A case reports only its first error, so name every other missing key too.
     messages = " ".join(each.message for each in run.first_failures)
     warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in messages)
+
+
+def note_failed_repeats(run: Run) -> bool:
+    """Whether a case failed in any run of a `--repeat`. `note_failures` tells of the last."""
+    if not (run.flips and run.flips.errors):
+        return False
+    if run.flips.errors > run.failed:
+        failed, error = counted(run.flips.errors, "case"), escape_line(str(run.flips.first_error))
+        note(f"error: {failed} failed in at least one of the runs. The first: {error}")
+    return True
 
 
 def warn_of_optional_errors(run: Run) -> None:

@@ -1,15 +1,19 @@
 """`verdict check`, which measures how far the judges agree with labelled cases."""
 
 import sys
+from dataclasses import replace
 
 import click
 
 from verdict_client.cli.cases import (
+    by_option,
     cases_options,
     concurrency_option,
+    note_failed_repeats,
     note_failures,
     open_cases,
     open_runner,
+    repeat_option,
     warn_of_optional_errors,
 )
 from verdict_client.cli.options import (
@@ -28,8 +32,10 @@ from verdict_client.project.references import resolve
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource
 from verdict_client.runs.mentions import agreement_with_texts, run_with_texts
+from verdict_client.runs.repeats import run_with_flips
 from verdict_client.runs.results import load_agreement
 from verdict_client.runs.run_text import agreement_output
+from verdict_client.runs.slices import column_readers
 from verdict_client.versions.drift import DriftCheck
 from verdict_shared.errors import InvalidInput
 
@@ -40,6 +46,8 @@ from verdict_shared.errors import InvalidInput
 @cases_options("-g")
 @click.option("--min-agreement", type=SHARE, metavar="X", help="Exit 1 if agreement is under X, as in 0.8.")
 @click.option("--min-coverage", type=SHARE, metavar="X", help="Exit 1 if the judges decide under X of the labels.")
+@by_option
+@repeat_option
 @concurrency_option
 @strict_option
 @json_option
@@ -51,6 +59,8 @@ def check_command(
     source: CaseSource,
     min_agreement: float | None,
     min_coverage: float | None,
+    by: tuple[str, ...],
+    repeat: int | None,
     concurrency: int,
     strict: bool,
     as_json: bool,
@@ -64,21 +74,23 @@ def check_command(
     Example:
       verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.8
       verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.95 --min-coverage 0.7
+      verdict check -r rubrics/intent.yaml -g messages.csv --by language --repeat 3
     """
     resolved = resolve(context, reference, environment)
     drift = DriftCheck(context, resolved)
     check_drift(drift.before_judging(), strict=strict)
-    with open_cases(resolved.version.rubric, source) as cases:
+    with open_cases(resolved.version.rubric, replace(source, by=by)) as cases:
         if not cases.labelled:
             raise InvalidInput(
                 f"No case in {display_path(source.path)} has a label for this rubric, so there is nothing to check "
                 "against. Add `expected` or `human.passed`, or use `verdict run`."
             )
+        texts = CaseTexts.of_checked(cases)
+        columns = column_readers(by, resolved.version.rubric, texts)
         # Always judge afresh: a stored run would hide that an alias now points at another model.
         with open_runner(context, concurrency, rerun=True) as runner:
-            run = runner.run(resolved, cases)
-        report = load_agreement(context.store, run)
-        texts = CaseTexts.of_checked(cases)
+            run = run_with_flips(runner, resolved, cases, repeat)
+        report = load_agreement(context.store, run, columns)
         run, report = run_with_texts(run, texts), agreement_with_texts(report, texts)
     say_result(report, agreement_output(resolved.version.rubric, report), as_json=as_json)
     warn_of_optional_errors(run)
@@ -88,5 +100,5 @@ def check_command(
     for shortfall in shortfalls:
         note(f"error: {shortfall}.")
     check_drift(drift.after_judging(run.models), strict=strict)
-    if run.failed or shortfalls:
+    if note_failed_repeats(run) or run.failed or shortfalls:
         sys.exit(FAILED)

@@ -8,7 +8,14 @@ from pathlib import Path
 import click
 import msgspec
 
-from verdict_client.cli.cases import cases_options, concurrency_option, open_runner, rerun_option
+from verdict_client.cli.cases import (
+    by_option,
+    cases_options,
+    concurrency_option,
+    open_runner,
+    repeat_option,
+    rerun_option,
+)
 from verdict_client.cli.options import FILE, json_option, reason_option, with_references
 from verdict_client.cli.output import FAILED, note, say_json, say_output, warn
 from verdict_client.cli.report import report_option, send_and_note_report
@@ -31,8 +38,10 @@ from verdict_client.workspace.cases.table_cases import Columns
 @cases_options(required=False)
 @click.option("--labels", type=FILE, help="Corrected labels, for the cases with the same ids.")
 @click.option("--fail-on", multiple=True, metavar="LIST", help="Exit 1 on these: regressed, worse, near_flip, ...")
+@by_option
 @concurrency_option
 @rerun_option
+@repeat_option
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True, metavar="N", help="Answers to list.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @click.option("--no-text", is_flag=True, help="Leave out the cases' text and place.")
@@ -49,8 +58,10 @@ def diff_command(
     source: CaseSource | None,
     labels: Path | None,
     fail_on: tuple[str, ...],
+    by: tuple[str, ...],
     concurrency: int,
     rerun: bool,
+    repeat: int | None,
     limit: int,
     markdown: bool,
     no_text: bool,
@@ -80,8 +91,9 @@ def diff_command(
     warn(new.resolved.warnings if head is None else [])
     with ExitStack() as stack:
         with open_runner(context, concurrency, rerun=rerun) as runner:
-            sides = run_sides(runner, old, new, source, _labels_source(labels, source) if labels else None, stack, warn)
-        diff = compare_runs(context.store, sides.base, sides.head)
+            corrections = _labels_source(labels, source) if labels else None
+            sides = run_sides(runner, old, new, source, corrections, stack, warn, repeat=repeat, by=by)
+        diff = compare_runs(context.store, sides.base, sides.head, by=sides.columns)
         diff = diff if no_text else diff_with_texts(context.store, diff, sides.cases, access=None)
 
     failed = failures(diff, conditions)

@@ -8,9 +8,11 @@ import click
 from verdict_client.cli.cases import (
     cases_options,
     concurrency_option,
+    note_failed_repeats,
     note_failures,
     open_cases,
     open_runner,
+    repeat_option,
     rerun_option,
     warn_of_optional_errors,
 )
@@ -34,6 +36,7 @@ from verdict_client.runs.mentions import comparison_with_texts, run_with_texts
 from verdict_client.runs.model_comparison import choose_models, run_models
 from verdict_client.runs.parts import PartWanted
 from verdict_client.runs.relabel import rescore
+from verdict_client.runs.repeats import run_with_flips
 from verdict_client.runs.run_text import model_comparison_output, run_output
 from verdict_client.runs.send_to_inbox import add_run_to_inbox
 from verdict_client.versions.drift import DriftCheck
@@ -51,6 +54,7 @@ from verdict_shared.formatting import counted
 @click.option("--seed", type=click.IntRange(0, 2**32), metavar="N", help="Choose another sample. The default is 0.")
 @concurrency_option
 @rerun_option
+@repeat_option
 @click.option("--models", metavar="LIST", help="Compare decision models: jev, clef, local or PROVIDER:MODEL.")
 @click.option("--update-lock", is_flag=True, help="Freeze the file, judge afresh, and make this its locked run.")
 @report_option
@@ -67,6 +71,7 @@ def run_command(
     seed: int | None,
     concurrency: int,
     rerun: bool,
+    repeat: int | None,
     models: str | None,
     update_lock: bool,
     report: bool,
@@ -88,6 +93,8 @@ def run_command(
         raise InvalidInput("--models leaves the lock as it is, so it cannot go with --update-lock.")
     if models is not None and report:
         raise InvalidInput("--report is for evidence on a version's own judges, so it cannot go with --models.")
+    if models is not None and repeat:
+        raise InvalidInput("--repeat measures one model against itself, so it cannot go with --models.")
     if report and (limit or sample):
         raise InvalidInput("--report is for evidence on a whole file, so it cannot go with --limit or --sample.")
     source = replace(source, part=PartWanted(limit, sample, seed))
@@ -102,7 +109,7 @@ def run_command(
         drift = DriftCheck(context, resolved)
         warn([] if update_lock else drift.before_judging())
         with open_runner(context, concurrency, rerun=rerun or update_lock) as runner:
-            run = runner.run(resolved, cases)
+            run = run_with_flips(runner, resolved, cases, repeat)
         sent_to_inbox = add_run_to_inbox(context.store, run, cases)
         run = run_with_texts(run, CaseTexts.of_checked(cases))
     if run.reused:
@@ -116,7 +123,7 @@ def run_command(
         note_failures(resolved, run)
     if report:
         send_and_note_report(context, plan_run_report(context, run.run_id, reason))
-    if run.failed:
+    if note_failed_repeats(run) or run.failed:
         sys.exit(FAILED)
 
 

@@ -1,6 +1,6 @@
 """Gets a run for the base and for the head of a diff, reusing stored answers wherever they are valid."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
@@ -8,16 +8,21 @@ import msgspec
 
 from verdict_client.diff.causes import rubric_causes
 from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
+from verdict_client.diff.records import Cause
+from verdict_client.diff.repeated_sides import repeat_sides
 from verdict_client.engine.plan import JudgingPlan, judging_plan
 from verdict_client.engine.preflight import models_asked, questions_hash, server_hash
 from verdict_client.engine.slots import ModelChoice
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric, is_file, resolve
 from verdict_client.records import Run
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
 from verdict_client.runs.relabel import Relabelling, read_labels, relabel
+from verdict_client.runs.repeats import repeat_run
 from verdict_client.runs.results import is_outdated, load_current_summary, plan_of_run, shown_again
 from verdict_client.runs.runner import Runner, after
+from verdict_client.runs.slices import ColumnReader, column_readers
 from verdict_client.runs.storage import load_cases, load_summary, save_last_diff
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput
@@ -42,11 +47,12 @@ class DiffTarget:
 
 @dataclass(frozen=True)
 class DiffRuns:
-    """`cases` are the head's. They stay readable until the `stack` given to `run_sides` closes."""
+    """`cases` are the head's. They and the `columns` stay readable until the `stack` given to `run_sides` closes."""
 
     base: Run
     head: Run
     cases: CheckedCases | None
+    columns: Mapping[str, ColumnReader]
 
 
 def run_sides(
@@ -57,17 +63,25 @@ def run_sides(
     labels: CaseSource | None,
     stack: ExitStack,
     warn: Callable[[list[str]], None],
+    *,
+    repeat: int | None = None,
+    by: Sequence[str] = (),
 ) -> DiffRuns:
-    """Runs or reuses both sides. Every file is checked before the first call to a judge."""
+    """Runs or reuses both sides. Every file is checked before the first call to a judge.
+
+    With no `source`, the columns in `by` are read from the head's file, with the rights of this machine's user.
+    """
     if source is None and not (base.run and head.run):
         raise InvalidInput("Name the cases to judge, with -d. Only two run_… ids need none.")
-    if runner.rerun and base.run and head.run:
+    if (runner.rerun or repeat) and base.run and head.run:
         warn(["both sides are finished runs, so nothing is judged again. To rerun, name rubrics instead."])
     causes = rubric_causes(base.plan, head.plan)
     old_cases = new_cases = None
     source, labels = (_with_fields_of_both(each, base, head) if each else None for each in (source, labels))
     if source:
-        old_cases = new_cases = stack.enter_context(check_cases(head.plan.version.rubric, source))
+        old_cases = new_cases = stack.enter_context(
+            check_cases(head.plan.version.rubric, replace(source, by=tuple(by)))
+        )
         warn(new_cases.warnings)
         if base.run and head.run and new_cases.inputs_hash != head.run.inputs_hash:
             raise InvalidInput(
@@ -83,8 +97,28 @@ def run_sides(
         new_labels = read_labels(head.plan.version.rubric, labels)
         old_labels = read_labels(base.plan.version.rubric, replace(labels, lenient=True))
         warn(new_labels.check_against(_ids_and_digests(runner.store, head, new_cases)))
+    columns = _read_columns(runner.store, by, head, new_cases) if by else {}
 
     base, head = _refresh_if_outdated(runner, base, old_cases), _refresh_if_outdated(runner, head, new_cases)
+    if repeat:
+        old, new = _repeated_runs(runner, base, head, old_cases, new_cases, causes, repeat)
+    else:
+        old, new = _single_runs(runner, base, head, old_cases, new_cases, causes)
+    if old_labels and new_labels:
+        old, new = _relabel(runner, old, old_labels), _relabel(runner, new, new_labels)
+    with suppress(InvalidInput):  # it only sets which comparison watch shows by default
+        save_last_diff(runner.store, old, new)
+    return DiffRuns(old, new, new_cases, columns)
+
+
+def _single_runs(
+    runner: Runner,
+    base: DiffTarget,
+    head: DiffTarget,
+    old_cases: CheckedCases | None,
+    new_cases: CheckedCases | None,
+    causes: set[Cause],
+) -> tuple[Run, Run]:
     other_version = base.plan.version.id != head.plan.version.id
     base_already_rerun = other_version and new_cases and runner.is_rerunning(head.resolved, new_cases)
     old = _get_run(runner.reusing() if base_already_rerun else runner, base, old_cases, None)
@@ -94,11 +128,38 @@ def run_sides(
         new = _get_run(runner, head, new_cases, None)
     if base.run is None and alias_moves_between(old, new):  # the head found that the base's answers are outdated
         old = after(old, _get_run(runner.reusing(), base, old_cases, None))
-    if old_labels and new_labels:
-        old, new = _relabel(runner, old, old_labels), _relabel(runner, new, new_labels)
-    with suppress(InvalidInput):  # it only sets which comparison watch shows by default
-        save_last_diff(runner.store, old, new)
-    return DiffRuns(old, new, new_cases)
+    return old, new
+
+
+def _repeated_runs(
+    runner: Runner,
+    base: DiffTarget,
+    head: DiffTarget,
+    old_cases: CheckedCases | None,
+    new_cases: CheckedCases | None,
+    causes: set[Cause],
+    times: int,
+) -> tuple[Run, Run]:
+    """A side that is a finished run stays as it is."""
+    if old_cases and new_cases and not (base.run or head.run):
+        jobs = (base.resolved, old_cases), (head.resolved, new_cases)
+        return repeat_sides(runner, *jobs, times, same_questions=causes <= {"policy"})
+    old, new = (
+        repeat_run(runner, side.resolved, cases, times)
+        if cases and not side.run
+        else _get_run(runner, side, cases, None)
+        for side, cases in ((base, old_cases), (head, new_cases))
+    )
+    return old, new
+
+
+def _read_columns(
+    store: Store, by: Sequence[str], head: DiffTarget, cases: CheckedCases | None
+) -> dict[str, ColumnReader]:
+    if cases:
+        return column_readers(by, head.plan.version.rubric, CaseTexts.of_checked(cases))
+    assert head.run  # noqa: S101 - `run_sides` has refused this
+    return column_readers(by, head.plan.version.rubric, CaseTexts.of_run(store, head.run.run_id, access=None))
 
 
 def _seed_for_head(store: Store, base: DiffTarget, old: Run, cases: CheckedCases | None) -> Run | None:
@@ -144,7 +205,8 @@ def _get_run(runner: Runner, side: DiffTarget, cases: CheckedCases | None, seed:
 
 def _relabel(runner: Runner, run: Run, labels: Relabelling) -> Run:
     this_command = {
-        name: getattr(run, name) for name in ("reused", "new_calls", "new_usage", "reused_answers", "warnings")
+        name: getattr(run, name)
+        for name in ("reused", "new_calls", "new_usage", "reused_answers", "warnings", "repeat_ids")
     }
     return msgspec.structs.replace(relabel(runner.store, run, labels), **this_command)
 

@@ -15,14 +15,15 @@ from verdict_client.store.database import Store
 
 def diff_with_texts(store: Store, diff: Diff, cases: CheckedCases | None, *, access: InputAccess | None) -> Diff:
     """A case is looked for among `cases`, then in the head's file, then in the base's. `access` limits those two."""
-    found, notices = list(diff.cases), list[str]()
+    found, unstable, notices = list(diff.cases), list(diff.unstable_cases), list[str]()
     for texts in _places_to_look(store, diff, cases, access):
-        if all(each.text is not None for each in found):
+        if all(each.text is not None for each in (*found, *unstable)):
             break
+        unstable = [with_text(each, texts) if each.text is None else each for each in unstable]
         found = [_with_text(each, texts) if each.text is None else each for each in found]
         if texts.notice and texts.notice not in notices:
             notices.append(texts.notice)
-    return replace(diff, cases=tuple(found), warnings=(*diff.warnings, *notices))
+    return replace(diff, cases=tuple(found), unstable_cases=tuple(unstable), warnings=(*diff.warnings, *notices))
 
 
 def _places_to_look(

@@ -1,14 +1,17 @@
 """Counts a diff's changes, one case at a time. Cases with equal inputs count once."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from verdict_client.diff.classify import CaseClassifier
+from verdict_client.diff.moves import CaseMoves, MoveCounter, case_moves, have_same_range
+from verdict_client.diff.noise import NoiseCounter
 from verdict_client.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, CaseDiff, OutcomeChange, VerdictChange
 from verdict_client.records import Answers, Evaluation, Labels
+from verdict_client.runs.flips import OUTCOME_KEY, VERDICT_KEY, QuestionKey
 from verdict_client.runs.label_counts import FactsByInput
 from verdict_client.runs.labels import ScoredCase, first_error, judged_verdict, verdict_word
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -67,14 +70,14 @@ def _undecided_state(evaluation: Evaluation) -> str:
 
 
 class ErrorCounter:
-    """Counts one side's cases that have an error, and keeps the first message."""
+    """Counts one side's cases that have an error in any of its runs, and keeps the first message."""
 
     def __init__(self) -> None:
         self.count = 0
         self.first: str | None = None
 
-    def add(self, judged: ScoredCase | None) -> None:
-        if judged and (error := first_error(judged[1])):
+    def add(self, judged: ScoredCase | None, repeats: Iterable[Evaluation]) -> None:
+        if judged and (error := next(filter(None, map(first_error, (judged[1], *repeats))), None)):
             self.count += 1
             self.first = self.first or error
 
@@ -85,10 +88,6 @@ class DiffTotals(NamedTuple):
     counts: dict[str, int]
     verdicts: dict[str, int]
     outcomes: dict[str, int]
-    fixed_cases: int
-    regressed_cases: int
-    regressions: int
-    labelled: int
     unchecked: int
     hidden_by_errors: int
     repeats: int
@@ -97,8 +96,11 @@ class DiffTotals(NamedTuple):
 class DiffCounter:
     """Counts every pair of cases, and keeps only the notable answers in memory."""
 
-    def __init__(self, base: Rubric, head: Rubric) -> None:
+    def __init__(self, base: Rubric, head: Rubric, noise: NoiseCounter) -> None:
         self._classifier = CaseClassifier(base, head)
+        self._compares_scores = have_same_range(base, head)
+        self._noise = noise
+        self.moves = MoveCounter()
         # Pairs of a criterion, or None for the verdict, and something that is true of its answer.
         self._inputs = FactsByInput[tuple[str | None, str]]()
         self.transitions = TransitionCounter(base, head)
@@ -107,44 +109,54 @@ class DiffCounter:
         self.other_model_answered = False
         self.notable_cases: list[CaseDiff] = []
 
-    def add(self, base: ScoredCase | None, head: ScoredCase | None) -> None:
-        self.base_errors.add(base)
-        self.head_errors.add(head)
+    def add(
+        self, base: ScoredCase | None, head: ScoredCase | None, repeats: Sequence[tuple[Evaluation, Evaluation]]
+    ) -> tuple[CaseDiff, CaseMoves]:
+        """`repeats` has the case from each pair of repeated runs. If there are any, the tests are of those."""
+        self.base_errors.add(base, (old for old, _ in repeats))
+        self.head_errors.add(head, (new for _, new in repeats))
         digest = next(side[0].digest for side in (head, base) if side)
         if base and head:
             self.other_model_answered |= _other_model_answered(base[0].answers, head[0].answers)
             self.relabelled += _labels_conflict(base[0].labels, head[0].labels)
             self.refetched += len({base[0].answers.fetched, head[0].answers.fetched} - {None}) > 1
             self.transitions.add(digest, base[1], head[1])
+            self._noise.add(digest, base[1], head[1])
         else:
             self.unpaired += 1
         case = self._classifier.classify(base, head)
         self._inputs.add(digest, ((each.criterion, fact) for each in case.answers for fact in _answer_facts(each)))
-        if notable := tuple(answer for answer in case.answers if answer.is_notable):
-            self.notable_cases.append(msgspec.structs.replace(case, answers=notable))
+        if notable := [answer for answer in case.answers if answer.is_notable]:
+            unstable = self._noise.unstable(digest)
+            marked = tuple(self._mark_if_unstable(answer, unstable) for answer in notable)
+            self.notable_cases.append(msgspec.structs.replace(case, answers=marked))
+        pairs, scored = [case], [(base[1], head[1])] if base and head else []
+        if repeats and base and head:
+            pairs = [self._classifier.classify((base[0], old), (head[0], new)) for old, new in repeats]
+            scored = list(repeats)
+        moves = case_moves(digest, case, pairs, scored if self._compares_scores else ())
+        self.moves.add(moves)
+        return case, moves
+
+    def _mark_if_unstable(self, answer: AnswerDiff, unstable: Collection[QuestionKey]) -> AnswerDiff:
+        is_outcome = answer.criterion == OUTCOME and self._classifier.has_outcomes
+        own = VERDICT_KEY if answer.criterion is None else QuestionKey("criterion", answer.criterion)
+        is_unstable = (OUTCOME_KEY if is_outcome else own) in unstable
+        return msgspec.structs.replace(answer, unstable=True) if is_unstable else answer
 
     def totals(self) -> DiffTotals:
-        answers, verdicts, outcomes, cases = (Counter[str]() for _ in range(4))
+        answers, verdicts, outcomes = (Counter[str]() for _ in range(3))
         overall: dict[str | None, Counter[str]] = {None: verdicts}
         if self._classifier.has_outcomes:
             overall[OUTCOME] = outcomes
         for (criterion, fact), inputs in self._inputs.totals.items():
             overall.get(criterion, answers)[fact] += inputs
-        for facts, inputs in self._inputs.groups():
-            found = Counter(fact for _, fact in facts)
-            cases.update(dict.fromkeys(found, inputs))
-            if balance := found["gain"] - found["loss"]:
-                cases["better" if balance > 0 else "worse"] += inputs
         every = answers + verdicts + outcomes
         return DiffTotals(
             counts=_by_class(answers),
             # Where there is no pass or fail, the outcome is the overall verdict, and is counted as that too.
             verdicts=_by_class(verdicts or outcomes),
             outcomes=_by_class(outcomes),
-            fixed_cases=cases["better"],
-            regressed_cases=cases["worse"],
-            regressions=cases["loses_label"],
-            labelled=cases["labelled"],
             unchecked=every["is_unchecked"],
             hidden_by_errors=every["may_lose_label"],
             repeats=self._inputs.repeats,
@@ -156,19 +168,10 @@ def _answer_facts(answer: AnswerDiff) -> Iterator[str]:
     yield answer.change
     if answer.near_flip:
         yield NEAR_FLIP
-    if answer.label is None:
-        return
-    # An error says nothing of which side is better, and nor does an answer that cannot be compared.
-    is_tested = answer.change not in ("error", "incomparable")
-    facts = {
-        "labelled": True,
-        "loses_label": answer.loses_label,
-        "may_lose_label": answer.may_lose_label,
-        "is_unchecked": answer.is_unchecked,
-        "gain": is_tested and answer.gains_label,
-        "loss": is_tested and answer.loses_label,
-    }
-    yield from (fact for fact, holds in facts.items() if holds)
+    if answer.may_lose_label:
+        yield "may_lose_label"
+    if answer.is_unchecked:
+        yield "is_unchecked"
 
 
 def _by_class(facts: Counter[str]) -> dict[str, int]:

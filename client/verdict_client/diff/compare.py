@@ -1,33 +1,53 @@
 """Compares two stored runs, and tests whether the difference is more than a model's noise."""
 
-import math
+import itertools
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import get_args
+
+from msgspec.structs import asdict
 
 from verdict_client.diff.causes import diff_kind, rubric_causes
 from verdict_client.diff.change_counts import DiffCounter, DiffTotals, ErrorCounter
+from verdict_client.diff.conclusion import conclude
 from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
-from verdict_client.diff.records import Cause, Conclusion, Diff, Side
-from verdict_client.records import Run
+from verdict_client.diff.noise import NoiseCounter, find_noise
+from verdict_client.diff.records import CaseDiff, Cause, Diff, Side
+from verdict_client.diff.slices import DiffSliceCounter
+from verdict_client.records import Evaluation, Run
+from verdict_client.runs.flips import load_side_by_side
 from verdict_client.runs.labels import ScoredCase, ScoredCases
+from verdict_client.runs.repeats import load_repeats
 from verdict_client.runs.results import load_scored_cases, plan_of_run
+from verdict_client.runs.slices import ColumnReader, slice_run
 from verdict_client.runs.sources import part_of
 from verdict_client.store.database import Store
 from verdict_shared.rubric.comparison import compare_rubrics
 from verdict_shared.rubric.schema import Rubric
 
 CasePair = tuple[ScoredCase | None, ScoredCase | None]
-SIGNIFICANCE = 0.05
 
 
-def compare_runs(store: Store, base: Run, head: Run) -> Diff:
-    """Compares two runs. `case_texts.diff_with_texts` adds the cases' text."""
+def compare_runs(
+    store: Store,
+    base: Run,
+    head: Run,
+    *,
+    by: Mapping[str, ColumnReader] | None = None,
+    on_case: Callable[[CasePair, CaseDiff], None] | None = None,
+) -> Diff:
+    """Compares two runs. `on_case` is told of every case. `case_texts.diff_with_texts` adds the cases' text."""
     old, new = plan_of_run(store, base), plan_of_run(store, head)
-    counter = DiffCounter(old.version.rubric, new.version.rubric)
+    rubrics = old.version.rubric, new.version.rubric
+    noise = NoiseCounter(rubrics, *find_noise(store, base, head))
+    counter, slices = DiffCounter(*rubrics, noise), DiffSliceCounter(slice_run(store, head, by))
+    paired_runs, repeats = _paired_repeats(store, base, head)
     same_order = base.inputs_hash == head.inputs_hash
     for pair in pair_cases(load_scored_cases(store, base), load_scored_cases(store, head), same_order=same_order):
-        counter.add(*pair)
+        case, moves = counter.add(*pair, next(repeats))
+        slices.add(next(side[0] for side in reversed(pair) if side), moves)
+        if on_case:
+            on_case(pair, case)
     totals = counter.totals()
     found = rubric_causes(old, new) | set(_run_causes(base, head, counter))
     causes = tuple(cause for cause in get_args(Cause) if cause in found)
@@ -41,8 +61,12 @@ def compare_runs(store: Store, base: Run, head: Run) -> Diff:
         **totals._asdict(),
         changed_verdicts=counter.transitions.verdicts(),
         changed_outcomes=counter.transitions.outcomes(),
-        p_value=p_value(totals.fixed_cases, totals.regressed_cases),
-        conclusion=conclusion(totals.fixed_cases, totals.regressed_cases),
+        **asdict(conclude(counter.moves.moves())),
+        labelled=counter.moves.labelled,
+        regressions=counter.moves.regressions,
+        paired_runs=paired_runs,
+        noise=noise.noise(),
+        slices=slices.slices(),
         calls=base.new_calls + head.new_calls,
         warnings=(
             *_alias_warnings(store, base, head),
@@ -50,22 +74,18 @@ def compare_runs(store: Store, base: Run, head: Run) -> Diff:
             *_warnings(base, head, counter, totals),
         ),
         cases=tuple(notable),
+        unstable_cases=noise.unstable_cases(),
     )
 
 
-def p_value(fixed: int, regressed: int) -> float:
-    """McNemar's exact test: the chance of a split this uneven, either way, if each case were a coin's toss."""
-    total = fixed + regressed
-    # In logarithms, since whole numbers would take time that grows with the square of the cases.
-    scale = math.lgamma(total + 1) - total * math.log(2)
-    terms = (scale - math.lgamma(k + 1) - math.lgamma(total - k + 1) for k in range(min(fixed, regressed) + 1))
-    return min(1.0, float(f"{2 * math.fsum(map(math.exp, terms)):.9g}"))
-
-
-def conclusion(fixed: int, regressed: int) -> Conclusion:
-    if p_value(fixed, regressed) >= SIGNIFICANCE:
-        return "inconclusive"
-    return "better" if fixed > regressed else "worse"
+def _paired_repeats(store: Store, base: Run, head: Run) -> tuple[int, Iterator[list[tuple[Evaluation, Evaluation]]]]:
+    """How many pairs of runs to test, and each case from all of them. It takes a series on each side."""
+    pairs = min(len(base.repeat_ids), len(head.repeat_ids))
+    if not pairs or base.inputs_hash != head.inputs_hash:
+        return 1, itertools.repeat([])
+    old, new = (load_side_by_side(store, load_repeats(store, run)[-pairs:]) for run in (base, head))
+    cases = zip(old, new, strict=True)
+    return pairs, ([(one[1], other[1]) for one, other in zip(*case, strict=True)] for case in cases)
 
 
 def pair_cases(base: ScoredCases, head: ScoredCases, *, same_order: bool) -> Iterator[CasePair]:
@@ -120,7 +140,7 @@ def _warnings(base: Run, head: Run, counter: DiffCounter, totals: DiffTotals) ->
         yield f"Labelled answers that cannot be compared, or now go to a person: {totals.unchecked:,}."
     if counter.relabelled:
         yield f"Cases whose labels differ between the runs: {counter.relabelled:,}. Both are held to the head's."
-    if not totals.labelled:
+    if not counter.moves.labelled:
         yield "No case has a label, so an answer can be seen to change, but not to be fixed or to regress."
 
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from verdict_client.diff.finding_text import describe_conclusion, score_lines, sections
 from verdict_client.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, Cause, Diff, DiffKind, Side, SideAnswer
 from verdict_shared.documents.sections import show_number
-from verdict_shared.formatting import Output, Table, counted, repeats_line
+from verdict_shared.formatting import Output, Table, counted
 from verdict_shared.names import short_id
 from verdict_shared.report_text import describe_transitions, state_name
 from verdict_shared.terminal import escape_line
@@ -28,6 +29,7 @@ _NO_ANSWER = {"pending": "to a person", "error": "error", "excluded": "no answer
 # The limit for each of the Markdown's two lists, so that it stays under the 65,536 characters of a GitHub comment.
 _MAX_LIST_BYTES = 20_000
 _ANSWER_HEADINGS = ["Change", "Case", "Criterion", "Label", "Base", "Head", "Where", "Input"]
+_MAX_SECTIONS_BYTES = 12_000
 
 
 def describe_causes(diff: Diff) -> str:
@@ -35,14 +37,6 @@ def describe_causes(diff: Diff) -> str:
         return _KINDS[diff.kind]
     *others, last = (_CAUSES[cause] for cause in diff.causes)
     return f"{', '.join(others)} and {last} differ, and a change may come from any" if others else f"{last} differ"
-
-
-def describe_conclusion(diff: Diff) -> str:
-    moved = f"{counted(diff.fixed_cases, 'case')} fixed and {diff.regressions:,} regressed"
-    found = f"{diff.conclusion.capitalize()}: {moved}, of {diff.labelled:,} with labels (p = {diff.p_value:.2g})."
-    if diff.regressions != diff.regressed_cases:
-        found += f" The test weighs each case's comparable answers together, and finds {diff.regressed_cases:,} worse."
-    return f"{found} {repeats_line(diff.repeats)}" if diff.repeats else found
 
 
 def changed_lines(diff: Diff, quote: Callable[[str], str] = str) -> list[str]:
@@ -122,7 +116,7 @@ def _column_count(rows: Sequence[_AnswerRow]) -> int:
 
 
 def _change(answer: AnswerDiff) -> str:
-    first, *others = answer.classes
+    first, *others = *answer.classes, *["unstable"] * answer.unstable
     return first + "".join(f" ({each})" for each in others)
 
 
@@ -153,8 +147,14 @@ def diff_output(diff: Diff, limit: int) -> Output:
         yield f"and {more:,} more, which --limit or --json lists"
     yield ""
     yield Table(*_count_table(diff))
+    for section in sections(diff):
+        yield f"\n{escape_line(section.title)}:\n"
+        if section.rows:
+            yield Table(section.headings, section.rows)
+        if section.note:
+            yield section.note
     yield ""
-    yield from map(escape_line, (*changed_lines(diff), describe_conclusion(diff)))
+    yield from map(escape_line, (*changed_lines(diff), *score_lines(diff), describe_conclusion(diff)))
 
 
 def diff_markdown(diff: Diff, conditions: Sequence[str], failed: Sequence[str], limit: int) -> str:
@@ -162,12 +162,13 @@ def diff_markdown(diff: Diff, conditions: Sequence[str], failed: Sequence[str], 
     blocks = [
         [f"### Verdict diff of {_code_span(diff.head.name)}: {outcome}"],
         [f"**{diff.kind}**: {describe_causes(diff)}. It took {counted(diff.calls, 'call')}."],
-        [f"**{describe_conclusion(diff)}**"],
-        *([line] for line in changed_lines(diff, _code_span)),
+        [f"**{describe_conclusion(diff, _code_span)}**"],
+        *([line] for line in (*changed_lines(diff, _code_span), *score_lines(diff))),
         [f"- :x: {failure}" for failure in failed],
         [f"- :warning: {_code_span(warning, 500)}" for warning in diff.warnings[:10]],
         _markdown_table(["", "Version", "Cases", "Errors", "Mean score", "Answered by"], _side_rows(diff)),
         *_rubric_blocks(diff),
+        *_section_blocks(diff),
         *_case_blocks(diff, limit),
         _markdown_table(*_count_table(diff)),
     ]
@@ -186,6 +187,17 @@ def _rubric_blocks(diff: Diff) -> list[list[str]]:
     return [["#### The rubric"], lines + [f"- and {more:,} more"] * bool(more)] if lines else []
 
 
+def _section_blocks(diff: Diff) -> Iterator[list[str]]:
+    found = list(sections(diff, _code_span))
+    for title, headings, rows, note in found:
+        table = _markdown_table(headings, ([_cell(name), *(each or "" for each in cells)] for name, *cells in rows))
+        lines = _within_size_limit(table, _MAX_SECTIONS_BYTES // len(found)) if rows else []
+        yield from ([f"#### {title}"], lines)
+        if more := len(table) - max(len(lines), 2):
+            yield [f"And {more:,} more, which `--json` lists."]
+        yield [note] if note else []
+
+
 def _case_blocks(diff: Diff, limit: int) -> list[list[str]]:
     listed, more = _answer_rows(diff, limit)
     columns = _column_count(listed)
@@ -196,10 +208,10 @@ def _case_blocks(diff: Diff, limit: int) -> list[list[str]]:
     return [["#### Cases"], lines, [f"And {more:,} more, which `--json` lists."] * bool(more)] if listed else []
 
 
-def _within_size_limit(lines: Iterable[str]) -> list[str]:
+def _within_size_limit(lines: Iterable[str], limit: int = _MAX_LIST_BYTES) -> list[str]:
     fitting, size = [], 0
     for line in lines:
-        if (size := size + len(line.encode())) > _MAX_LIST_BYTES:
+        if (size := size + len(line.encode())) > limit:
             break
         fitting.append(line)
     return fitting

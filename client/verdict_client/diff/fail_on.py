@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from verdict_client.diff.conclusion import MIN_CASES
+from verdict_client.diff.finding_text import describe_worse
 from verdict_client.diff.records import CHANGES, NEAR_FLIP, REGRESSED, WORSE, Diff
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput
@@ -25,7 +27,8 @@ def failures(diff: Diff, conditions: Sequence[str]) -> list[str]:
     found = [failure for condition in conditions if (failure := _failure(diff, condition))]
     if conditions and diff.head.errors:
         found.append(f"the head has errors in {diff.head.errors:,} of {diff.head.cases:,} cases")
-    if {REGRESSED, WORSE} & set(conditions) and (reason := _why_regressions_would_not_show(diff)):
+    needs_labels = REGRESSED in conditions or (WORSE in conditions and not _scores_stand_in_for_labels(diff))
+    if needs_labels and (reason := _why_regressions_would_not_show(diff)):
         found.append(reason)
     return found
 
@@ -34,9 +37,14 @@ def _failure(diff: Diff, condition: str) -> str | None:
     if condition == REGRESSED:
         return f"regressed: {counted(diff.regressions, 'case')}" if diff.regressions else None
     if condition == WORSE:
-        return f"the head is worse (p = {diff.p_value:.2g})" if diff.conclusion == WORSE else None
+        return describe_worse(diff) if diff.conclusion == WORSE else None
     parts = [counted(counts[condition], noun) for noun, counts in diff.tallies.items() if counts[condition]]
     return f"{condition}: {' and '.join(parts)}" if parts else None
+
+
+def _scores_stand_in_for_labels(diff: Diff) -> bool:
+    """Whether there are no labels, and yet enough scores for a fall to have shown."""
+    return not diff.labelled and diff.scores is not None and diff.scores.cases >= MIN_CASES
 
 
 def _why_regressions_would_not_show(diff: Diff) -> str | None:

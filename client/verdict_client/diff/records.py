@@ -4,9 +4,11 @@ from typing import Literal, get_args
 
 from verdict_client.records import Model, Record
 from verdict_client.records.case_texts import CaseMention
+from verdict_client.records.flips import FlippedCase, FlipRates, QuestionKind
 from verdict_shared.rubric.comparison import Difference
 
 Conclusion = Literal["better", "worse", "inconclusive"]
+Basis = Literal["labels", "question", "scores"]
 DiffKind = Literal["rubric_change", "policy_change", "model_change", "same_conditions", "mixed"]
 Cause = Literal["questions", "policy", "model", "cases"]
 # In the order that a reviewer should see them.
@@ -47,6 +49,8 @@ class AnswerDiff(Record, frozen=True, kw_only=True):
     gains_label: bool = False
     # The head does not match the label, and an error hides whether the base did.
     may_lose_label: bool = False
+    # `--repeat` has seen this answer flip between runs of one side.
+    unstable: bool = False
 
     @property
     def heading(self) -> str:
@@ -117,15 +121,87 @@ class Side(Record, frozen=True, kw_only=True):
     models: tuple[Model, ...]
 
 
-class Diff(Record, frozen=True, kw_only=True):
+class PairedTest(Record, frozen=True, kw_only=True):
+    """`fixed_cases` gained more labels than they lost, and `regressed_cases` lost more.
+
+    An agreement is the share of the compared cases that miss no label. `p_value` allows for the other tests beside it.
+    """
+
+    conclusion: Conclusion
+    p_value: float
+    fixed_cases: int
+    regressed_cases: int
+    base_agreement: float | None
+    head_agreement: float | None
+
+
+class QuestionChange(PairedTest, frozen=True, kw_only=True):
+    """One criterion's labels, or the verdict's if that is null."""
+
+    criterion: str | None
+    labelled: int
+
+
+class ScoreChange(Record, frozen=True, kw_only=True):
+    """The totals of the `cases` that both sides scored, and that have no label to say what the total should be."""
+
+    cases: int
+    base_mean: float
+    head_mean: float
+    rose: int
+    fell: int
+    p_value: float
+    conclusion: Conclusion
+
+
+class Finding(PairedTest, frozen=True, kw_only=True):
+    """`basis` is the test that gave `conclusion` and `p_value`: of all the labels, of one question's, or of scores."""
+
+    basis: Basis
+    questions: tuple[QuestionChange, ...]
+    scores: ScoreChange | None
+
+
+class DiffSlice(Finding, frozen=True, kw_only=True):
+    """The cases with one `value` in a column: "" for an empty cell, and null for those with no slice of their own."""
+
+    value: str | None
+    cases: int
+    labelled: int
+    regressions: int
+
+
+class NoiseReading(Record, frozen=True, kw_only=True):
+    """Of the `cases` whose noise is known, how many `changed`, and how many asking again is `expected` to change."""
+
+    kind: QuestionKind
+    id: str | None
+    cases: int
+    changed: int
+    expected: float
+    p_value: float
+    beyond_noise: bool
+
+
+class Noise(Record, frozen=True, kw_only=True):
+    """A side is null if it has never been repeated. The head is also null if its series is the base's."""
+
+    base: FlipRates | None
+    head: FlipRates | None
+    questions: tuple[NoiseReading, ...]
+
+
+class Diff(Finding, frozen=True, kw_only=True):
     """What changed between a base run and a head run. Cases with equal inputs count once; `repeats` counts the rest.
 
     `counts`, `verdicts` and `outcomes` count each class of change. Under rubrics with no pass or fail, `verdicts`
     equals `outcomes`. `cases` lists those with a notable answer, worst first. `calls` are those that this diff made.
 
-    Every gate uses `regressions`, the cases in which any answer `loses_label`. The paired test uses each case's
-    balance: `fixed_cases` gained more labels than they lost, and `regressed_cases` lost more. `unchecked` counts
-    labelled answers that cannot be compared or now go to a person, and `hidden_by_errors` those that `may_lose_label`.
+    Every gate uses `regressions`, the cases in which any answer `loses_label`. `unchecked` counts labelled
+    answers that cannot be compared or now go to a person, and `hidden_by_errors` those that `may_lose_label`.
+
+    The finding is over `paired_runs` runs of each side, and all else is of the two runs named. `slices` are by column.
+    `unstable_cases` flipped between the runs of one side.
     """
 
     kind: DiffKind
@@ -138,10 +214,9 @@ class Diff(Record, frozen=True, kw_only=True):
     outcomes: dict[str, int]
     changed_verdicts: tuple[VerdictChange, ...]
     changed_outcomes: tuple[OutcomeChange, ...]
-    fixed_cases: int
-    regressed_cases: int
-    p_value: float
-    conclusion: Conclusion
+    paired_runs: int
+    noise: Noise | None
+    slices: dict[str, tuple[DiffSlice, ...]]
     regressions: int
     labelled: int
     unchecked: int
@@ -150,6 +225,7 @@ class Diff(Record, frozen=True, kw_only=True):
     calls: int
     warnings: tuple[str, ...]
     cases: tuple[CaseDiff, ...]
+    unstable_cases: tuple[FlippedCase, ...]
 
     @property
     def tallies(self) -> dict[str, dict[str, int]]:

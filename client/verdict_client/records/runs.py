@@ -9,6 +9,7 @@ from verdict_client.records.answers import Answers, Label, Model
 from verdict_client.records.base import Record
 from verdict_client.records.case_texts import CaseMention
 from verdict_client.records.classification import Classifications
+from verdict_client.records.flips import Flips
 from verdict_client.records.inputs import Input
 from verdict_client.records.usage import NO_USAGE, Usage, usage_of
 from verdict_shared.wire.hub import LabelSource, Split
@@ -142,6 +143,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `called_answers` are the answers of models and endpoints. This command did not ask for the `reused_answers`.
     - `partly_rerun` means that some cases were asked again on their own, and so had more chances than the others.
     - `warnings` tell of an alias that moved, or that answers under several names.
+    - `repeat_ids` are all the runs of the `--repeat` that made it. Only that command's result has their `flips`.
     - `part` and the notes' texts are added when the run is shown. The stored summary has neither.
     - `labelled_at` is when a command last compared the run with its labels.
     - `replaced_labels` means that corrections covered every case, so a label that is missing has been withdrawn.
@@ -163,6 +165,8 @@ class Run(RunConditions, frozen=True, kw_only=True):
     complete: bool
     cases: int
     part: Part | None = None
+    repeat_ids: tuple[str, ...] = ()
+    flips: Flips | None = None
     repeats: int | None = None
     labelled: int
     agreed: int

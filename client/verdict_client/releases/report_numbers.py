@@ -38,14 +38,16 @@ def run_numbers(run: Run, rubric: Rubric, results: ScoredCases, *, own_judges: b
 
 
 def diff_numbers(diff: Diff, base: RunNumbers) -> DiffNumbers:
+    # An approver reads "better" as evidence for the version, which higher scores without labels are not.
+    is_unfounded = (diff.basis, diff.conclusion) == ("scores", "better")
     return DiffNumbers(
         base=base,
         kind=diff.kind,
         counts=diff.counts,
         verdicts=diff.verdicts,
         regressions=diff.regressions,
-        p_value=diff.p_value,
-        conclusion=diff.conclusion,
+        p_value=1.0 if is_unfounded else diff.p_value,
+        conclusion="inconclusive" if is_unfounded else diff.conclusion,
         changed_verdicts=[
             Transition(base=each.base, head=each.head, cases=each.cases) for each in diff.changed_verdicts
         ],

@@ -1,16 +1,19 @@
 """How well a run agrees with its labels, by criterion and by split, with confidence intervals."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
 from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split
 from verdict_client.records.case_texts import CaseMention
 from verdict_client.records.classification import Classifications
+from verdict_client.records.flips import Flips
 from verdict_client.runs.classification import classify_labels
 from verdict_client.runs.label_counts import LabelCounter, LabelCounts
 from verdict_client.runs.labels import CriterionLevels, ScoredCases
+from verdict_client.runs.slices import SliceValue, Slicing, chance_of_so_few, slice_name
+from verdict_shared.intervals import SIGNIFICANCE
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
 from verdict_shared.wire.reports import percent
@@ -49,6 +52,20 @@ class Shares(Record, frozen=True, kw_only=True):
     criteria: dict[str, Share]
 
 
+class AgreementSlice(Shares, frozen=True, kw_only=True):
+    """The labelled cases with one `value` in a column: "" for an empty cell, and null for those with no slice.
+
+    In `all_labels` a case counts once, and agrees if all its labels do. The slice is `weaker` if that share is under
+    the other cases' by more than chance. `p_value` allows for the number of slices.
+    """
+
+    value: str | None
+    cases: int
+    all_labels: Share
+    p_value: float
+    weaker: bool
+
+
 class Disagreement(CaseMention, frozen=True, kw_only=True):
     """A null `criterion` means the verdict."""
 
@@ -60,7 +77,7 @@ class Disagreement(CaseMention, frozen=True, kw_only=True):
 class AgreementReport(Shares, frozen=True, kw_only=True):
     """`handed_cases` wait for a person, and `handed_to_people` has their ids.
 
-    `repeats` counts cases with an earlier one's inputs.
+    `repeats` counts cases with an earlier one's inputs. `slices` are by column, weakest first.
     """
 
     run_id: str
@@ -73,6 +90,8 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     models: tuple[Model, ...]
     classification: Classifications
     splits: dict[Split, Shares]
+    slices: dict[str, tuple[AgreementSlice, ...]]
+    flips: Flips | None
     label_sources: dict[LabelSource, int]
     handed_to_people: tuple[str, ...]
     handed_cases: tuple[CaseMention, ...]
@@ -116,8 +135,11 @@ def _shortfalls(kind: str, share: Share, min_agreement: float, min_coverage: flo
         yield shortfall
 
 
-def report_agreement(run: Run, rubric: Rubric, results: ScoredCases) -> AgreementReport:
+def report_agreement(
+    run: Run, rubric: Rubric, results: ScoredCases, slicings: Mapping[str, Slicing]
+) -> AgreementReport:
     levels, overall, by_split = CriterionLevels(rubric), LabelCounter(), defaultdict[Split, LabelCounter](LabelCounter)
+    by_column = {column: defaultdict[SliceValue, LabelCounter](LabelCounter) for column in slicings}
     waiting, failures, disagreements = [], [], []
     for case, evaluation in results:
         if evaluation.waiting:
@@ -127,6 +149,8 @@ def report_agreement(run: Run, rubric: Rubric, results: ScoredCases) -> Agreemen
         comparisons = list(levels.compare(case.labels, evaluation))
         if comparisons and case.labels.split:
             by_split[case.labels.split].add(case.digest, comparisons)
+        for column, slicing in slicings.items() if comparisons else ():
+            by_column[column][slicing.value_of(case)].add(case.digest, comparisons)
         disagreements += [
             Disagreement(
                 case=case.id,
@@ -150,12 +174,41 @@ def report_agreement(run: Run, rubric: Rubric, results: ScoredCases) -> Agreemen
         models=run.models,
         classification=classify_labels(rubric, overall),
         splits={split: _shares(rubric, by_split[split]) for split in sorted(by_split)},
+        slices=_slices(rubric, overall, by_column),
+        flips=run.flips,
         label_sources=run.label_sources,
         handed_to_people=tuple(each.case for each in waiting),
         handed_cases=tuple(waiting),
         failures=tuple(failures),
         disagreements=tuple(disagreements),
     )
+
+
+def _slices(
+    rubric: Rubric, overall: LabelCounter, by_column: Mapping[str, Mapping[SliceValue, LabelCounter]]
+) -> dict[str, tuple[AgreementSlice, ...]]:
+    names = dict.fromkeys([None, OUTCOME, *(criterion.id for criterion in rubric.criteria)])
+    whole, comparisons = overall.count(*names, as_one=True), sum(map(len, by_column.values()))
+
+    def one(value: SliceValue, labels: LabelCounter) -> AgreementSlice:
+        own = labels.count(*names, as_one=True)
+        p_value = min(1.0, comparisons * chance_of_so_few(own.agreed, own.decided, whole.agreed, whole.decided))
+        return AgreementSlice(
+            **msgspec.structs.asdict(_shares(rubric, labels)),
+            value=value,
+            cases=own.decided + own.undecided,
+            all_labels=Share.of(own),
+            p_value=p_value,
+            weaker=p_value < SIGNIFICANCE,
+        )
+
+    def rank(each: AgreementSlice) -> tuple[bool, float, int, str]:
+        return not each.weaker, each.all_labels.share or 0, -each.cases, slice_name(each.value)
+
+    return {
+        column: tuple(sorted((one(*each) for each in counters.items()), key=rank))
+        for column, counters in by_column.items()
+    }
 
 
 def _shares(rubric: Rubric, labels: LabelCounter) -> Shares:

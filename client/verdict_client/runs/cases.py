@@ -34,6 +34,7 @@ class CaseSource:
 
     For someone else's cases, `access` limits what their inputs may read, and `known_as` names the file in messages.
     With `keep_columns`, each case has all its cells. A run does not remember a file that `is_temporary`.
+    `by` names the columns that a report is to be sliced by.
     """
 
     path: Path
@@ -44,6 +45,7 @@ class CaseSource:
     known_as: str | None = None
     part: PartWanted = field(default_factory=PartWanted)
     keep_columns: bool = False
+    by: tuple[str, ...] = ()
     is_temporary: bool = False
 
     @property
@@ -57,7 +59,8 @@ class CaseSource:
             self.columns,
             lenient=self.lenient,
             inputs_needed=inputs_needed,
-            keep_columns=self.keep_columns,
+            keep_columns=self.keep_columns or bool(self.by),
+            also_used=self.by,
         )
         file.report.file = self.name
         return file

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from verdict_client.records import Run
 from verdict_client.records.case_texts import CaseMention
+from verdict_client.records.flips import Flips
 from verdict_client.runs.agreement import AgreementReport
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.model_comparison import ModelComparison
@@ -30,6 +31,7 @@ def run_with_texts(run: Run, texts: CaseTexts) -> Run:
     return replace(
         run,
         part=texts.part,
+        flips=_flips_with_texts(run.flips, texts),
         first_failures=_with_texts(run.first_failures, texts),
         first_disagreements=_with_texts(run.first_disagreements, texts),
     )
@@ -38,6 +40,7 @@ def run_with_texts(run: Run, texts: CaseTexts) -> Run:
 def agreement_with_texts(report: AgreementReport, texts: CaseTexts) -> AgreementReport:
     return replace(
         report,
+        flips=_flips_with_texts(report.flips, texts),
         handed_cases=_with_texts(report.handed_cases, texts),
         failures=_with_texts(report.failures, texts),
         disagreements=_with_texts(report.disagreements, texts),
@@ -46,6 +49,10 @@ def agreement_with_texts(report: AgreementReport, texts: CaseTexts) -> Agreement
 
 def comparison_with_texts(comparison: ModelComparison, texts: CaseTexts) -> ModelComparison:
     return replace(comparison, part=texts.part, differences=_with_texts(comparison.differences, texts))
+
+
+def _flips_with_texts(flips: Flips | None, texts: CaseTexts) -> Flips | None:
+    return flips and replace(flips, cases=_with_texts(flips.cases, texts))
 
 
 def _with_texts(mentions: Iterable[M], texts: CaseTexts) -> tuple[M, ...]:

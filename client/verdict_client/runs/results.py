@@ -1,6 +1,6 @@
 """Reads a stored run. Only answers are stored, so reading a run means scoring them again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
 import msgspec
@@ -15,6 +15,7 @@ from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.export import AnswerRow, answer_rows
 from verdict_client.runs.labels import ScoredCases
 from verdict_client.runs.provenance import Provenance
+from verdict_client.runs.slices import ColumnReader, slice_run
 from verdict_client.runs.storage import StoredRun, load_cases, load_summary
 from verdict_client.runs.summary import summarize
 from verdict_client.store import evaluations, versions
@@ -84,8 +85,9 @@ def _load_rated_cases(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Eval
                 yield case, evaluation
 
 
-def load_agreement(store: Store, run: Run) -> AgreementReport:
-    return report_agreement(run, versions.require(store, run.version_id).rubric, load_scored_cases(store, run))
+def load_agreement(store: Store, run: Run, by: Mapping[str, ColumnReader] | None = None) -> AgreementReport:
+    rubric = versions.require(store, run.version_id).rubric
+    return report_agreement(run, rubric, load_scored_cases(store, run), slice_run(store, run, by))
 
 
 def load_answer_rows(store: Store, run_id: str, texts: CaseTexts | None) -> Iterator[AnswerRow]:

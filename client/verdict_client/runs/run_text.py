@@ -8,7 +8,9 @@ from verdict_client.records import Agreement, LabelSource, Part, Run
 from verdict_client.records.case_texts import CaseMention, excerpt_of
 from verdict_client.runs.agreement import AgreementReport, Shares
 from verdict_client.runs.classification_text import classification_output
+from verdict_client.runs.flips_text import flips_output
 from verdict_client.runs.model_comparison import ModelComparison, ModelRow
+from verdict_client.runs.slices_text import slices_output
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import Output, Table, counted, group_errors, repeats_line
 from verdict_shared.names import short_id
@@ -41,6 +43,7 @@ def run_output(rubric: Rubric, run: Run) -> Output:
         yield escape_line(f"Asked {model.asked}, answered by {model.answered}")
     yield from _run_agreement(run)
     yield from classification_output(rubric, run.classification, brief=True)
+    yield from flips_output(run.flips)
 
 
 def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
@@ -170,6 +173,8 @@ def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
             lambda each: [each.criterion or "(verdict)", each.labelled, each.judged],
         )
     yield from classification_output(rubric, report.classification)
+    yield from slices_output(report.slices)
+    yield from flips_output(report.flips)
 
 
 def _agreement_rows(split: str, shares: Shares) -> Iterator[list[str | None]]:

@@ -17,7 +17,7 @@ from tests.client.rubrics import (
     yes_as_written,
     yes_no,
 )
-from verdict_client.diff.compare import conclusion, p_value
+from verdict_client.diff.significance import mcnemar
 
 
 def by_wording(jev, base, head):
@@ -214,6 +214,5 @@ def test_the_paired_test_equals_scipys():
     for total in [*range(1, 40), *(draw.randrange(40, 3000) for _ in range(100)), 100_000]:
         fixed = draw.randint(0, total) if total < 40 else draw.randint(total * 9 // 20, total * 11 // 20)
         expected = binomtest(fixed, total).pvalue
-        assert p_value(fixed, total - fixed) == pytest.approx(expected, rel=1e-8, abs=1e-300)
-        assert (conclusion(fixed, total - fixed) == "inconclusive") == (expected >= 0.05)
-    assert (p_value(0, 0), conclusion(9, 0), conclusion(0, 9)) == (1, "better", "worse")
+        assert mcnemar(fixed, total - fixed) == pytest.approx(expected, rel=1e-8, abs=1e-300)
+    assert mcnemar(0, 0) == 1

@@ -157,4 +157,4 @@ def diff(context: RequestContext, arguments: CompareArguments) -> CompareResultP
     cases = None if arguments.cases is None else arguments.cases_argument(arguments.cases)
     found = judging.diff(context, base, head, cases, rerun=arguments.rerun, is_later_page=arguments.is_later_page)
     fields = asdict(found) | {"warnings": (*found.warnings, *context.warnings)}
-    return paginate(CompareResultPage, fields, ("cases", "differences"), arguments)
+    return paginate(CompareResultPage, fields, ("cases", "differences", "unstable_cases"), arguments)

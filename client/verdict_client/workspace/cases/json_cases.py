@@ -1,6 +1,6 @@
 """Cases in Verdict's own form: objects with `inputs` and `expected`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -39,11 +39,14 @@ def has_nested_labels(record: dict[str, Any]) -> bool:
 class CaseKeys:
     """Accounts for each key of a case: it is read, refused as a label outside `expected`, or listed as unused."""
 
-    def __init__(self, rubric: Rubric | None, report: ProblemReport, warnings: list[str]) -> None:
+    def __init__(
+        self, rubric: Rubric | None, report: ProblemReport, warnings: list[str], is_also_used: Callable[[str], bool]
+    ) -> None:
         self._readers = label_readers(rubric) if rubric else {}
         self._labels = {normalize_name(name): name for name in self._readers}
         self._report = report
         self._warnings = warnings
+        self._is_also_used = is_also_used
         self._unused: dict[str, None] = {}
 
     def read(self, records: Iterable[NumberedObject], kind: type[WrittenCase]) -> Iterator[tuple[int, WrittenCase]]:
@@ -77,7 +80,7 @@ class CaseKeys:
         if name and name not in case.possible_labels and self._is_label(name, value):
             remedy = f'if it is a label, write "expected": {{"{name}": ...}}, and if not, rename it'
             self._report.add(path, f"is not read where it stands; {remedy}", line=line)
-        elif len(self._unused) <= MAX_LISTED:
+        elif len(self._unused) <= MAX_LISTED and not self._is_also_used(".".join(path)):
             self._unused[".".join(path)] = None
 
     def _is_label(self, name: str, value: object) -> bool:

@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
@@ -54,6 +54,7 @@ class CasesFile:
     Without a `rubric`, criteria's labels are not read. If `lenient`, labels that the rubric cannot read are skipped.
     Unless `inputs_needed`, a case with an id may omit its inputs. `may_be_labelled` says whether any case has a value
     that some rubric could read as a label. With `keep_columns`, each case has all the cells of its row.
+    No warning calls a column unused if it is `also_used`.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class CasesFile:
         lenient: bool = False,
         inputs_needed: bool = True,
         keep_columns: bool = False,
+        also_used: Collection[str] = (),
     ) -> None:
         known = list(label_readers(rubric) if rubric and not lenient else columns.expect)
         for name in columns.expect:
@@ -85,7 +87,7 @@ class CasesFile:
         self._has_cases = False
         self._rubric = rubric
         self._columns = replace(columns, fields=columns.fields or (rubric.fields if rubric else ()))
-        self._wanted = WantedColumns(rubric, self._columns, input_needed=inputs_needed)
+        self._wanted = WantedColumns(rubric, self._columns, input_needed=inputs_needed, also_used=also_used)
         self._lenient = lenient
         self._inputs_needed = inputs_needed
         self._id_lines: dict[str, int] = {}
@@ -201,7 +203,9 @@ class CasesFile:
         sample = list(itertools.islice(records, 1 if self._inputs_needed else None))
         records = itertools.chain(sample, records)
         if self._are_own_form([record for _, record in sample]):
-            keys = CaseKeys(None if self._lenient else self._rubric, self.report, self.warnings)
+            keys = CaseKeys(
+                None if self._lenient else self._rubric, self.report, self.warnings, self._wanted.is_also_used
+            )
             records = self._noting_keys(records) if self._keep_columns else records
             yield from keys.read(records, WrittenCase if self._inputs_needed else LabelsOnlyCase)
         elif sample:

@@ -36,13 +36,20 @@ class Columns:
 class WantedColumns:
     """The columns that a rubric and the caller's options ask a table for. Unless `input_needed`, an id will do."""
 
-    def __init__(self, rubric: Rubric | None, columns: Columns, *, input_needed: bool) -> None:
+    def __init__(
+        self, rubric: Rubric | None, columns: Columns, *, input_needed: bool, also_used: Collection[str] = ()
+    ) -> None:
         self.rubric = rubric
         self.columns = columns
         self.input_needed = input_needed
         self.inputs = _input_columns(columns)
         self._input_names = [name for each in self.inputs.values() for name in each]
         self._input_names += [] if input_needed else ["id", "name"]
+        self._also_used = [normalize_name(name) + "." for name in also_used]
+
+    def is_also_used(self, name: str) -> bool:
+        """Whether the caller reads this column, or a value inside it."""
+        return any(each.startswith(normalize_name(name) + ".") for each in self._also_used)
 
     @property
     def named(self) -> list[str]:
@@ -100,7 +107,7 @@ def read_table_cases(
         fields["passed"] = index
     spare, expected = header.spare(), {f"={name}": index for name, index in labels.items()}
     labels |= header.take_criteria(wanted.rubric, skipping=columns.expect) if wanted.rubric else {}
-    if unused := header.unused():
+    if unused := [name for name in header.unused() if not wanted.is_also_used(name)]:
         warnings.append(f"{report.file}: these columns are not used, and reach no judge: {list_names(unused)}")
 
     read = {*texts.values(), *labels.values(), *fields.values()}

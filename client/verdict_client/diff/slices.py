@@ -1,0 +1,46 @@
+"""A diff's finding for each slice of a column. Slices are there to be read, and decide no `--fail-on`."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from msgspec.structs import asdict
+
+from verdict_client.diff.conclusion import conclude
+from verdict_client.diff.moves import CaseMoves, MoveCounter
+from verdict_client.diff.records import DiffSlice
+from verdict_client.records import JudgedCase
+from verdict_client.runs.slices import SliceValue, Slicing, slice_name
+
+
+class DiffSliceCounter:
+    def __init__(self, slicings: Mapping[str, Slicing]) -> None:
+        self._slicings = slicings
+        self._counters = {column: defaultdict[SliceValue, MoveCounter](MoveCounter) for column in slicings}
+
+    def add(self, case: JudgedCase, moves: CaseMoves) -> None:
+        for column, slicing in self._slicings.items():
+            self._counters[column][slicing.value_of(case)].add(moves)
+
+    def slices(self) -> dict[str, tuple[DiffSlice, ...]]:
+        """By column, worst first. The slices of every column share one chance of a false finding."""
+        comparisons = sum(map(len, self._counters.values()))
+        return {
+            column: tuple(sorted((_slice(*each, comparisons) for each in counters.items()), key=_rank))
+            for column, counters in self._counters.items()
+        }
+
+
+def _slice(value: SliceValue, counter: MoveCounter, comparisons: int) -> DiffSlice:
+    return DiffSlice(
+        **asdict(conclude(counter.moves(), comparisons)),
+        value=value,
+        cases=counter.cases,
+        labelled=counter.labelled,
+        regressions=counter.regressions,
+    )
+
+
+def _rank(found: DiffSlice) -> tuple[int, int, float, str]:
+    rise = found.scores.head_mean - found.scores.base_mean if found.scores else 0
+    order = ("worse", "better", "inconclusive").index(found.conclusion)
+    return order, found.fixed_cases - found.regressed_cases, rise, slice_name(found.value)
