@@ -1,6 +1,5 @@
 """What another process can tell of a run that has not finished."""
 
-import os
 import subprocess
 import threading
 from pathlib import Path
@@ -17,10 +16,11 @@ RUN = "run -r rubric.json -d cases.jsonl --concurrency 1"
 
 
 @pytest.fixture
-def store(verdict, jev):
+def store(verdict, jev, monkeypatch):
+    monkeypatch.setenv("VERDICT_DATA_DIR", str(folder := Path("store").resolve()))
     write_rubric(yes_no("polite"))
     write_cases(*(f"case {number}" for number in range(5)))
-    return FolderStore(Path(os.environ["VERDICT_DATA_DIR"]))
+    return FolderStore(folder)
 
 
 def states(store):
