@@ -3,7 +3,7 @@
 import click
 
 from verdict_client.cli.options import json_option, with_server
-from verdict_client.cli.output import note, say, say_csv, say_json
+from verdict_client.cli.output import note, say, say_file, say_json
 from verdict_client.project.context import ProjectContext
 from verdict_client.remote.audit import read_audit_log
 from verdict_shared import audit_csv
@@ -56,7 +56,7 @@ def audit_command(
         say_json(log)
         return
     if as_csv:
-        say_csv([audit_csv.HEADER, *map(audit_csv.event_line, log.events)])
+        say_file([audit_csv.HEADER, *map(audit_csv.event_line, log.events)])
     else:
         kind_width = max((len(event.kind) for event in log.events), default=0)
         for event in log.events:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from verdict_client.cli.options import FILE, json_option, with_references_and_store
-from verdict_client.cli.output import FAILED, note, say_csv, say_result, warn
+from verdict_client.cli.output import FAILED, note, say_file, say_result, warn
 from verdict_client.files import display_path
 from verdict_client.gold_sets.export import NOTHING_EXPORTED, check_destination, gather_cases, write_cases
 from verdict_client.gold_sets.export_text import summary_lines
@@ -67,7 +67,7 @@ def export_cases_command(
 
 def _say_cases(lines: Iterable[bytes], *, as_json: bool) -> None:
     texts = (line.decode() for line in lines)
-    say_csv(_as_array(texts) if as_json else texts)
+    say_file(_as_array(texts) if as_json else texts)
 
 
 def _as_array(lines: Iterable[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ import msgspec
 from verdict_client.cli.options import (
     with_store,
 )
-from verdict_client.cli.output import say, say_csv, warn
+from verdict_client.cli.output import say, say_file, warn
 from verdict_client.project.context import ProjectContext
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.export import csv_lines
@@ -39,4 +39,4 @@ def export_command(context: ProjectContext, run_id: str, output_format: str, no_
             say(f"{',' if number else ' '}{json.dumps(msgspec.to_builtins(row))}")
         say("]")
     else:
-        say_csv(csv_lines(rows))
+        say_file(csv_lines(rows))

@@ -143,7 +143,8 @@ def note_errors(errors: Iterable[tuple[str, str]]) -> None:
         note(f"error: {escape_line(line)}")
 
 
-def say_csv(lines: Iterable[str]) -> None:
+def say_file(lines: Iterable[str]) -> None:
+    """Print the lines of a CSV or JSON Lines file, which have their own endings."""
     if sys.stdout.isatty():
         for line in lines:
             say(line.rstrip("\r\n"))

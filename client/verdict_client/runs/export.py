@@ -1,10 +1,13 @@
 """Exports every answer of a run, one to a row, as records or as CSV."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import astuple, replace
 
+from verdict_client.engine.plan import JudgingPlan
+from verdict_client.engine.scoring.ratings import place_on_scale
 from verdict_client.judging.evaluation_text import explain_outcome
+from verdict_client.judging.given_ratings import questions_by_name
 from verdict_client.records import (
     CheckResult,
     CriterionResult,
@@ -12,6 +15,7 @@ from verdict_client.records import (
     JudgedCase,
     Rating,
     Record,
+    Vote,
     every_rating,
 )
 from verdict_client.records.usage import with_usage
@@ -20,6 +24,9 @@ from verdict_client.runs.labels import CriterionLevels, ScoredCases, chosen_answ
 from verdict_shared.csv_text import csv_line
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
+
+# The ratings that a case did not wait for, by question.
+LaterLabels = Mapping[str, tuple[Vote, ...]]
 
 
 class AnswerRow(Record, frozen=True, kw_only=True):
@@ -63,7 +70,11 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     cost: float | None = 0.0
 
 
-def answer_rows(rubric: Rubric, results: ScoredCases, texts: CaseTexts | None) -> Iterator[AnswerRow]:
+def answer_rows(
+    plan: JudgingPlan, results: ScoredCases, texts: CaseTexts | None, later_labels: Mapping[str, LaterLabels]
+) -> Iterator[AnswerRow]:
+    """`later_labels` are by evaluation id."""
+    rubric = plan.version.rubric
     levels = CriterionLevels(rubric)
     for case, evaluation in results:
         found = texts.find(case.id, case.digest) if texts else None
@@ -100,6 +111,22 @@ def _outcome_rows(
         ratings.append(Rating(seat="", judge="review", rater=review.rater, choice=chosen, detail=review.comment))
     result = CriterionResult(id=OUTCOME, name=OUTCOME, status="scored")
     return (replace(_row(levels, case, evaluation, result, rating), kind=OUTCOME) for rating in ratings)
+
+
+def _label_rows(
+    plan: JudgingPlan, levels: CriterionLevels, case: JudgedCase, evaluation: Evaluation, labels: LaterLabels
+) -> Iterator[AnswerRow]:
+    """Rows for the ratings that the case did not wait for."""
+    for name, votes in labels.items():
+        question = questions_by_name(plan)[name]
+        result: CheckResult | CriterionResult = CriterionResult(id=name, name=name, status="scored")
+        if name not in plan.questions and question is not plan.review:
+            result = CheckResult(id=question.criterion.id, action="flag", passed=None)  # only its id and kind are read
+        for vote in votes:
+            answer = place_on_scale(question, vote.label)._asdict()
+            rating = Rating(seat="", judge="label", rater=vote.rater, detail=vote.comment, **answer)
+            row = _row(levels, case, evaluation, result, rating)
+            yield replace(row, kind=OUTCOME) if question is plan.review else row
 
 
 def _row(

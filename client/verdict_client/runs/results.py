@@ -92,7 +92,9 @@ def load_agreement(store: Store, run: Run, by: Mapping[str, ColumnReader] | None
 
 def load_answer_rows(store: Store, run_id: str, texts: CaseTexts | None) -> Iterator[AnswerRow]:
     run = load_summary(store, run_id)
-    return answer_rows(versions.require(store, run.version_id).rubric, _load_rated_cases(store, run), texts)
+    rated = (stored for _, stored in evaluations.rated(store, version_ids=[run.version_id]) if stored.run_id)
+    labels = {stored.evaluation.id: stored.labels for stored in rated}
+    return answer_rows(plan_of_run(store, run), _load_rated_cases(store, run), texts, labels)
 
 
 def is_outdated(store: Store, run: Run) -> bool:

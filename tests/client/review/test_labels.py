@@ -59,6 +59,8 @@ def test_a_case_of_a_run_is_rated_by_its_id(verdict):
     for case in ("sure 0.9", "labelled 0.6"):
         verdict(f"rate {run} polite no --rater ada --label-only --case", case)
     assert (len(own("ada")), verdict.json("inbox")) == (2, [])
+    rows = [(row["case"], row["judge"], row["answer"]) for row in verdict.json("export", run) if row["rater"]]
+    assert rows == [("sure 0.9", "label", "no"), ("labelled 0.6", "label", "no")]
 
 
 def test_a_label_outlasts_a_later_run_that_sends_its_case_to_the_inbox(verdict, jev):
