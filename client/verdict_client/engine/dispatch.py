@@ -39,7 +39,8 @@ class Dispatcher:
 
     A request is retried for `patience` seconds. Once `stop` is set, no new request is sent. A caller with its own
     retry schedule turns `retries` off and reads `wait_asked`, the longest Retry-After that a judge gave. One that
-    `gives_way` stops at a rate limit. `spent` is what its requests have used, and a `budget` limits that.
+    `gives_way` stops at a rate limit. `spent` is what its requests have used, and a `budget` limits that. A run
+    sets the `upcoming` texts, for the local model to read in batches.
     """
 
     patience: float = 30.0
@@ -48,6 +49,7 @@ class Dispatcher:
     retries: bool = True
     gives_way: bool = False
     budget: Budget | None = None
+    upcoming: tuple[str, ...] = field(default=(), init=False, repr=False)
     spent: Usage = field(default=NO_USAGE, init=False)
     wait_asked: float = field(default=0.0, init=False)
     _given_up: dict[str, Fault] = field(default_factory=dict)
@@ -73,7 +75,9 @@ class Dispatcher:
                 raise
 
     def _make(self, request: JudgeRequest) -> Answers:
-        call = RetryingCall(self.patience, self.stop, retries=self.retries, gives_way=self.gives_way)
+        call = RetryingCall(
+            self.patience, self.stop, retries=self.retries, gives_way=self.gives_way, upcoming=self.upcoming
+        )
         try:
             answers = dict(zip((query.key for query in request.queries), self._answers(request, call), strict=True))
         except Stopped:

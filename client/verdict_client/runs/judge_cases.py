@@ -17,6 +17,7 @@ from verdict_client.engine.text.patterns import PatternTimeout
 from verdict_client.records import Answers, Fault, JudgedCase, Usage
 from verdict_client.records.runs import AnswerOrigin
 from verdict_client.runs.cases import CheckedCase, CheckedCases
+from verdict_client.runs.read_ahead import read_ahead
 from verdict_client.runs.reuse.claims import Claims
 from verdict_client.runs.reuse.lookup import AnswerLookup, CaseAnswers
 from verdict_client.runs.storage import StoredRun
@@ -99,7 +100,7 @@ class CaseJudger:
         queued: set[Future[tuple[CheckedCase, Answers]]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
-                for checked, earlier in unanswered:
+                for checked, earlier in read_ahead(unanswered, self._cases, self._plan, dispatcher):
                     queued.add(pool.submit(self._judge, checked, earlier, dispatcher))
                     if len(queued) >= 2 * concurrency:
                         ended, queued = wait(queued, return_when=FIRST_COMPLETED)

@@ -139,7 +139,8 @@ class RetryingCall:
 
     With `retries` off it makes one attempt, and `patience` only limits the wait for the origin's pace. A call that
     `gives_way` stops at a rate limit, so that it neither takes another call's turn nor slows the origin's pace.
-    `before_retry` runs before every call but the first, and may raise `Stopped`.
+    `before_retry` runs before every call but the first, and may raise `Stopped`. `upcoming` are texts that later
+    calls will ask about.
     """
 
     patience: float = 30.0
@@ -151,6 +152,7 @@ class RetryingCall:
     answered: int = 0
     reported: list[ReportedUsage] = field(default_factory=list)
     before_retry: Callable[[], None] | None = None
+    upcoming: tuple[str, ...] = field(default=(), repr=False)
 
     def report(self, usage: ReportedUsage) -> None:
         """Notes what one reply used."""

@@ -1,5 +1,6 @@
 """The local model learns from examples: through a rubric, with the real model, and on vectors with known classes."""
 
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +15,11 @@ from verdict_client.engine.calls.retrying import Stopped
 from verdict_client.engine.providers.local import classifier
 from verdict_client.engine.providers.local.answers import KnownAnswer
 from verdict_client.engine.providers.local.classifier import LearnedClassifier, NearestMeaning
+from verdict_client.engine.providers.local.embedder import Embedder
 from verdict_client.engine.providers.local.model import LocalModel
+from verdict_client.runs.results import load_scored_cases
+from verdict_client.runs.storage import load_summary
+from verdict_client.store import store_at
 
 YES_NO = {"scale": {"type": "binary"}, "anchors": {"yes": "red", "no": "green"}}
 LEVELS = {"scale": {"type": "ordinal", "labels": ["red", "green", "blue"]}}
@@ -83,7 +88,7 @@ def test_a_text_has_one_vector_whatever_it_is_read_with():
     embedder, stop = LocalModel(require_default_model()).embedder, threading.Event()
     tokens = [embedder.tokenize(text) for texts in DESKS.values() for text in texts]
     alone = np.concatenate([embedder.embed([each], stop) for each in tokens])
-    assert embedder.embed(tokens, stop) == pytest.approx(alone, abs=1e-6)
+    assert np.array_equal(embedder.embed(tokens, stop), alone)
 
 
 def test_threads_learn_a_question_once_and_an_interrupted_lesson_is_taken_again(monkeypatch):
@@ -100,6 +105,23 @@ def test_threads_learn_a_question_once_and_an_interrupted_lesson_is_taken_again(
         [given] = set(threads.map(lambda _: model.weigh(vector, answers, stop), range(16)))
     assert len(lessons) == 1
     assert given == LocalModel(require_default_model()).weigh(vector, answers, stop)
+
+
+def test_a_run_reads_its_cases_in_batches_and_answers_as_eval_does(verdict, toy, monkeypatch):
+    texts = [" ".join(words) for words in itertools.product(["red", "green", "blue"], repeat=4)]
+    asked = rubric(toy, choices=["red", "green", "blue"], examples={"red": ["red green"], "blue": ["blue green"]})
+    Path("r.yaml").write_text(yaml.safe_dump(asked))
+    Path("cases.csv").write_text("\n".join(["id,text", *(f"{text},{text}" for text in texts)]))
+    batches, embed = [], Embedder.embed
+    monkeypatch.setattr(Embedder, "embed", lambda *arguments: batches.append(len(arguments[1])) or embed(*arguments))
+
+    run = verdict.json("run -r r.yaml -d cases.csv")
+    assert (run["calls"], sum(batches) - len(texts)) == (len(texts), 5), "two examples and three names, once"
+    assert len(batches) < 10
+    store = store_at(".verdict")
+    scored = load_scored_cases(store, load_summary(store, run["runId"]))
+    in_run = {case.id: result.criteria[0].probabilities for case, result in scored}
+    assert in_run == {text: evaluate(asked, text).criteria[0].probabilities for text in texts}
 
 
 class Topics:

@@ -61,7 +61,7 @@ class _LocalDecider:
             )
         call.calls += 1
         call.input_tokens += len(tokens)
-        [vector] = model.embedder.embed([tokens], call.stop)
+        vector = model.embed(inputs.text, tokens, call.upcoming, call.stop)
         answers = (
             each if isinstance(each, Fault) else Distribution(model.weigh(vector, each, call.stop)) for each in known
         )

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import onnxruntime
@@ -34,6 +34,7 @@ class Embedder:
         self._session = onnxruntime.InferenceSession(files.weights, _session_options(), ["CPUExecutionProvider"])
         self._input_names = [each.name for each in self._session.get_inputs()]
         self._size = self._sum_vectors([self.tokenize("a")]).shape[1]  # another kind of model fails here, once
+        self._batch_tokens = _BATCH_TOKENS if self._gives_same_in_batches() else 0
 
     def tokenize(self, text: str) -> list[int]:
         """Tokenizes the whole text. A `[SEP]` in it is ordinary text."""
@@ -51,26 +52,38 @@ class Embedder:
         return unknown / letters if letters else 1.0
 
     def embed(self, texts: Sequence[Sequence[int]], stop: threading.Event) -> Vectors:
-        """For each text's tokens, the direction of the mean of their vectors. A long text is read in even windows.
-
-        Only windows of one length share a batch, since padding would cost time and change the last digits.
-        """
-        by_length: defaultdict[int, list[tuple[int, Sequence[int]]]] = defaultdict(list)
+        """For each text's tokens, the direction of the mean of their vectors. A long text is read in even windows."""
+        rows, windows = [], []
         for row, tokens in enumerate(texts):
             count = max(1, math.ceil(len(tokens) / self._window_tokens))
-            for index in range(count):
-                window = tokens[len(tokens) * index // count : len(tokens) * (index + 1) // count]
-                by_length[len(window)].append((row, window))
+            rows += [row] * count
+            windows += [
+                tokens[len(tokens) * each // count : len(tokens) * (each + 1) // count] for each in range(count)
+            ]
         totals = np.zeros((len(texts), self._size), dtype=np.float32)
-        for length, windows in by_length.items():
-            size = _BATCH_TOKENS // (length + 1)
-            for start in range(0, len(windows), size):
-                if stop.is_set():
-                    raise Stopped
-                rows, batch = zip(*windows[start : start + size], strict=True)
-                np.add.at(totals, list(rows), self._sum_vectors(batch))
+        for members in self.batches(windows):
+            if stop.is_set():
+                raise Stopped
+            np.add.at(totals, [rows[each] for each in members], self._sum_vectors([windows[each] for each in members]))
         totals /= np.linalg.norm(totals, axis=1, keepdims=True)
         return totals
+
+    def batches(self, texts: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+        """The positions of texts to read together. They have one length, since padding changes the last digits."""
+        by_length: defaultdict[int, list[int]] = defaultdict(list)
+        for position, tokens in enumerate(texts):
+            by_length[len(tokens)].append(position)
+        # Sorted, so that a long text's windows are added up in one order, whatever it is read with.
+        for length, positions in sorted(by_length.items()):
+            size = max(1, self._batch_tokens // (length + 1))
+            yield from (positions[start : start + size] for start in range(0, len(positions), size))
+
+    def _gives_same_in_batches(self) -> bool:
+        """Whether a batch gives exactly what its texts give alone. A quantised model scales by the whole batch."""
+        if self._session.get_inputs()[0].shape[:1] == [1]:
+            return False
+        windows = [self.tokenize(f"{word} " * 8)[:4] for word in ("a", "red", "9")]
+        return np.array_equal(self._sum_vectors(windows), [self._sum_vectors([each])[0] for each in windows])
 
     def _sum_vectors(self, windows: Sequence[Sequence[int]]) -> Vectors:
         ids = np.array([[*self._opening, *window, *self._closing] for window in windows], dtype=np.int64)
