@@ -79,6 +79,7 @@ def answer_rows(
     for case, evaluation in results:
         found = texts.find(case.id, case.digest) if texts else None
         first, *others = _case_rows(rubric, levels, case, evaluation)
+        others += _label_rows(plan, levels, case, evaluation, later_labels.get(evaluation.id, {}))
         for row in (with_usage(first, evaluation.usage), *others):
             yield replace(row, text=found.text, file=found.file, sheet=found.sheet, line=found.line) if found else row
 

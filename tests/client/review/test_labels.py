@@ -63,6 +63,17 @@ def test_a_case_of_a_run_is_rated_by_its_id(verdict):
     assert rows == [("sure 0.9", "label", "no"), ("labelled 0.6", "label", "no")]
 
 
+def test_a_runs_export_lists_labels_of_checks_and_outcomes(verdict):
+    keys = {"checks": [{"id": "safe", "question": "Is it safe?"}], "outcomes": [{"key": "send", "tone": "pass"}]}
+    write_rubric(yes_no("polite"), fallback="send", **keys)
+    write_cases("0.9")
+    run = verdict.json("run -r rubric.json -d cases.jsonl")["runId"]
+    for rating in ("safe no", "outcome send"):
+        verdict(f"rate {run} {rating} --rater ada --case 0.9")
+    rows = [(row["kind"], row["question"], row["answer"]) for row in verdict.json("export", run) if row["rater"]]
+    assert rows == [("check", "safe", "no"), ("outcome", "outcome", "send")]
+
+
 def test_a_label_outlasts_a_later_run_that_sends_its_case_to_the_inbox(verdict, jev):
     write_cases("case 0.9")
     run = verdict.json("run -r rubric.json -d cases.jsonl")["runId"]
