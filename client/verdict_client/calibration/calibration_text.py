@@ -26,7 +26,7 @@ _STATUS_WORDS: dict[BucketStatus, str] = {
     "under_target": "under",
     "meets_target": "ok",
 }
-_SAMPLE_WORDS: dict[PairSample, str] = {
+SAMPLE_WORDS: dict[PairSample, str] = {
     "audited": "Audited, a random share",
     "labelled": "Labelled",
     "escalated": "Escalated, only the unsure",
@@ -52,10 +52,13 @@ def describe_sample(calibration: Calibration) -> Iterator[str]:
     if sources := calibration.label_sources:
         escalations = f" ({calibration.from_escalations:,} from escalations)" if calibration.from_escalations else ""
         yield f"Pairs by source: {', '.join(f'{source} {count:,}' for source, count in sources.items())}{escalations}"
+
+
+def _describe_kinds(calibration: Calibration) -> Iterator[str]:
     if calibration.samples.keys() - {"labelled"}:
         for name, counts in calibration.samples.items():
             unused = "" if calibration.sample in (name, "all") else ", not in the figures below"
-            yield f"{_SAMPLE_WORDS[name]}: agreed in {describe_agreement(counts)}{unused}"
+            yield f"{SAMPLE_WORDS[name]}: agreed in {describe_agreement(counts)}{unused}"
 
 
 def describe_agreement(tally: PairCounts | SampleCounts) -> str:
@@ -94,6 +97,7 @@ def question_name(figures: JudgeFigures | PeopleFigures) -> str:
 def calibration_output(name: str, calibration: Calibration) -> Output:
     yield escape_line(f"{name} ({short_id(calibration.version_id)}), {subjects_read(calibration)}")
     yield from map(escape_line, describe_sample(calibration))
+    yield from _describe_kinds(calibration)
     if calibration.pairs:
         yield ""
         yield from _chart(calibration.buckets, calibration.target)

@@ -62,6 +62,14 @@ def load_inputs(store: Store, evaluation_id: str) -> list[StoredInput]:
     return _decode_inputs(row_by_prefix(store, "evaluations", "inputs", evaluation_id)[0])
 
 
+def load_small_inputs(store: Store, evaluation_id: str, max_bytes: int) -> list[StoredInput] | None:
+    """None if together they are larger, so that a list of evaluations reads no images."""
+    query = "SELECT inputs FROM evaluations WHERE id = ? AND length(inputs) <= ?"
+    with store.connect() as connection:
+        row = connection.execute(query, [evaluation_id, max_bytes]).fetchone()
+    return _decode_inputs(row[0]) if row else None
+
+
 def is_in_inbox(store: Store, evaluation_id: str) -> bool:
     return bool(row_by_prefix(store, "evaluations", "in_inbox", evaluation_id)[0])
 

@@ -10,8 +10,15 @@ from litestar import Response, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath, FromQuery, QueryParameter, SkipValidation
 
-from verdict_client.calibration.records import DEFAULT_BUCKETS, DEFAULT_LIMIT, DEFAULT_TARGET, CalibrationOptions
+from verdict_client.calibration.records import (
+    DEFAULT_BUCKETS,
+    DEFAULT_LIMIT,
+    DEFAULT_TARGET,
+    CalibrationOptions,
+    SampleOption,
+)
 from verdict_client.flows import diagram
+from verdict_client.flows.records import Lane
 from verdict_client.flows.storage import current_flows, open_shape
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END
@@ -19,6 +26,7 @@ from verdict_client.watch import queries
 from verdict_client.watch.rendering import render
 from verdict_client.watch.views.calibration import load_calibration_view
 from verdict_client.watch.views.evaluation import load_evaluation_view
+from verdict_client.watch.views.items import flow_items
 from verdict_client.watch.views.leaderboard import load_leaderboard
 from verdict_client.watch.views.recent import recent_batches, recent_evaluations, recent_runs
 from verdict_client.watch.views.results import load_overview
@@ -89,24 +97,35 @@ def calibration(
     context: CurrentPage,
     store: CurrentStore,
     rubric: FromQuery[str | None] = None,
+    version: FromQuery[str | None] = None,
+    sample: FromQuery[SampleOption] = "fairest",
     target: FromQuery[float] = DEFAULT_TARGET,
     buckets: FromQuery[int] = DEFAULT_BUCKETS,
     limit: FromQuery[int] = DEFAULT_LIMIT,
 ) -> Response[str]:
-    options = CalibrationOptions(target=target, buckets=buckets, limit=limit)
-    return context.render("calibration.html", found=load_calibration_view(store, rubric, options), options=options)
+    options = CalibrationOptions(target=target, buckets=buckets, limit=limit, sample=sample)
+    found = load_calibration_view(store, rubric, version, options)
+    return context.render("calibration.html", found=found, options=options)
 
 
 @get("/flows", sync_to_thread=True)
 def flows(context: CurrentPage, store: CurrentStore, before: RowNumber = END) -> Response[str]:
     opened, older = current_flows(store, FLOWS_PER_PAGE, RECENT_FLOW_RUNS, before)
-    return context.render("flows.html", flows=opened, older=older, is_first=before == END, drawing=diagram)
+    items = flow_items(store, (run for each in opened for run in each.recent))
+    return context.render("flows.html", flows=opened, items=items, older=older, is_first=before == END, drawing=diagram)
 
 
 @get("/flows/{shape_id:str}", sync_to_thread=True)
-def flow(context: CurrentPage, store: CurrentStore, shape_id: FromPath[str], before: RowNumber = END) -> Response[str]:
-    opened = open_shape(store, shape_id, PER_PAGE, before)
-    return context.render("flow.html", opened=opened, is_first=before == END, drawing=diagram)
+def flow(
+    context: CurrentPage,
+    store: CurrentStore,
+    shape_id: FromPath[str],
+    before: RowNumber = END,
+    lane: FromQuery[Lane | None] = None,
+) -> Response[str]:
+    opened = open_shape(store, shape_id, PER_PAGE, before, lane)
+    items = flow_items(store, opened.recent)
+    return context.render("flow.html", opened=opened, items=items, lane=lane, is_first=before == END, drawing=diagram)
 
 
 ROUTES = [ticks, home, evaluations, batches, runs, evaluation, batch, calibration, flows, flow]

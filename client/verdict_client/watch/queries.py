@@ -86,6 +86,28 @@ def latest_by_title(store: Store) -> list[tuple[str, StoredEvaluation | Run]]:
     ]
 
 
+def latest_by_version(store: Store, title: str) -> list[tuple[str, StoredEvaluation | Run]]:
+    """For each version with this title, its latest evaluation, and its latest run."""
+    of_evaluations = """SELECT version_id, kept FROM evaluations WHERE number IN (
+        SELECT (SELECT max(number) FROM evaluations WHERE version_id = versions.id AND run_id IS NULL)
+        FROM versions WHERE title = ?
+    )"""
+    of_runs = """SELECT version_id, summary FROM runs WHERE number IN (
+        SELECT max(number) FROM runs JOIN versions ON versions.id = version_id
+        WHERE title = ? AND summary IS NOT NULL GROUP BY version_id
+    )"""
+    return [
+        *((version, decode(stored, StoredEvaluation)) for version, stored in _rows(store, of_evaluations, title)),
+        *((version, decode(summary, Run)) for version, summary in _rows(store, of_runs, title)),
+    ]
+
+
+def titles_with_runs_or_ratings(store: Store) -> set[str]:
+    query = """SELECT title FROM versions WHERE id IN (SELECT version_id FROM runs)
+        UNION SELECT title FROM evaluations WHERE id IN (SELECT evaluation_id FROM rated)"""
+    return {title for (title,) in _rows(store, query)}
+
+
 def evaluation_number(store: Store, evaluation_id: str) -> int:
     """The evaluation's row number, or 0 if the store does not have it."""
     return next((row[0] for row in _rows(store, "SELECT number FROM evaluations WHERE id = ?", evaluation_id)), 0)

@@ -1,7 +1,7 @@
 """Renders the pages, and serves the stylesheets, scripts and icon that they load."""
 
+import json
 import re
-from collections.abc import Sequence
 from datetime import datetime
 
 from litestar import Response, get
@@ -10,11 +10,12 @@ from litestar.params import FromPath
 from verdict_client.calibration import calibration_text
 from verdict_client.diff import diff_text
 from verdict_client.judging import evaluation_text
-from verdict_client.records import every_rating
+from verdict_client.records import every_rating, is_blind
 from verdict_client.records.usage import describe_usage, format_cost
-from verdict_client.review.rating_forms import AnswerChoice
 from verdict_client.watch import badges, distributions
+from verdict_client.watch.views.answer_keys import answer_keys
 from verdict_client.watch.views.gains import has_error
+from verdict_client.watch.views.items import short_location
 from verdict_shared.formatting import excerpt
 from verdict_shared.intervals import wilson
 from verdict_shared.web.rendering import html_response, load_templates
@@ -22,7 +23,6 @@ from verdict_shared.web.static_files import StaticFiles
 
 _static_files = StaticFiles("verdict_client.watch")
 
-_DIGITS = "1234567890"
 _NAMED_INPUT = re.compile(r"input \d+ \((.+?)\)(?=, input \d|$)")
 
 
@@ -45,14 +45,8 @@ def _subject(source: str, length: int = 120) -> str:
     return excerpt(_NAMED_INPUT.sub(r"\1", source[: 4 * length]), length)
 
 
-def _shortcut_keys(choices: Sequence[AnswerChoice]) -> list[str]:
-    """A digit key for each answer, or none if there are too many. A digit never stands for a different number."""
-    names = [choice.name for choice in choices]
-    if all(len(name) == 1 and name in _DIGITS for name in names):
-        return names
-    if len(names) > len(_DIGITS) or any(name.lstrip("-").replace(".", "", 1).isdecimal() for name in names):
-        return []
-    return list(_DIGITS[: len(names)])
+def _metadata_value(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 _templates = load_templates("verdict_client.watch")
@@ -62,7 +56,8 @@ _templates.globals |= {
     "calibration_text": calibration_text,
     "diff_text": diff_text,
     "evaluation_text": evaluation_text,
-    "shortcut_keys": _shortcut_keys,
+    "answer_keys": answer_keys,
+    "is_blind": is_blind,
     "distributions": distributions,
     "every_rating": every_rating,
     "has_error": has_error,
@@ -71,6 +66,8 @@ _templates.globals |= {
 _templates.filters |= {
     "cost": format_cost,
     "local_time": _local_time,
+    "short_location": short_location,
     "subject": _subject,
     "usage": describe_usage,
+    "metadata_value": _metadata_value,
 }

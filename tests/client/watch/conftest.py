@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import httpx
 import pytest
 
 from tests.support.watch import watch_process
@@ -20,6 +21,12 @@ def url(running_watch, verdict, monkeypatch):
     shutil.rmtree(store, ignore_errors=True)
     monkeypatch.setenv("VERDICT_DATA_DIR", str(store))
     return url
+
+
+@pytest.fixture
+def http(url):
+    with httpx.Client(base_url=url, trust_env=False, verify=False) as client:
+        yield client
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,21 @@
 """The picture of a flow, and its traffic."""
 
+import os
 import random
+import re
 from itertools import combinations
 
 from playwright.sync_api import expect
 
 from tests.client.flows.samples import SUPPORT, choose_by_input, deciding, write, write_support
+from tests.client.watch.reading import addresses, assert_says, main_text, next_page
 from tests.client.watch.test_pages import MARKUP, assert_fits_a_phone, rows
+from verdict_client import run_flow
 from verdict_client.flows.diagram import lay_out
 from verdict_client.flows.records import LANES, FlowShape, StageShape
 from verdict_client.flows.storage import Edge, EdgeTraffic
+from verdict_client.project.context import ProjectContext
+from verdict_client.store.schema import STEPS
 
 INBOUND = "flow run support.yaml --entry inbound -i"
 
@@ -46,6 +52,43 @@ def test_a_flow_appears_with_its_traffic_and_an_edit_starts_a_new_count(page, ve
     assert_fits_a_phone(page)
     page.get_by_role("link", name="route").first.click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("billing or other")
+
+
+def test_runs_show_their_item_if_it_was_kept_and_are_paged_by_lane(http, verdict, jev):
+    choose_by_input(jev)
+    write_support()
+    store = os.environ["VERDICT_DATA_DIR"]
+    run_flow("support.yaml", "billing, a secret", entry="inbound", store=store)
+    for number in range(51):
+        run_flow("support.yaml", f"block #{number}", entry="inbound", store=store, keep_inputs=True)
+    verdict(INBOUND, f"text:billing {MARKUP}")
+
+    flows = http.get("/flows")
+    assert_says(flows, "All 53 agent 2", "drop 51", f"billing {MARKUP}", "block #50")
+    to_agent = main_text(http.get(addresses(flows, "lane=agent")[0]))
+    assert ("Its text was not kept" in to_agent, "secret" in to_agent, "#" in to_agent) == (True, False, False)
+    first = http.get(addresses(flows, "lane=drop")[0])
+    second = http.get(next_page(first))
+    assert re.findall(r"#(\d+)", main_text(first) + main_text(second)) == [str(50 - number) for number in range(51)]
+    assert ("not kept" in second.text, next_page(second)) == (False, None)
+    assert "No run ended in deliver" in main_text(http.get(addresses(flows, "lane=deliver")[0]))
+    assert http.get(first.url.path, params={"lane": "other"}).status_code == 400
+
+
+def test_the_upgrade_finds_the_lane_of_each_earlier_run(verdict, jev, postgres):
+    write("rubric.json", deciding(*LANES))
+    stage = {"rubric": "rubric.json", "routes": {lane: lane for lane in LANES}}
+    write("flow.json", {"name": '"lane":"agent","status"', "entries": {"in": "pick"}, "stages": {"pick": stage}})
+    choose_by_input(jev)
+    [fill_in] = [statement for statement in STEPS[2] if statement.startswith("UPDATE flow_runs")]
+    for place in ("folder", postgres.new_database()):
+        for lane in LANES:
+            run_flow("flow.json", lane, store=place)
+        store = ProjectContext(store=place).store
+        with store.writing() as connection:
+            connection.execute("UPDATE flow_runs SET lane = NULL")
+            connection.execute(fill_in.format_map(store.column_types))
+            assert tuple(lane for (lane,) in connection.execute("SELECT lane FROM flow_runs ORDER BY number")) == LANES
 
 
 def test_names_stay_text_and_inside_their_boxes(page, verdict, jev):

@@ -60,11 +60,11 @@ def test_the_home_page_follows_what_is_new_without_a_reload_unless_paused(verdic
     expect(page.get_by_role("heading", level=1)).to_have_text("Waiting for a first verdict")
     page.evaluate("window.notReloaded = true")
 
-    verdict("eval -r rubric.json -i text:No.")
+    verdict("eval -r rubric.json -i", "text:It is late.")
     expect(page.get_by_label("Verdict")).to_contain_text("Not passed")
     page.get_by_text("What was judged").click()
-    verdict("eval -r rubric.json -i text:Sorry.")
-    expect(page.locator("ins")).to_have_text("Sorry.")
+    verdict("eval -r rubric.json -i", "text:Sorry, it is late.")
+    expect(page.locator("ins")).to_have_text("Sorry, it is late.")
     expect(page.locator("#inputs .prose")).to_be_visible()
     expect(page.get_by_text("What was judged")).to_be_focused()
 

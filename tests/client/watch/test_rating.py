@@ -7,7 +7,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.client.engine.outcomes.guard_rubric import write_guard, write_two_reviews
-from tests.client.rubrics import criterion, decision, write_rubric, yes, yes_no
+from tests.client.rubrics import UNIT, criterion, decision, write_cases, write_rubric, yes, yes_no
+from tests.support.pages import HOSTILE, assert_accessible, assert_fits, assert_no_markup_from_users
 from verdict_client import load_evaluation
 
 PERSON = {"type": "human"}
@@ -76,6 +77,63 @@ def test_numbers_and_long_lists_of_options_are_typed(page, waiting):
     expect(page.get_by_label("Answers").get_by_role("button")).to_have_count(11)
     press(page, "Enter")
     assert [each.choice or each.score for each in results(found)] == [3, 7.5, "option 2"]
+
+
+def test_arrows_move_through_77_options_and_step_a_number(verdict, page, url):
+    names = [
+        "card_arrival",
+        "card_linking",
+        "Refund_not_showing_up",
+        "top-up_failed",
+        *map("other_{}".format, range(73)),
+    ]
+    levels = [
+        {"value": value, "label": label, "description": label} for value, label in ((0, "no"), (5, "some"), (10, "all"))
+    ]
+    write_rubric(
+        criterion("intent", PERSON, choices=names),
+        criterion("share", PERSON, scale=UNIT),
+        criterion("depth", PERSON, scale={"type": "numeric", "min": 0, "max": 10, "step": 5}, levels=levels),
+    )
+    write_cases((HOSTILE, {"id": "one"}))
+    verdict("run -r rubric.json -d cases.jsonl")
+    [found] = [each["evaluationId"] for each in verdict.json("inbox")]
+    start(page)
+    box, offers = page.get_by_role("searchbox"), page.get_by_label("Answers").get_by_role("button")
+    for typed, meant in (("refund not s", names[2]), ("failed top up", names[3]), ("other 7", "other_7")):
+        box.fill(typed)
+        expect(page.locator("#matches")).to_contain_text(f"Enter gives {meant}")
+    assert_accessible(page)
+
+    box.fill("c")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.type("ard ")  # typing goes on in the box, and its space gives no answer
+    expect(offers).to_have_text(names[:2])
+    for key, focused in (("ArrowDown", offers.first), ("ArrowUp", box), ("ArrowUp", offers.last)):
+        page.keyboard.press(key)
+        expect(focused).to_be_focused()
+    press(page, "Enter")
+
+    for key in ("ArrowUp", "ArrowUp", "ArrowUp", "ArrowUp", "ArrowUp", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("spinbutton")).to_have_value("0.3")
+    press(page, "Enter")
+    page.keyboard.press("Escape")
+    page.keyboard.type("10")
+    press(page, "Enter")
+    assert [each.choice or each.score for each in results(found)] == ["card_linking", 0.3, 10]
+
+    page.get_by_role("link", name="My ratings").click()
+    expect(page.get_by_role("main")).to_contain_text("cases.jsonl:1")
+    for check in (assert_accessible, assert_fits, assert_no_markup_from_users):
+        check(page)
+    with page.expect_navigation():
+        page.get_by_role("link", name="Correct depth").click()
+    expect(page.get_by_role("figure")).to_contain_text("<script>alert(1)</script>")
+    page.keyboard.press("ArrowDown")
+    press(page, "Enter")
+    expect(page.get_by_role("status")).to_contain_text("You gave some")
+    assert results(found)[2].score == 5
 
 
 def test_a_ballot_shows_the_image_and_hides_what_the_model_said(page, waiting, jev):

@@ -12,12 +12,6 @@ ADA = {"Cookie": "verdict_rater=ada"}
 
 
 @pytest.fixture
-def http(url):
-    with httpx.Client(base_url=url, trust_env=False, verify=False) as client:
-        yield client
-
-
-@pytest.fixture
 def waiting(verdict, url):
     write_rubric(yes_no("polite", {"type": "human"}))
     return verdict.json("eval -r rubric.json -i text:Hello")["id"]

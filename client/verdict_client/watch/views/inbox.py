@@ -1,11 +1,11 @@
-"""The evaluations that wait for a rater, and the question to show them next."""
+"""The evaluations that wait for a rater, the question to show them next, and the ratings that they have given."""
 
 import itertools
 from collections.abc import Iterator
-from datetime import datetime
 from typing import NamedTuple
 
 from verdict_client.records import StoredEvaluation, Wait, inbox_waits
+from verdict_client.review.own_ratings import OwnRating, list_own_ratings
 from verdict_client.review.rating_forms import QuestionRef, open_waits
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
@@ -16,10 +16,8 @@ from verdict_shared.rubric.outcomes import OUTCOME
 
 class WaitingEvaluation(NamedTuple):
     number: int
-    evaluation_id: str
+    stored: StoredEvaluation
     rubric: str
-    subject: str
-    since: datetime
     waits: list[Wait]
 
 
@@ -28,6 +26,19 @@ class WaitingPage(NamedTuple):
 
     items: list[WaitingEvaluation]
     later: int | None
+
+
+class RatingsPage(NamedTuple):
+    """A page of one rater's ratings, by evaluation, the latest first. `older` is the `before` of the next page."""
+
+    items: list[list[OwnRating]]
+    older: int | None
+
+
+def load_own_ratings(store: Store, rater: str, limit: int, before: int) -> RatingsPage:
+    grouped = itertools.groupby(list_own_ratings(store, rater, before), key=lambda rating: rating.number)
+    found = [list(ratings) for _, ratings in itertools.islice(grouped, limit + 1)]
+    return RatingsPage(found[:limit], found[limit - 1][0].number if len(found) > limit else None)
 
 
 def load_inbox(store: Store, rater: str | None, limit: int, after: int = 0) -> WaitingPage:
@@ -45,18 +56,15 @@ def next_question(store: Store, rater: str, after: QuestionRef | None = None) ->
         if evaluations.is_in_inbox(store, stored.evaluation.id):
             rest = _later_questions(stored, rater, after.criterion)
     items = itertools.chain(_iter_waiting(store, rater, number), _iter_waiting(store, rater, 0))
-    firsts = (QuestionRef(item.evaluation_id, item.waits[0].criterion) for item in items)
+    firsts = (QuestionRef(item.stored.evaluation.id, item.waits[0].criterion) for item in items)
     return next(itertools.chain(rest, firsts), None)
 
 
 def _iter_waiting(store: Store, rater: str | None, after: int) -> Iterator[WaitingEvaluation]:
     find_title = title_lookup(store)
     for number, stored in evaluations.inbox(store, after):
-        evaluation = stored.evaluation
         if waits := open_waits(stored, rater) if rater else list(inbox_waits(stored)):
-            yield WaitingEvaluation(
-                number, evaluation.id, find_title(evaluation.version_id), stored.subject, stored.created_at, waits
-            )
+            yield WaitingEvaluation(number, stored, find_title(stored.evaluation.version_id), waits)
 
 
 def _later_questions(stored: StoredEvaluation, rater: str, criterion: str) -> list[QuestionRef]:

@@ -14,6 +14,7 @@ from verdict_client.store import evaluations
 from verdict_client.store.database import Store
 from verdict_client.watch import queries
 from verdict_client.watch.queries import SubjectSummary
+from verdict_client.watch.views.items import file_name
 from verdict_client.watch.views.rounds import find_rounds
 
 # How many of the rubric's earlier evaluations are looked at, and how many of those may have their text read.
@@ -25,7 +26,6 @@ _FEW_WORDS = 12
 # Scripts that put no space between words are compared by character.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+")
-_NAMED_SOURCE = re.compile(r"input \d+ \((.+)\)", re.DOTALL)
 
 
 def find_previous(store: Store, stored: StoredEvaluation, inputs: Sequence[StoredInput]) -> StoredEvaluation | None:
@@ -98,9 +98,8 @@ def _has_same_inputs(
 
 def _names_one_file(new: StoredInput, old: StoredInput) -> bool:
     """An earlier release stored only a name, which may as well be an upload's."""
-    named = [_NAMED_SOURCE.fullmatch(each.source) for each in (new, old)]
-    paths = [PurePath(found[1]) for found in named if found and found[1] not in new.names]
-    return len(paths) == 2 and paths[0] == paths[1]
+    one, other = file_name(new), file_name(old)
+    return bool(one and other and PurePath(one) == PurePath(other))
 
 
 def is_edit(before: str, after: str) -> bool:
@@ -108,7 +107,7 @@ def is_edit(before: str, after: str) -> bool:
     if before == after:
         return True
     words = (_WORD.findall(text[:_COMPARED_CHARS].casefold()) for text in (before, after))
-    shorter, longer = sorted(words, key=len)
+    shorter, longer = sorted(words, key=lambda each: (len(each), sum(map(len, each))))
     if not shorter or 6 * len(shorter) < len(longer):
         return False
     if len(shorter) <= _FEW_WORDS:  # by length, so that "I", "my" and "the" count for little
