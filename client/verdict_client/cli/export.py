@@ -32,7 +32,6 @@ def export_command(context: ProjectContext, run_id: str, output_format: str, no_
     """
     texts = None if no_text else CaseTexts.of_run(context.store, run_id, access=None)
     rows = load_answer_rows(context.store, run_id, texts)
-    warn([texts.notice] if texts and texts.notice else [])
     if output_format == "json":
         say("[")
         for number, row in enumerate(rows):
@@ -40,3 +39,4 @@ def export_command(context: ProjectContext, run_id: str, output_format: str, no_
         say("]")
     else:
         say_file(csv_lines(rows))
+    warn([texts.notice] if texts and texts.notice else [])

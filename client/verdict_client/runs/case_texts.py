@@ -8,7 +8,7 @@ Invariants:
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -36,7 +36,7 @@ from verdict_shared.rubric.schema import Field
 FileState = Literal["unchanged", "changed", "gone", "unknown", "withheld"]
 
 _NOTICES: dict[FileState, str] = {
-    "changed": "{file} has changed since this run. Cases are shown where they are now, and an edited or removed one "
+    "changed": "{file} has changed since this run began. Cases are shown where they are now, and an edited or removed one "
     "has no text.",
     "gone": "{file} is gone or cannot be read, so this run's cases have no text. If you have it elsewhere, run it "
     "again from there, which reuses the answers.",
@@ -48,7 +48,7 @@ _NOTICES: dict[FileState, str] = {
 _indexing = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass
 class CaseTexts:
     """The cases of one file. It is not parsed until a case is looked for. `file` is its name, as a reader types it.
 
@@ -60,11 +60,18 @@ class CaseTexts:
     part: Part | None = None
     _fields: Sequence[Field] = ()
     _make_index: Callable[[], CaseIndex] = field(default=CaseIndex)
+    _has_missed: bool = False
 
     @classmethod
     def of_checked(cls, cases: CheckedCases) -> "CaseTexts":
         """For a command that has the cases in hand, which may be from a pipe. Use it while they are open."""
-        return cls("unchanged", cases.source.name, cases.part, cases.fields, lambda: CaseIndex.of_checked(cases))
+        source, rubric = replace(cases.source, columns=cases.columns_read), cases.rubric
+        if not (rubric and cases.fingerprint) or (now := fingerprint_of(source.path)) == cases.fingerprint:
+            return cls("unchanged", source.name, cases.part, cases.fields, lambda: CaseIndex.of_checked(cases))
+        # The file was edited during the run, so the lines in hand may be wrong.
+        if now is None:
+            return cls("gone", source.name, cases.part)
+        return cls("changed", source.name, cases.part, cases.fields, lambda: CaseIndex.of_file(rubric, source))
 
     @classmethod
     def of_run(cls, store: Store, run_id: str, *, access: InputAccess | None) -> "CaseTexts":
@@ -96,7 +103,9 @@ class CaseTexts:
 
     @property
     def notice(self) -> str | None:
-        """What to tell the reader, unless the file is as it was."""
+        """What to tell the reader, unless all is as it was. Ask after looking for the cases."""
+        if self.state == "unchanged" and self._has_missed:
+            return f"Some cases in {self.file} have no text, since a file that they read has changed or gone."
         return _NOTICES[self.state].format(file=self.file) if self.state in _NOTICES else None
 
     @cached_property
@@ -105,7 +114,9 @@ class CaseTexts:
 
     def case(self, case_id: str, digest: str) -> Case | None:
         """The case as the file has it now. Only its inputs are sure to be those that were judged."""
-        return self._index.find(case_id, digest)
+        case = self._index.find(case_id, digest)
+        self._has_missed = self._has_missed or case is None
+        return case
 
     def digests_of(self, case_id: str) -> list[str]:
         """The digests of the cases that have this id now. One case's name may be another's id."""

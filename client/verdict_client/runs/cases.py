@@ -143,6 +143,7 @@ class CheckedCases:
     """
 
     source: CaseSource
+    rubric: Rubric | None
     fields: tuple[Field, ...]
     count: int
     labelled: int
@@ -194,6 +195,7 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
             file.warnings.extend(itertools.islice(_label_conflicts(rubric, source, spool.repeated()), MAX_WARNINGS))
         yield CheckedCases(
             source=source,
+            rubric=rubric,
             fields=fields,
             count=spool.count,
             labelled=spool.labelled,

@@ -28,13 +28,16 @@ def with_text(mention: M, texts: CaseTexts) -> M:
 
 
 def run_with_texts(run: Run, texts: CaseTexts) -> Run:
-    return replace(
+    """Its `warnings` say so if the file has changed."""
+    run = replace(
         run,
         part=texts.part,
         flips=_flips_with_texts(run.flips, texts),
         first_failures=_with_texts(run.first_failures, texts),
         first_disagreements=_with_texts(run.first_disagreements, texts),
     )
+    names_cases = run.first_failures or run.first_disagreements or run.flips
+    return replace(run, warnings=(*run.warnings, texts.notice)) if texts.notice and names_cases else run
 
 
 def agreement_with_texts(report: AgreementReport, texts: CaseTexts) -> AgreementReport:

@@ -127,7 +127,8 @@ def test_a_judge_that_cannot_answer_is_no_pass(agent, model):
 def test_a_check_gives_the_agreement_and_each_disagreement(agent, given):
     report = agent.call("check_against_humans", rubric="reply", **given)
     assert (report["answers"]["agreed"], report["answers"]["labelled"]) == (2, 3)
-    assert report["disagreements"] == [{"case": "thanks", "criterion": "polite", "labelled": "yes", "judged": "no"}]
+    [found] = report["disagreements"]
+    assert found.items() >= {"case": "thanks", "text": "thanks", "labelled": "yes", "judged": "no"}.items()
     assert report["more"] is None
 
 

@@ -121,3 +121,27 @@ def test_the_inbox_gives_a_waiting_cases_place_as_the_file_has_it_now(verdict):
     opened = verdict("inbox", second["evaluationId"])
     assert "cases.csv:2" in opened.stdout
     assert "cases.csv has changed" in opened.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_an_edit_during_the_run_gives_no_wrong_line(verdict, endpoint, command):
+    def edit_and_answer(request):
+        Path("cases.csv").write_text("text,polite\nNew,yes\nNewer,yes\nGo away,yes\n")
+        request.reply({"score": 0})
+
+    endpoint.answer = edit_and_answer
+    write_rubric(criterion("polite", benchmark("http", url=endpoint.url), scale=BINARY))
+    Path("cases.csv").write_text("text,polite\nGo away,yes\n")
+    result = verdict(command, "-r", "rubric.json", "-d", "cases.csv")
+    assert "cases.csv:4" in result.stdout
+    assert "cases.csv has changed" in result.stderr
+
+
+def test_a_change_to_a_file_that_a_case_reads_is_said(verdict):
+    Path("note.txt").write_text("Sorry")
+    Path("cases.jsonl").write_text('{"inputs": [{"type": "file", "path": "note.txt"}]}\n{"inputs": "Kept"}\n')
+    run_id = verdict.json("run -r rubric.json -d cases.jsonl")["runId"]
+    Path("note.txt").write_text("Edited")
+    result = verdict("export", run_id)
+    assert exported(result) == [("", ""), ("Kept", "2")]
+    assert "a file that they read has changed" in result.stderr
