@@ -17,6 +17,8 @@ __all__ = [
     "flips_text",
     "label_counts",
     "labels",
+    "listing",
+    "listing_text",
     "mentions",
     "model_comparison",
     "parts",
