@@ -25,7 +25,7 @@ from verdict_client.cli.options import (
     strict_option,
     with_references,
 )
-from verdict_client.cli.output import FAILED, note, say_result
+from verdict_client.cli.output import FAILED, note, say_result, warn
 from verdict_client.files import display_path
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import resolve
@@ -85,14 +85,15 @@ def check_command(
                 f"No case in {display_path(source.path)} has a label for this rubric, so there is nothing to check "
                 "against. Add `expected` or `human.passed`, or use `verdict run`."
             )
-        texts = CaseTexts.of_checked(cases)
-        columns = column_readers(by, resolved.version.rubric, texts)
+        columns = column_readers(by, resolved.version.rubric, CaseTexts.of_checked(cases))
         # Always judge afresh: a stored run would hide that an alias now points at another model.
         with open_runner(context, concurrency, rerun=True) as runner:
             run = run_with_flips(runner, resolved, cases, repeat)
         report = load_agreement(context.store, run, columns)
-        run, report = run_with_texts(run, texts), agreement_with_texts(report, texts)
+        texts = CaseTexts.of_checked(cases)  # as the file is now
+        report, run = agreement_with_texts(report, texts), run_with_texts(run, texts)
     say_result(report, agreement_output(resolved.version.rubric, report), as_json=as_json)
+    warn(run.warnings)
     warn_of_optional_errors(run)
     if run.failed:
         note_failures(resolved, run)

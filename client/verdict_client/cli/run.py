@@ -115,6 +115,7 @@ def run_command(
     if run.reused:
         note("This version has already judged these cases, so the stored run is shown. --rerun judges them again.")
     say_result(run, run_output(resolved.version.rubric, run), as_json=as_json)
+    warn(run.warnings)
     warn_of_optional_errors(run)
     if sent_to_inbox:
         note(f"{counted(sent_to_inbox, 'case')} with no label for what is in doubt went to `verdict inbox`.")
@@ -179,7 +180,6 @@ def rescore_command(context: ProjectContext, run_id: str, source: CaseSource, as
         note("No label differs, so this is the same run.")
     elif before.labelled:
         note(f"With its own labels, {before.run_id} agreed on {before.agreed:,} of {before.labelled:,} answers.")
-    texts = CaseTexts.of_run(context.store, after.run_id, access=None)
-    after = run_with_texts(after, texts)
+    after = run_with_texts(after, CaseTexts.of_run(context.store, after.run_id, access=None))
     say_result(after, run_output(rubric, after), as_json=as_json)
-    warn([texts.notice] if texts.notice and (after.first_disagreements or after.first_failures) else [])
+    warn(after.warnings)

@@ -60,7 +60,9 @@ def check(
             raise InvalidInput(" ".join([message, *cases.warnings]), code="no_labels")
         with _runner(context, runs=1, rerun=rerun, is_later_page=is_later_page) as runner:
             run = runner.run(resolved, cases)
-            report = agreement_with_texts(load_agreement(runner.store, run), CaseTexts.of_checked(cases))
+            texts = CaseTexts.of_checked(cases)
+            report = agreement_with_texts(load_agreement(runner.store, run), texts)
+    context.warn([texts.notice] if texts.notice else [])
     if failed := run.failed + run.optional_errors:
         context.warn([f"{failed:,} of {run.cases:,} cases have errors, so the agreement is not that of all the cases."])
     warn_of_drift(context, resolved, run.models)

@@ -36,8 +36,8 @@ from verdict_shared.rubric.schema import Field
 FileState = Literal["unchanged", "changed", "gone", "unknown", "withheld"]
 
 _NOTICES: dict[FileState, str] = {
-    "changed": "{file} has changed since this run began. Cases are shown where they are now, and an edited or removed one "
-    "has no text.",
+    "changed": "{file} has changed since this run began. Cases are shown where they are now, and an edited or "
+    "removed one has no text.",
     "gone": "{file} is gone or cannot be read, so this run's cases have no text. If you have it elsewhere, run it "
     "again from there, which reuses the answers.",
     "unknown": "This run remembers no file, so its cases have no text. Run its cases again from a file, which reuses "
