@@ -77,7 +77,9 @@ def told(old, new):
 
 def test_examples_are_part_of_the_question():
     old, new = router({}), router({"o1": list("abc")})
-    assert compare_rubrics(old.rubric, new.rubric) == [Difference("questions", "criterion tone: 3 examples added to o1")]
+    assert compare_rubrics(old.rubric, new.rubric) == [
+        Difference("questions", "criterion tone: 3 examples added to o1")
+    ]
     assert judging_hash(old.frozen) != judging_hash(new.frozen)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from verdict_client.diff.classify import CaseClassifier
+from verdict_client.diff.examples import ExampleCounter
 from verdict_client.diff.moves import CaseMoves, MoveCounter, case_moves, have_same_range
 from verdict_client.diff.noise import NoiseCounter
 from verdict_client.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, CaseDiff, OutcomeChange, VerdictChange
@@ -91,6 +92,8 @@ class DiffTotals(NamedTuple):
     unchecked: int
     hidden_by_errors: int
     repeats: int
+    examples: int
+    hidden_by_examples: int
 
 
 class DiffCounter:
@@ -100,6 +103,7 @@ class DiffCounter:
         self._classifier = CaseClassifier(base, head)
         self._compares_scores = have_same_range(base, head)
         self._noise = noise
+        self._examples = ExampleCounter(base)
         self.moves = MoveCounter()
         # Pairs of a criterion, or None for the verdict, and something that is true of its answer.
         self._inputs = FactsByInput[tuple[str | None, str]]()
@@ -125,6 +129,7 @@ class DiffCounter:
         else:
             self.unpaired += 1
         case = self._classifier.classify(base, head)
+        self._examples.add(base, head, case)
         self._inputs.add(digest, ((each.criterion, fact) for each in case.answers for fact in _answer_facts(each)))
         if notable := [answer for answer in case.answers if answer.is_notable]:
             unstable = self._noise.unstable(digest)
@@ -160,6 +165,8 @@ class DiffCounter:
             unchecked=every["is_unchecked"],
             hidden_by_errors=every["may_lose_label"],
             repeats=self._inputs.repeats,
+            examples=self._examples.examples,
+            hidden_by_examples=self._examples.hidden,
         )
 
 

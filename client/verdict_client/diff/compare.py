@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from verdict_client.diff.causes import diff_kind, rubric_causes
 from verdict_client.diff.change_counts import DiffCounter, DiffTotals, ErrorCounter
 from verdict_client.diff.conclusion import conclude
+from verdict_client.diff.examples import without_examples
 from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
 from verdict_client.diff.noise import NoiseCounter, find_noise
 from verdict_client.diff.records import CaseDiff, Cause, Diff, Side
@@ -91,14 +92,14 @@ def _paired_repeats(store: Store, base: Run, head: Run) -> tuple[int, Iterator[l
 def pair_cases(base: ScoredCases, head: ScoredCases, *, same_order: bool) -> Iterator[CasePair]:
     """Pairs cases by their inputs, so a renamed case is still compared and an edited one is not."""
     if same_order:
-        yield from zip(base, head, strict=True)
+        yield from itertools.starmap(without_examples, zip(base, head, strict=True))
         return
     unpaired: defaultdict[str, deque[ScoredCase]] = defaultdict(deque)
     for judged in base:
         unpaired[judged[0].digest].append(judged)
     for judged in head:
         alike = unpaired[judged[0].digest]
-        yield alike.popleft() if alike else None, judged
+        yield without_examples(alike.popleft(), judged) if alike else (None, judged)
     yield from ((judged, None) for alike in unpaired.values() for judged in alike)
 
 
@@ -140,7 +141,9 @@ def _warnings(base: Run, head: Run, counter: DiffCounter, totals: DiffTotals) ->
         yield f"Labelled answers that cannot be compared, or now go to a person: {totals.unchecked:,}."
     if counter.relabelled:
         yield f"Cases whose labels differ between the runs: {counter.relabelled:,}. Both are held to the head's."
-    if not counter.moves.labelled:
+    if totals.examples:
+        yield f"Cases that either version has as examples, whose labels are left out: {totals.examples:,}."
+    elif not counter.moves.labelled:
         yield "No case has a label, so an answer can be seen to change, but not to be fixed or to regress."
 
 

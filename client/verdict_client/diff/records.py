@@ -194,6 +194,9 @@ class Noise(Record, frozen=True, kw_only=True):
 class Diff(Finding, frozen=True, kw_only=True):
     """What changed between a base run and a head run. Cases with equal inputs count once; `repeats` counts the rest.
 
+    `examples` counts the cases with a label that is left out, because either version has them among its examples.
+    `hidden_by_examples` are those of them in which the base matched such a label without that help.
+
     `counts`, `verdicts` and `outcomes` count each class of change. Under rubrics with no pass or fail, `verdicts`
     equals `outcomes`. `cases` lists those with a notable answer, worst first. `calls` are those that this diff made.
 
@@ -222,6 +225,8 @@ class Diff(Finding, frozen=True, kw_only=True):
     unchecked: int
     hidden_by_errors: int
     repeats: int
+    examples: int
+    hidden_by_examples: int
     calls: int
     warnings: tuple[str, ...]
     cases: tuple[CaseDiff, ...]

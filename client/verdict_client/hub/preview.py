@@ -35,6 +35,8 @@ def preview_lines(preview: Preview, version: Version) -> Iterator[str]:
 def _run_lines(run: ReportedRun) -> Iterator[str]:
     sources = ", ".join(f"{source} {count:,}" for source, count in run.label_sources.items()) or "none"
     yield f"  Cases {run.cases:,}, errors {run.failed:,}, asked a person {run.asked_human:,}; labels: {sources}"
+    if run.examples:
+        yield f"    Left out of agreement, as examples in the rubric: {run.examples:,}"
     overall = {"(all criteria)": run.agreement, "(verdict)": run.verdicts, "(outcome)": run.outcomes or None}
     for name, each in {**overall, **run.criteria}.items():
         if each:

@@ -217,5 +217,6 @@ def _public_numbers(run: Run) -> PublicRunNumbers:
         criteria={name: PublicTally(labelled=each.labelled, agreed=each.agreed) for name, each in run.criteria.items()},
         verdicts=PublicTally(labelled=run.verdicts.labelled, agreed=run.verdicts.agreed),
         outcomes=outcomes if outcomes.labelled else msgspec.UNSET,
+        examples=run.examples,
         label_sources=run.label_sources,
     )

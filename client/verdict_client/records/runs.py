@@ -134,6 +134,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `labelled`, `agreed` and `undecided` count answers to criteria. `interval` is the 95% interval of the agreement.
     - `passed`, `failed`, `asked_human`, `needs_review` and `outcome_counts` count cases.
     - `repeats` counts cases with the same inputs as an earlier one, whose labels are not counted. Older runs have null.
+    - `examples` counts the cases with a label that is not counted, because the rubric has them among its examples.
     - `classification` has only the commonest confusions. A summary without it is from an earlier release.
     - `optional_errors` counts the cases that did not fail, although an optional criterion did.
     - `complete` means that no fault is left to retry. `new_calls` are the `calls` that this command made, and
@@ -168,6 +169,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     repeat_ids: tuple[str, ...] = ()
     flips: Flips | None = None
     repeats: int | None = None
+    examples: int = 0
     labelled: int
     agreed: int
     undecided: int

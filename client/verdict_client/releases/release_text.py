@@ -189,6 +189,8 @@ def _describe_run(run: RunNumbers, pinned: str | None = None) -> str:
     parts = [describe_agreement(run)]
     if run.repeats:
         parts.append(f"{counted(run.repeats, 'repeated case')} not counted")
+    if run.examples:
+        parts.append(f"{run.examples:,} counted as not matching because the rubric has them as examples")
     if run.errors:
         parts.append(f"errors in {counted(run.errors, 'case')}")
     if run.asked_human:

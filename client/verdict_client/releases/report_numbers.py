@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from verdict_client.diff.records import Diff, OutcomeChange
 from verdict_client.records import Run
+from verdict_client.runs.examples import all_labels
 from verdict_client.runs.label_counts import LabelCounter, LabelCounts
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, first_error
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -17,7 +18,12 @@ def run_numbers(run: Run, rubric: Rubric, results: ScoredCases, *, own_judges: b
     levels, labels, errors = CriterionLevels(rubric), LabelCounter(), 0
     for case, evaluation in results:
         errors += first_error(evaluation) is not None
-        labels.add(case.digest, list(levels.compare(case.labels, evaluation)))
+        measured = {each.criterion: each for each in levels.compare(case.labels, evaluation)}
+        # An example's label is undecided. If it were left out, copying the hardest cases would raise the agreement.
+        every = levels.compare(all_labels(case), evaluation)
+        labels.add(
+            case.digest, [measured.get(each.criterion) or each._replace(judged=None, agreed=False) for each in every]
+        )
     answers = labels.count(*(criterion.id for criterion in rubric.criteria))
     # A report has one verdict for a case, which agrees only if both its pass or fail and its outcome do.
     verdicts = labels.count(None, OUTCOME, as_one=True) if rubric.outcomes else labels.count(None)
@@ -27,6 +33,7 @@ def run_numbers(run: Run, rubric: Rubric, results: ScoredCases, *, own_judges: b
         own_judges=own_judges,
         cases=run.cases,
         repeats=labels.repeats,
+        examples=run.examples,
         errors=errors,
         asked_human=run.asked_human,
         answers=_tally(answers),
@@ -45,7 +52,7 @@ def diff_numbers(diff: Diff, base: RunNumbers) -> DiffNumbers:
         kind=diff.kind,
         counts=diff.counts,
         verdicts=diff.verdicts,
-        regressions=diff.regressions,
+        regressions=diff.regressions + diff.hidden_by_examples,
         p_value=1.0 if is_unfounded else diff.p_value,
         conclusion="inconclusive" if is_unfounded else diff.conclusion,
         changed_verdicts=[

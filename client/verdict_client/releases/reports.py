@@ -38,12 +38,17 @@ def send_report(context: ProjectContext, report: NewReport) -> Report:
 
 
 def report_warnings(report: NewReport) -> list[str]:
-    """Why a protected environment would not accept this report as evidence."""
+    """Why a protected environment would not accept this report as evidence, or would count it lower."""
     runs = [report.run, *([report.diff.base] if report.diff else [])]
     if not all(run.own_judges for run in runs):
         chosen = "a model that --models or a …_DEFAULT_MODEL variable chose is not the version's own judge"
         return [f"{chosen}, so this opens no protected environment. Name the model in the rubric."]
-    return ["a run with errors opens no protected environment."] if any(run.errors for run in runs) else []
+    if any(run.errors for run in runs):
+        return ["a run with errors opens no protected environment."]
+    taught = (
+        f"the rubric has {report.run.examples:,} of these cases as examples, and a report counts them as not matching."
+    )
+    return [taught] if report.run.examples else []
 
 
 def _numbers(store: Store, run_id: str) -> RunNumbers:

@@ -12,6 +12,7 @@ __all__ = [
     "cases",
     "classification",
     "classification_text",
+    "examples",
     "export",
     "flips",
     "flips_text",

@@ -78,12 +78,14 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     """`handed_cases` wait for a person, and `handed_to_people` has their ids.
 
     `repeats` counts cases with an earlier one's inputs. `slices` are by column, weakest first.
+    `examples` counts the cases with a label that is left out, because the rubric has them among its examples.
     """
 
     run_id: str
     version_id: str
     cases: int
     repeats: int
+    examples: int
     undecided: int
     optional_errors: int
     calls: int
@@ -109,6 +111,10 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
         if self.optional_errors:
             return ["an optional criterion has errors, so the agreement is not that of all the cases"]
         if not any(share.labelled for share in kinds.values()):
+            if self.examples:
+                return [
+                    "the labelled cases are examples in the rubric, so there is no agreement to measure; use others"
+                ]
             return ["the judges decided nothing that has a label, so there is no agreement to measure"]
         return [
             shortfall
@@ -168,6 +174,7 @@ def report_agreement(
         version_id=run.version_id,
         cases=run.cases,
         repeats=overall.repeats,
+        examples=run.examples,
         undecided=shares.answers.undecided,
         optional_errors=run.optional_errors,
         calls=run.calls,

@@ -20,6 +20,7 @@ from verdict_client.records import (
 )
 from verdict_client.records.usage import with_usage
 from verdict_client.runs.case_texts import CaseTexts
+from verdict_client.runs.examples import all_labels
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, chosen_answer, judged_outcome, verdict_word
 from verdict_shared.csv_text import csv_line
 from verdict_shared.rubric.outcomes import OUTCOME
@@ -31,6 +32,8 @@ LaterLabels = Mapping[str, tuple[Vote, ...]]
 
 class AnswerRow(Record, frozen=True, kw_only=True):
     """One judge's or person's rating. `agrees` compares that rating, not the criterion's result, with `label`.
+
+    It is null for a question that has the case among its examples.
 
     A row of `kind` "outcome" has the rules' outcome, or with a `rater` the reviewer's.
     `text` and its place are read from the run's file, and are null if that no longer has the case.
@@ -140,9 +143,9 @@ def _row(
     given, name, passed = rating or Rating(seat="", judge=""), result.id, evaluation.aggregate.passed
     answer, label, word, agrees = chosen_answer(given), None, None, None
     if isinstance(result, CriterionResult):
-        label = case.labels.expected.get(name)
+        label = all_labels(case).expected.get(name)
         word = None if answer is None else levels.word(name, answer)
-        if label is not None and answer is not None:
+        if label is not None and answer is not None and name in case.labels.expected:
             agrees = levels.nearest(name, label) == levels.nearest(name, answer)
     elif answer is not None:
         word = "yes" if answer else "no"

@@ -12,6 +12,7 @@ from verdict_client.engine.slots import ModelChoice
 from verdict_client.records import Evaluation, JudgedCase, Run, RunConditions, outstanding_waits
 from verdict_client.runs.agreement import AgreementReport, report_agreement
 from verdict_client.runs.case_texts import CaseTexts
+from verdict_client.runs.examples import without_taught_labels
 from verdict_client.runs.export import AnswerRow, answer_rows
 from verdict_client.runs.labels import ScoredCases
 from verdict_client.runs.provenance import Provenance
@@ -29,7 +30,10 @@ def plan_of_run(store: Store, conditions: RunConditions) -> JudgingPlan:
 
 
 def score_cases(plan: JudgingPlan, cases: Iterable[JudgedCase]) -> Iterator[tuple[JudgedCase, Evaluation]]:
-    return ((case, score_answers(plan, case.answers, case.evaluation_id(plan.version.id))) for case in cases)
+    """Each case has only the labels that count: none for a question that has it as an example."""
+    for case in cases:
+        evaluation = score_answers(plan, case.answers, case.evaluation_id(plan.version.id))
+        yield without_taught_labels(case, case.answers.example_of), evaluation
 
 
 def finish_run(

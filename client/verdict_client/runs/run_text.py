@@ -8,6 +8,7 @@ from verdict_client.records import Agreement, LabelSource, Part, Run
 from verdict_client.records.case_texts import CaseMention, excerpt_of
 from verdict_client.runs.agreement import AgreementReport, Shares
 from verdict_client.runs.classification_text import classification_output
+from verdict_client.runs.examples import examples_line
 from verdict_client.runs.flips_text import flips_output
 from verdict_client.runs.model_comparison import ModelComparison, ModelRow
 from verdict_client.runs.slices_text import slices_output
@@ -117,6 +118,8 @@ def _run_agreement(run: Run) -> Output:
         yield f"\n{_sources_line(run.label_sources)}"
         if run.repeats:
             yield repeats_line(run.repeats)
+    if run.examples:
+        yield examples_line(run.examples)
     if run.undecided:
         answers = counted(run.undecided, "labelled answer")
         yield f"{answers} counted neither way, after an error, an abort or a call for a person."
@@ -158,6 +161,8 @@ def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
     yield f"\n{_sources_line(report.label_sources)}"
     if report.repeats:
         yield repeats_line(report.repeats)
+    if report.examples:
+        yield examples_line(report.examples)
     if handed := report.handed_cases:
         yield f"\n{counted(len(handed), 'case')} handed to a person:"
         for each in handed[:_MAX_HANDED]:

@@ -10,6 +10,7 @@ from verdict_client.engine.scoring.evaluation import score_answers
 from verdict_client.judging.evaluate import to_stored_inputs
 from verdict_client.records import Run, StoredEvaluation, StoredInput, outstanding_waits
 from verdict_client.runs.cases import CheckedCases
+from verdict_client.runs.examples import all_labels
 from verdict_client.runs.results import load_scored_cases, plan_of_run
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
@@ -42,7 +43,7 @@ def _waiting_cases(store: Store, run: Run, cases: CheckedCases) -> Iterator[tupl
                 answers = msgspec.structs.replace(answers, votes=earlier.answers.votes)
                 evaluation = score_answers(plan, answers, evaluation.id)
             if evaluation.error or all(
-                wait.criterion in case.labels.expected for wait in outstanding_waits(evaluation)
+                wait.criterion in all_labels(case).expected for wait in outstanding_waits(evaluation)
             ):
                 continue
             try:

@@ -17,6 +17,7 @@ from verdict_client.records import (
     RunConditions,
 )
 from verdict_client.runs.classification import classify_labels
+from verdict_client.runs.examples import ExampleCase
 from verdict_client.runs.label_counts import LabelCounter
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, first_error
 from verdict_shared.rubric.formulas import round_half_up
@@ -52,6 +53,7 @@ def summarize(
         complete=not totals.faulty,
         cases=totals.cases,
         repeats=totals.labels.repeats,
+        examples=len(totals.examples),
         labelled=answers.decided,
         agreed=answers.agreed,
         undecided=answers.undecided,
@@ -84,6 +86,7 @@ class _RunTotals:
         self.sources: Counter[LabelSource] = Counter()
         self.outcomes: Counter[str | None] = Counter()
         self.models: set[Model] = set()
+        self.examples: set[str] = set()
         self.failures: list[CaseNote] = []
         self.disagreements: list[CaseNote] = []
         self.cases = self.passed = self.failed = self.faulty = self.asked_human = 0
@@ -114,6 +117,8 @@ class _RunTotals:
         if not evaluation.error and (error := first_error(evaluation)):
             self.optional_errors += 1
             self.first_optional_error = self.first_optional_error or error
+        if isinstance(case, ExampleCase):
+            self.examples.add(case.digest)
         if case.labels.given:
             self.sources[case.labels.source] += 1
         for disagreement in self.labels.add(case.digest, list(self.levels.compare(case.labels, evaluation))):

@@ -96,7 +96,11 @@ def _run_problems(rubric: Rubric, runs: Sequence[PublicRunNumbers]) -> Iterator[
             yield Problem("counts a criterion that the rubric lacks", path=f"runs[{index}]")
         tallies = [run.verdicts, *run.criteria.values(), *([run.outcomes] if run.outcomes else [])]
         largest = max(
-            run.failed, run.asked_human, sum(run.label_sources.values()), *(each.labelled for each in tallies)
+            run.failed,
+            run.asked_human,
+            run.examples,
+            sum(run.label_sources.values()),
+            *(each.labelled for each in tallies),
         )
         if largest > run.cases or any(tally.agreed > tally.labelled for tally in tallies):
             yield Problem("its counts do not add up", path=f"runs[{index}]")
@@ -115,6 +119,7 @@ def _reported(run: PublicRunNumbers) -> ReportedRun:
         outcomes=(_agreement(run.outcomes) if run.outcomes else None) or msgspec.UNSET,
         criteria={name: found for name, tally in run.criteria.items() if (found := _agreement(tally))},
         label_sources=run.label_sources,
+        examples=run.examples or msgspec.UNSET,
     )
 
 

@@ -72,6 +72,7 @@ class PublicRunNumbers(Request, frozen=True, kw_only=True):
     verdicts: PublicTally
     # Left out unless there are some, so that an earlier release still reads the rest.
     outcomes: PublicTally | UnsetType = UNSET
+    examples: Count = 0
     label_sources: dict[LabelSource, Count]
 
 
@@ -123,6 +124,8 @@ class ReportedRun(Reply, frozen=True, kw_only=True):
     outcomes: ReportedAgreement | UnsetType = UNSET
     criteria: dict[str, ReportedAgreement]
     label_sources: dict[LabelSource, int]
+    # The cases that are also examples in the rubric, and so are left out of agreement.
+    examples: int | UnsetType = UNSET
 
 
 class Preview(Reply, frozen=True, kw_only=True):

@@ -26,7 +26,7 @@ class ModelNames(Reply, frozen=True, kw_only=True):
 
 
 class Tally(Reply, frozen=True, kw_only=True):
-    """Counts of labels by result. `undecided` ones had an error, went to a person, or were never asked."""
+    """Counts of labels by result. `undecided` had an error, went to a person, were never asked, or were taught."""
 
     agreed: Count
     disagreed: Count
@@ -42,6 +42,9 @@ class RunNumbers(Reply, frozen=True, kw_only=True, omit_defaults=True):
 
     `repeats` are the cases with the inputs of an earlier one, whose labels are not counted again. Where it is absent,
     the sender counted every case's.
+
+    `examples` are the cases that the version has among its examples. Their labels are `undecided`: if they were left
+    out, copying the hardest cases into the rubric would raise its agreement.
     """
 
     version_id: VersionId
@@ -49,6 +52,7 @@ class RunNumbers(Reply, frozen=True, kw_only=True, omit_defaults=True):
     own_judges: bool
     cases: Count
     repeats: Count | None = None
+    examples: Count = 0
     errors: Count
     asked_human: Count
     answers: Tally
@@ -84,8 +88,8 @@ class DiffNumbers(Reply, frozen=True, kw_only=True, omit_defaults=True):
     """How a run differs from its `base`. `counts` are over criteria, and `verdicts` over the overall verdicts.
 
     `regressions` is what a protected environment counts: the cases with a label that the base matched and the run does
-    not, or with one whose answers cannot be compared. `changedVerdicts` and `changedOutcomes` are empty if none
-    changed, and absent if the sender did not count them.
+    not, or with one whose answers cannot be compared, as when the run has the case as an example. `changedVerdicts` and
+    `changedOutcomes` are empty if none changed, and absent if the sender did not count them.
     """
 
     base: RunNumbers

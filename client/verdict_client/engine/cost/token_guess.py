@@ -38,7 +38,8 @@ class TokenGuesser:
             question, text = query.question, query.question.text_for(query.slot)
             if isinstance(query.slot.judge, LlmJudge):
                 prompt = prompt_for(question, text, None, JudgeInputs(()))
-                texts = [prompt.system, str(prompt.schema)]
+                examples = [text for option in question.options for text in option.examples]
+                texts = [prompt.system, str(prompt.schema), *examples]
             else:
                 texts = [text]
                 for option in question.options:

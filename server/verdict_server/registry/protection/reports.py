@@ -98,6 +98,7 @@ def _run_problems(run: RunNumbers, path: str) -> Iterator[Problem]:
         yield Problem("a run has at least one case", path=f"{path}.cases")
     for field, count in {
         "repeats": run.repeats or 0,
+        "examples": run.examples,
         "errors": run.errors,
         "askedHuman": run.asked_human,
         "verdicts": run.verdicts.labelled,

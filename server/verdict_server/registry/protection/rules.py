@@ -5,6 +5,7 @@
 - Only the latest eligible report counts. A later, worse one blocks the promotion, and an ineligible one hides nothing.
 - A report with errors or without labels meets no rule. Nor does any report, for a name that has no pinned cases.
 - Labels that the replaced version read, and this one does not, count as wrong. So dropping a criterion gains nothing.
+- A label of a case that the version has as an example is reported as undecided. So copying a case gains nothing.
 - A name that replaces no version cannot regress.
 """
 
@@ -128,7 +129,7 @@ def _agreement_failure(report: Report | None, min_agreement: float, command: str
         return f"{_NO_LABELS} `{command}`."
     if run.agreement >= min_agreement:
         return None
-    if run.verdicts.undecided == run.verdicts.labelled > run.asked_human:
+    if not run.examples and run.verdicts.undecided == run.verdicts.labelled > run.asked_human:
         return "the pinned cases label a verdict, and this version gives none. Give it a `passThreshold` or a gate."
     shortfall = f"its agreement is {percent(run.agreement)}, and must be at least {min_agreement * 100:g}%"
     return f"{shortfall}. {_suggest_next_step(report, command)}"
@@ -154,6 +155,11 @@ def _regression_failure(report: Report | None, max_regressions: int, base: str, 
 
 def _suggest_next_step(report: Report, command: str) -> str:
     """Suggest `--rerun` only if a model judged, since any other judge would give the same answer again."""
+    if count := report.run.examples:
+        return (
+            f"The version has {count:,} of the pinned cases as examples, and those count as not matching. "
+            "Take its examples from other cases, or have an admin pin others."
+        )
     if report.run.models:
         return f"Improve the rubric, or measure again with `{command} --rerun`."
     return f"Improve the rubric. `{command}` lists the cases."
