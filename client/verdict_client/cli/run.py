@@ -152,8 +152,10 @@ def _compare_models(
     choices = choose_models(resolved, names.split(","))
     warn(resolved.warnings)
     with open_cases(resolved.version.rubric, source) as cases, open_runner(context, concurrency, rerun=rerun) as runner:
-        comparison = comparison_with_texts(run_models(runner, resolved, cases, choices), CaseTexts.of_checked(cases))
+        comparison = run_models(runner, resolved, cases, choices)
+        comparison = comparison_with_texts(comparison, texts := CaseTexts.of_checked(cases))
     say_result(comparison, model_comparison_output(resolved.version.rubric.name, comparison), as_json=as_json)
+    warn([texts.notice] if texts.notice else [])
     if all(row.error for row in comparison.models):
         note("error: no model answered.")
         sys.exit(FAILED)

@@ -1,11 +1,15 @@
 """A case as people are shown it. No text or place is ever stored."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from msgspec.structs import replace
 
 from verdict_client.records.base import Record
 from verdict_shared.formatting import excerpt
 
 EXCERPT_CHARS = 80
+# A result may name every case, and is held in memory. `verdict export` streams, and gives whole texts.
+MAX_TEXT_CHARS = 2_000
 
 
 class CaseText(Record, frozen=True, kw_only=True):
@@ -48,6 +52,10 @@ class CaseMention(Record, frozen=True, kw_only=True):
     file: str | None = None
     line: int | None = None
     location: str | None = None
+
+    def found_as(self, found: CaseText) -> Self:
+        text = excerpt(found.text, MAX_TEXT_CHARS)
+        return replace(self, text=text, file=found.file, line=found.line, location=found.location)
 
 
 def excerpt_of(text: str, chars: int = EXCERPT_CHARS) -> str:

@@ -7,11 +7,13 @@ import msgspec
 
 from verdict_client.engine.permissions import InputAccess
 from verdict_client.records import CaseText, StoredEvaluation
+from verdict_client.records.case_texts import MAX_TEXT_CHARS, CaseMention
 from verdict_client.records.runs import case_evaluation_id
 from verdict_client.review.inbox import InboxItem
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
+from verdict_shared.formatting import excerpt
 
 
 class CasePlaces:
@@ -34,10 +36,17 @@ class CasePlaces:
                 return texts.find(stored.subject, digest)
         return None
 
-    def of_items(self, items: Iterable[InboxItem]) -> dict[str, CaseText]:
-        """The cases that are found, by evaluation."""
-        stored = (evaluations.load(self._store, item.evaluation_id) for item in items if item.run_id)
-        return {each.evaluation.id: case for each in stored if (case := self.find(each))}
+    def of_items(self, items: Iterable[InboxItem]) -> dict[str, CaseMention]:
+        """By evaluation, the case of each item that a run sent."""
+        return {item.evaluation_id: self._mention(item) for item in items if item.run_id}
+
+    def _mention(self, item: InboxItem) -> CaseMention:
+        mention = CaseMention(case=item.subject)
+        if found := self.find(evaluations.load(self._store, item.evaluation_id)):
+            return mention.found_as(found)
+        # It has no place now, but the store holds the inputs of whatever waits for people.
+        text = "\n".join(each.text for each in evaluations.load_inputs(self._store, item.evaluation_id))
+        return msgspec.structs.replace(mention, text=excerpt(text, MAX_TEXT_CHARS) or None)
 
     @property
     def changes(self) -> list[str]:
@@ -47,7 +56,7 @@ class CasePlaces:
         return [f"{file} {wording[state]}." for file, state in files if state in wording]
 
 
-def item_with_case(item: InboxItem, case: CaseText | None) -> dict[str, Any]:
+def item_with_case(item: InboxItem, case: CaseMention | None) -> dict[str, Any]:
     """An item as JSON for this machine's user. `InboxItem` has no room for a path, since the judging API sends it."""
     shown = {name: getattr(case, name, None) for name in ("text", "file", "line", "location")}
     return {**msgspec.to_builtins(item), **shown}

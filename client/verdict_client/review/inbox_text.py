@@ -8,7 +8,8 @@ from pathlib import Path
 
 from verdict_client.files import display_path
 from verdict_client.judging.evaluation_text import describe_wait
-from verdict_client.records import CaseText, StoredEvaluation, inbox_waits, is_blind
+from verdict_client.records import StoredEvaluation, inbox_waits, is_blind
+from verdict_client.records.case_texts import CaseMention, excerpt_of
 from verdict_client.review.agreement import ReviewAgreement
 from verdict_client.review.inbox import InboxItem, OpenedItem
 from verdict_shared.formatting import Output, Table
@@ -18,8 +19,8 @@ from verdict_shared.times import format_time
 _MAX_LISTED = 100
 
 
-def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseText]) -> Output:
-    """`cases` has, by evaluation, those that a run sent and its file still has."""
+def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseMention]) -> Output:
+    """`cases` has, by evaluation, those that a run sent."""
     if not items:
         yield "Nothing waits for a rating."
         return
@@ -43,9 +44,9 @@ def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseText]) -> Outpu
         yield f"and {len(items) - _MAX_LISTED:,} more, which --json lists"
 
 
-def _case_cells(cases: Mapping[str, CaseText], item: InboxItem) -> list[str | None]:
+def _case_cells(cases: Mapping[str, CaseMention], item: InboxItem) -> list[str | None]:
     case = cases.get(item.evaluation_id)
-    return [case.location, case.excerpt] if case else [None, None] * bool(cases)
+    return [case.location, case.text and excerpt_of(case.text)] if case else [None, None] * bool(cases)
 
 
 def agreement_table(agreements: list[ReviewAgreement]) -> Table:
@@ -62,9 +63,9 @@ def agreement_table(agreements: list[ReviewAgreement]) -> Table:
     return Table(["Rubric", "To review", "Reviewers agree", "95% interval", "Corrections"], rows)
 
 
-def item_output(item: OpenedItem, saved: dict[int, Path], case: CaseText | None) -> Output:
+def item_output(item: OpenedItem, saved: dict[int, Path], case: CaseMention | None) -> Output:
     yield escape_line(f"{item.rubric}, {item.subject} ({item.evaluation_id})")
-    if case:
+    if case and case.location:
         yield escape_line(f"  {case.location}")
     for key, value in item.metadata.items():
         yield escape_line(f"  {key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")

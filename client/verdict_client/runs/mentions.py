@@ -11,20 +11,14 @@ from verdict_client.records.flips import Flips
 from verdict_client.runs.agreement import AgreementReport
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.model_comparison import ModelComparison
-from verdict_shared.formatting import excerpt
-
-# A result may name every case, and is held in memory. `verdict export` streams, and gives whole texts.
-MAX_TEXT_CHARS = 2_000
 
 M = TypeVar("M", bound=CaseMention)
 
 
 def with_text(mention: M, texts: CaseTexts) -> M:
     """The mention as it was, if the file no longer has its case."""
-    if not (found := texts.find(mention.case, mention.digest)):
-        return mention
-    text = excerpt(found.text, MAX_TEXT_CHARS)
-    return replace(mention, text=text, file=found.file, line=found.line, location=found.location)
+    found = texts.find(mention.case, mention.digest)
+    return mention.found_as(found) if found else mention
 
 
 def run_with_texts(run: Run, texts: CaseTexts) -> Run:

@@ -117,7 +117,7 @@ def test_the_inbox_gives_a_waiting_cases_place_as_the_file_has_it_now(verdict):
     assert "cases.csv:3 Two" in flat(verdict("inbox").stdout)
     Path("cases.csv").write_text("id,text\nb,Two\na,Edited\n")
     first, second = verdict.json("inbox")
-    assert [(each["text"], each["line"]) for each in (first, second)] == [(None, None), ("Two", 2)]
+    assert [(each["text"], each["line"]) for each in (first, second)] == [("One", None), ("Two", 2)]
     opened = verdict("inbox", second["evaluationId"])
     assert "cases.csv:2" in opened.stdout
     assert "cases.csv has changed" in opened.stderr
