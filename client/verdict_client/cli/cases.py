@@ -14,7 +14,11 @@ import click
 
 from verdict_client.cli.options import FILE, Callback, columns_options, split_option
 from verdict_client.cli.output import note, warn
-from verdict_client.judging.evaluate import why_unrunnable
+from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.plan import judging_plan
+from verdict_client.engine.preflight import blocker_messages
+from verdict_client.engine.slots import ModelChoice
+from verdict_client.judging.evaluate import permissions_for
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run, Split
@@ -79,14 +83,14 @@ def open_cases(rubric: Rubric, source: CaseSource) -> Iterator[CheckedCases]:
 
 
 @contextmanager
-def open_runner(context: ProjectContext, concurrency: int, *, rerun: bool) -> Iterator[Runner]:
+def open_runner(context: ProjectContext, concurrency: int, *, rerun: bool, budget: Budget | None) -> Iterator[Runner]:
     """A runner that shows its progress."""
     previous_handler = signal.getsignal(signal.SIGINT)
     if previous_handler is signal.default_int_handler:  # a background job keeps ignoring SIGINT
         signal.signal(signal.SIGINT, _interrupt)
     try:
         with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress:
-            yield Runner(context.store, concurrency, rerun, on_progress)
+            yield Runner(context.store, concurrency, rerun, on_progress, budget=budget)
     finally:
         signal.signal(signal.SIGINT, previous_handler)
 
@@ -133,7 +137,9 @@ def note_failures(resolved: ResolvedRubric, run: Run) -> None:
     note("\n".join(failure_lines(run)))
     # A case reports only its first error, so name every other missing key too.
     messages = " ".join(each.message for each in run.first_failures)
-    warn(each for each in why_unrunnable(resolved.version, origin=resolved.origin) if each not in messages)
+    choice = ModelChoice.parse(run.repointed_to) if run.repointed_to else None
+    blockers = blocker_messages(judging_plan(resolved.version, choice), permissions_for(resolved.origin))
+    warn(each for each in blockers if each not in messages)
 
 
 def note_failed_repeats(run: Run) -> bool:

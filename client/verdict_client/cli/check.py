@@ -20,21 +20,26 @@ from verdict_client.cli.options import (
     SHARE,
     check_drift,
     json_option,
+    model_option,
     reference_env_option,
     rubric_option,
     strict_option,
     with_references,
 )
 from verdict_client.cli.output import FAILED, note, say_result, warn
+from verdict_client.cli.spending import Spending, show_estimate, spending_options
 from verdict_client.files import display_path
+from verdict_client.judging.model_choice import choose_model
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import resolve
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.dry_run.estimate import PlannedRun
 from verdict_client.runs.mentions import agreement_with_texts, run_with_texts
 from verdict_client.runs.repeats import run_with_flips
 from verdict_client.runs.results import load_agreement
 from verdict_client.runs.run_text import agreement_output
+from verdict_client.runs.runner import Runner
 from verdict_client.runs.slices import column_readers
 from verdict_client.versions.drift import DriftCheck
 from verdict_shared.errors import InvalidInput
@@ -46,8 +51,10 @@ from verdict_shared.errors import InvalidInput
 @cases_options("-g")
 @click.option("--min-agreement", type=SHARE, metavar="X", help="Exit 1 if agreement is under X, as in 0.8.")
 @click.option("--min-coverage", type=SHARE, metavar="X", help="Exit 1 if the judges decide under X of the labels.")
+@model_option
 @by_option
 @repeat_option
+@spending_options
 @concurrency_option
 @strict_option
 @json_option
@@ -59,8 +66,10 @@ def check_command(
     source: CaseSource,
     min_agreement: float | None,
     min_coverage: float | None,
+    model: str | None,
     by: tuple[str, ...],
     repeat: int | None,
+    spending: Spending,
     concurrency: int,
     strict: bool,
     as_json: bool,
@@ -77,7 +86,8 @@ def check_command(
       verdict check -r rubrics/intent.yaml -g messages.csv --by language --repeat 3
     """
     resolved = resolve(context, reference, environment)
-    drift = DriftCheck(context, resolved)
+    choice = None if model is None else choose_model(resolved, model)
+    drift = DriftCheck(context, resolved, choice)
     check_drift(drift.before_judging(), strict=strict)
     with open_cases(resolved.version.rubric, replace(source, by=by)) as cases:
         if not cases.labelled:
@@ -86,9 +96,13 @@ def check_command(
                 "against. Add `expected` or `human.passed`, or use `verdict run`."
             )
         columns = column_readers(by, resolved.version.rubric, CaseTexts.of_checked(cases))
+        if spending.dry_run:
+            planned = PlannedRun(Runner(context.store, rerun=True), resolved, cases, choice, repeat)
+            show_estimate([planned], as_json=as_json)
+            return
         # Always judge afresh: a stored run would hide that an alias now points at another model.
-        with open_runner(context, concurrency, rerun=True) as runner:
-            run = run_with_flips(runner, resolved, cases, repeat)
+        with open_runner(context, concurrency, rerun=True, budget=spending.budget) as runner:
+            run = run_with_flips(runner, resolved, cases, repeat, choice)
         report = load_agreement(context.store, run, columns)
         texts = CaseTexts.of_checked(cases)  # as the file is now
         report, run = agreement_with_texts(report, texts), run_with_texts(run, texts)

@@ -19,14 +19,17 @@ from verdict_client.cli.cases import (
 from verdict_client.cli.options import FILE, json_option, reason_option, with_references
 from verdict_client.cli.output import FAILED, note, say_json, say_output, warn
 from verdict_client.cli.report import report_option, send_and_note_report
+from verdict_client.cli.spending import Spending, show_estimate, spending_options
 from verdict_client.diff.base_and_head import DiffTarget, run_sides
 from verdict_client.diff.case_texts import diff_with_texts
 from verdict_client.diff.compare import compare_runs
 from verdict_client.diff.diff_text import diff_markdown, diff_output
 from verdict_client.diff.fail_on import failures, read_conditions
+from verdict_client.diff.planned_sides import plan_sides
 from verdict_client.project.context import ProjectContext
 from verdict_client.releases.reports import check_can_report, plan_diff_report
 from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.runner import Runner
 from verdict_client.workspace.cases.table_cases import Columns
 
 
@@ -39,6 +42,7 @@ from verdict_client.workspace.cases.table_cases import Columns
 @click.option("--labels", type=FILE, help="Corrected labels, for the cases with the same ids.")
 @click.option("--fail-on", multiple=True, metavar="LIST", help="Exit 1 on these: regressed, worse, near_flip, ...")
 @by_option
+@spending_options
 @concurrency_option
 @rerun_option
 @repeat_option
@@ -59,6 +63,7 @@ def diff_command(
     labels: Path | None,
     fail_on: tuple[str, ...],
     by: tuple[str, ...],
+    spending: Spending,
     concurrency: int,
     rerun: bool,
     repeat: int | None,
@@ -84,13 +89,17 @@ def diff_command(
     if head is None and environment is None and head_env is None:
         raise click.UsageError("Say what to compare the base with, by --head.")
     conditions = read_conditions(fail_on)
-    if report:
+    if report and not spending.dry_run:
         check_can_report(context)
     old = DiffTarget.of(context, base, environment)
     new = DiffTarget.of(context, base if head is None else head, head_env)
     warn(new.resolved.warnings if head is None else [])
     with ExitStack() as stack:
-        with open_runner(context, concurrency, rerun=rerun) as runner:
+        if spending.dry_run:
+            planned = plan_sides(Runner(context.store, rerun=rerun), old, new, source, stack, warn, repeat=repeat)
+            show_estimate(planned, as_json=as_json)
+            return
+        with open_runner(context, concurrency, rerun=rerun, budget=spending.budget) as runner:
             corrections = _labels_source(labels, source) if labels else None
             sides = run_sides(runner, old, new, source, corrections, stack, warn, repeat=repeat, by=by)
         diff = compare_runs(context.store, sides.base, sides.head, by=sides.columns)

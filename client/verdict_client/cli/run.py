@@ -26,18 +26,21 @@ from verdict_client.cli.options import (
 )
 from verdict_client.cli.output import FAILED, note, say_result, warn
 from verdict_client.cli.report import report_option, send_and_note_report
+from verdict_client.cli.spending import Spending, show_estimate, spending_options
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric, resolve
 from verdict_client.records import Run
 from verdict_client.releases.reports import check_can_report, plan_run_report
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.dry_run.estimate import PlannedRun
 from verdict_client.runs.mentions import comparison_with_texts, run_with_texts
-from verdict_client.runs.model_comparison import choose_models, run_models
+from verdict_client.runs.model_comparison import choose_models, plan_model_runs, run_models
 from verdict_client.runs.parts import PartWanted
 from verdict_client.runs.relabel import rescore
 from verdict_client.runs.repeats import run_with_flips
 from verdict_client.runs.run_text import model_comparison_output, run_output
+from verdict_client.runs.runner import Runner
 from verdict_client.runs.send_to_inbox import add_run_to_inbox
 from verdict_client.versions.drift import DriftCheck
 from verdict_client.versions.freeze import refreeze
@@ -52,6 +55,7 @@ from verdict_shared.formatting import counted
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Judge only the first N cases.")
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Judge N cases at random, the same each time.")
 @click.option("--seed", type=click.IntRange(0, 2**32), metavar="N", help="Choose another sample. The default is 0.")
+@spending_options
 @concurrency_option
 @rerun_option
 @repeat_option
@@ -69,6 +73,7 @@ def run_command(
     limit: int | None,
     sample: int | None,
     seed: int | None,
+    spending: Spending,
     concurrency: int,
     rerun: bool,
     repeat: int | None,
@@ -87,28 +92,32 @@ def run_command(
     Example:
       verdict run -r rubrics/intent.yaml -d messages.csv --expect intent=category
       verdict run -r rubrics/intent.yaml -d messages.csv --sample 200
+      verdict run -r rubrics/intent.yaml -d messages.csv --dry-run
       verdict run -r rubrics/intent.yaml -d cases.jsonl --models jev,clef,local
     """
-    if models is not None and update_lock:
-        raise InvalidInput("--models leaves the lock as it is, so it cannot go with --update-lock.")
-    if models is not None and report:
-        raise InvalidInput("--report is for evidence on a version's own judges, so it cannot go with --models.")
-    if models is not None and repeat:
-        raise InvalidInput("--repeat measures one model against itself, so it cannot go with --models.")
+    if models is not None:
+        _refuse_with_models(repeat, update_lock=update_lock, report=report)
     if report and (limit or sample):
         raise InvalidInput("--report is for evidence on a whole file, so it cannot go with --limit or --sample.")
     source = replace(source, part=PartWanted(limit, sample, seed))
-    if report:
+    if report and not spending.dry_run:
         check_can_report(context)
     resolved = resolve(context, reference, environment)
     if models is not None:
-        _compare_models(context, resolved, source, models, concurrency, rerun=rerun, as_json=as_json)
+        _compare_models(context, resolved, source, models, spending, concurrency, rerun=rerun, as_json=as_json)
+        return
+    if spending.dry_run:
+        # --update-lock would judge the file as it is now.
+        resolved = resolve(context, str(resolved.file)) if update_lock and resolved.file else resolved
+        with open_cases(resolved.version.rubric, source) as cases:
+            planned = PlannedRun(Runner(context.store, rerun=rerun or update_lock), resolved, cases, times=repeat)
+            show_estimate([planned], as_json=as_json)
         return
     resolved = refreeze(context, resolved) if update_lock else resolved
     with open_cases(resolved.version.rubric, source) as cases:
         drift = DriftCheck(context, resolved)
         warn([] if update_lock else drift.before_judging())
-        with open_runner(context, concurrency, rerun=rerun or update_lock) as runner:
+        with open_runner(context, concurrency, rerun=rerun or update_lock, budget=spending.budget) as runner:
             run = run_with_flips(runner, resolved, cases, repeat)
         sent_to_inbox = add_run_to_inbox(context.store, run, cases)
         run = run_with_texts(run, CaseTexts.of_checked(cases))
@@ -128,6 +137,15 @@ def run_command(
         sys.exit(FAILED)
 
 
+def _refuse_with_models(repeat: int | None, *, update_lock: bool, report: bool) -> None:
+    if update_lock:
+        raise InvalidInput("--models leaves the lock as it is, so it cannot go with --update-lock.")
+    if report:
+        raise InvalidInput("--report is for evidence on a version's own judges, so it cannot go with --models.")
+    if repeat:
+        raise InvalidInput("--repeat measures one model against itself, so it cannot go with --models.")
+
+
 def _record_in_lock(drift: DriftCheck, run: Run, *, update_lock: bool) -> None:
     warn([] if update_lock else drift.after_judging(run.models))
     try:
@@ -144,6 +162,7 @@ def _compare_models(
     resolved: ResolvedRubric,
     source: CaseSource,
     names: str,
+    spending: Spending,
     concurrency: int,
     *,
     rerun: bool,
@@ -151,8 +170,13 @@ def _compare_models(
 ) -> None:
     choices = choose_models(resolved, names.split(","))
     warn(resolved.warnings)
-    with open_cases(resolved.version.rubric, source) as cases, open_runner(context, concurrency, rerun=rerun) as runner:
-        comparison = run_models(runner, resolved, cases, choices)
+    with open_cases(resolved.version.rubric, source) as cases:
+        if spending.dry_run:
+            planned = plan_model_runs(Runner(context.store, rerun=rerun), resolved, cases, choices)
+            show_estimate(planned.values(), as_json=as_json)
+            return
+        with open_runner(context, concurrency, rerun=rerun, budget=spending.budget) as runner:
+            comparison = run_models(runner, resolved, cases, choices)
         comparison = comparison_with_texts(comparison, texts := CaseTexts.of_checked(cases))
     say_result(comparison, model_comparison_output(resolved.version.rubric.name, comparison), as_json=as_json)
     warn([texts.notice] if texts.notice else [])

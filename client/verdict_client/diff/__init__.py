@@ -5,4 +5,4 @@ Start at `base_and_head.run_sides`, which gets the two runs, and `compare.compar
 """
 
 # The modules that other packages may use.
-__all__ = ["base_and_head", "case_texts", "classify", "compare", "diff_text", "fail_on", "records"]
+__all__ = ["base_and_head", "case_texts", "classify", "compare", "diff_text", "fail_on", "planned_sides", "records"]

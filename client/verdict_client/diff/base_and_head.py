@@ -71,27 +71,12 @@ def run_sides(
 
     With no `source`, the columns in `by` are read from the head's file, with the rights of this machine's user.
     """
-    if source is None and not (base.run and head.run):
-        raise InvalidInput("Name the cases to judge, with -d. Only two run_… ids need none.")
     if (runner.rerun or repeat) and base.run and head.run:
         warn(["both sides are finished runs, so nothing is judged again. To rerun, name rubrics instead."])
+    runner.require_prices(side.plan for side in (base, head) if not side.run)
     causes = rubric_causes(base.plan, head.plan)
-    old_cases = new_cases = None
-    source, labels = (_with_fields_of_both(each, base, head) if each else None for each in (source, labels))
-    if source:
-        old_cases = new_cases = stack.enter_context(
-            check_cases(head.plan.version.rubric, replace(source, by=tuple(by)))
-        )
-        warn(new_cases.warnings)
-        if base.run and head.run and new_cases.inputs_hash != head.run.inputs_hash:
-            raise InvalidInput(
-                f"The cases given with -d are not those that {head.run.run_id} judged, and two runs are compared "
-                "whole. Leave -d out, or give corrections with --labels.",
-                code="other_cases",
-            )
-        if "questions" in causes:
-            # The labels follow the head, so they may name an option or a criterion that the base lacks.
-            old_cases = stack.enter_context(check_cases(base.plan.version.rubric, replace(source, lenient=True)))
+    old_cases, new_cases = open_cases_of_sides(base, head, source and replace(source, by=tuple(by)), stack, warn)
+    labels = labels and _with_fields_of_both(labels, base, head)
     old_labels = new_labels = None
     if labels:
         new_labels = read_labels(head.plan.version.rubric, labels)
@@ -109,6 +94,29 @@ def run_sides(
     with suppress(InvalidInput):  # it only sets which comparison watch shows by default
         save_last_diff(runner.store, old, new)
     return DiffRuns(old, new, new_cases, columns)
+
+
+def open_cases_of_sides(
+    base: DiffTarget, head: DiffTarget, source: CaseSource | None, stack: ExitStack, warn: Callable[[list[str]], None]
+) -> tuple[CheckedCases, CheckedCases] | tuple[None, None]:
+    """The cases as the base reads them, and as the head does. Two finished runs need none."""
+    if source is None:
+        if not (base.run and head.run):
+            raise InvalidInput("Name the cases to judge, with -d. Only two run_… ids need none.")
+        return None, None
+    source = _with_fields_of_both(source, base, head)
+    cases = stack.enter_context(check_cases(head.plan.version.rubric, source))
+    warn(cases.warnings)
+    if base.run and head.run and cases.inputs_hash != head.run.inputs_hash:
+        raise InvalidInput(
+            f"The cases given with -d are not those that {head.run.run_id} judged, and two runs are compared "
+            "whole. Leave -d out, or give corrections with --labels.",
+            code="other_cases",
+        )
+    if "questions" not in rubric_causes(base.plan, head.plan):
+        return cases, cases
+    # The labels follow the head, so they may name an option or a criterion that the base lacks.
+    return stack.enter_context(check_cases(base.plan.version.rubric, replace(source, lenient=True, by=()))), cases
 
 
 def _single_runs(

@@ -69,6 +69,7 @@ def compare_runs(
         noise=noise.noise(),
         slices=slices.slices(),
         calls=base.new_calls + head.new_calls,
+        usage=base.new_usage + head.new_usage,
         warnings=(
             *_alias_warnings(store, base, head),
             *_part_warnings(store, base, head),

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from verdict_client.records import Model, Record
+from verdict_client.records import Model, Record, Usage
 from verdict_client.records.case_texts import CaseMention
 from verdict_client.records.flips import FlippedCase, FlipRates, QuestionKind
 from verdict_shared.rubric.comparison import Difference
@@ -198,7 +198,7 @@ class Diff(Finding, frozen=True, kw_only=True):
     `hidden_by_examples` are those of them in which the base matched such a label without that help.
 
     `counts`, `verdicts` and `outcomes` count each class of change. Under rubrics with no pass or fail, `verdicts`
-    equals `outcomes`. `cases` lists those with a notable answer, worst first. `calls` are those that this diff made.
+    equals `outcomes`. `cases` lists those with a notable answer, worst first. `calls` and `usage` are this diff's own.
 
     Every gate uses `regressions`, the cases in which any answer `loses_label`. `unchecked` counts labelled
     answers that cannot be compared or now go to a person, and `hidden_by_errors` those that `may_lose_label`.
@@ -228,6 +228,7 @@ class Diff(Finding, frozen=True, kw_only=True):
     examples: int
     hidden_by_examples: int
     calls: int
+    usage: Usage
     warnings: tuple[str, ...]
     cases: tuple[CaseDiff, ...]
     unstable_cases: tuple[FlippedCase, ...]

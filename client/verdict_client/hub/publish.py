@@ -203,7 +203,7 @@ def _load_run(context: ProjectContext, run_id: str, version: Version) -> Run:
     require_whole_file(context.store, run.run_id)
     if run.repointed_to:
         raise InvalidInput(
-            f"{run.run_id} asked {run.repointed_to} and not the rubric's own judges. Run it without --models."
+            f"{run.run_id} asked {run.repointed_to} and not the rubric's own judges. Run it with its own model."
         )
     return run
 

@@ -15,6 +15,7 @@ __all__ = [
     "given_ratings",
     "line_fields",
     "lines",
+    "model_choice",
     "rank",
     "raw_questions",
     "records",

@@ -41,7 +41,7 @@ def report_warnings(report: NewReport) -> list[str]:
     """Why a protected environment would not accept this report as evidence, or would count it lower."""
     runs = [report.run, *([report.diff.base] if report.diff else [])]
     if not all(run.own_judges for run in runs):
-        chosen = "a model that --models or a …_DEFAULT_MODEL variable chose is not the version's own judge"
+        chosen = "a model that --model, --models or a …_DEFAULT_MODEL variable chose is not the version's own judge"
         return [f"{chosen}, so this opens no protected environment. Name the model in the rubric."]
     if any(run.errors for run in runs):
         return ["a run with errors opens no protected environment."]

@@ -12,6 +12,8 @@ __all__ = [
     "cases",
     "classification",
     "classification_text",
+    "dry_run.estimate",
+    "dry_run.estimate_text",
     "examples",
     "export",
     "flips",

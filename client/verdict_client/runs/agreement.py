@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split
+from verdict_client.records import Agreement, CaseNote, LabelSource, Model, Record, Run, Split, Usage
 from verdict_client.records.case_texts import CaseMention
 from verdict_client.records.classification import Classifications
 from verdict_client.records.flips import Flips
@@ -89,6 +89,9 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     undecided: int
     optional_errors: int
     calls: int
+    usage: Usage
+    new_usage: Usage
+    repointed_to: str | None
     models: tuple[Model, ...]
     classification: Classifications
     splits: dict[Split, Shares]
@@ -178,6 +181,9 @@ def report_agreement(
         undecided=shares.answers.undecided,
         optional_errors=run.optional_errors,
         calls=run.calls,
+        usage=run.usage,
+        new_usage=run.new_usage,
+        repointed_to=run.repointed_to,
         models=run.models,
         classification=classify_labels(rubric, overall),
         splits={split: _shares(rubric, by_split[split]) for split in sorted(by_split)},

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
+
 from verdict_client.engine.plan import judging_plan
-from verdict_client.engine.providers.lookup import parse_model
 from verdict_client.engine.slots import ModelChoice
+from verdict_client.judging.model_choice import choose_model
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Agreement, Evaluation, JudgedCase, Label, Part, Record, Run, every_rating
 from verdict_client.records.case_texts import CaseMention
 from verdict_client.runs.cases import CheckedCases
+from verdict_client.runs.dry_run.estimate import PlannedRun
 from verdict_client.runs.labels import CriterionLevels, ScoredCases, chosen_answer
 from verdict_client.runs.results import load_scored_cases
 from verdict_client.runs.runner import Runner
@@ -29,7 +32,9 @@ class ModelRow(Record, frozen=True, kw_only=True):
     failed: int
     asked_human: int
     input_tokens: int
+    output_tokens: int | None
     calls: int
+    cost: float | None
     seconds: float
     error: str | None
 
@@ -52,22 +57,28 @@ class ModelComparison(Record, frozen=True, kw_only=True):
 
 
 def choose_models(resolved: ResolvedRubric, names: Sequence[str]) -> dict[str, ModelChoice]:
-    if not any(isinstance(slot.judge, DecisionJudge) for _, slot in judging_plan(resolved.version).called):
-        raise InvalidInput("--models replaces a rubric's decision models, and this rubric has no decision judge.")
-    if not (choices := {name.strip(): ModelChoice(*parse_model(name)) for name in names if name.strip()}):
+    if not (choices := {name.strip(): choose_model(resolved, name, "--models") for name in names if name.strip()}):
         raise InvalidInput("--models names no model. Give a comma list, such as jev,clef,local.")
     return choices
+
+
+def plan_model_runs(
+    runner: Runner, resolved: ResolvedRubric, cases: CheckedCases, choices: dict[str, ModelChoice]
+) -> dict[str, PlannedRun]:
+    rerunning = (at for at, each in enumerate(choices.values()) if runner.is_rerunning(resolved, cases, each))
+    interrupted_at = max(rerunning, default=0)  # the models before it have been rerun already
+    return {
+        name: PlannedRun(runner.reusing() if at < interrupted_at else runner, resolved, cases, choice)
+        for at, (name, choice) in enumerate(choices.items())
+    }
 
 
 def run_models(
     runner: Runner, resolved: ResolvedRubric, cases: CheckedCases, choices: dict[str, ModelChoice]
 ) -> ModelComparison:
-    rerunning = (at for at, each in enumerate(choices.values()) if runner.is_rerunning(resolved, cases, each))
-    interrupted_at = max(rerunning, default=0)  # the models before it have been rerun already
-    runs = {
-        name: (runner.reusing() if at < interrupted_at else runner).run(resolved, cases, choice=choice)
-        for at, (name, choice) in enumerate(choices.items())
-    }
+    runner.require_prices(judging_plan(resolved.version, choice) for choice in choices.values())
+    planned = plan_model_runs(runner, resolved, cases, choices)
+    runs = {name: each.runner.run(resolved, cases, choice=each.choice) for name, each in planned.items()}
     results = {name: load_scored_cases(runner.store, run) for name, run in runs.items()}
     return compare_models(resolved.version, runs, results)
 
@@ -146,8 +157,7 @@ def _row(name: str, run: Run, answered_by: set[str], error: str | None) -> Model
         outcomes=run.outcomes,
         failed=run.failed,
         asked_human=run.asked_human,
-        input_tokens=run.input_tokens,
-        calls=run.calls,
+        **msgspec.structs.asdict(run.usage),
         seconds=run.seconds,
         error=None if answered_by else error or "it was never asked",
     )

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from verdict_client.records import Agreement, LabelSource, Part, Run
 from verdict_client.records.case_texts import CaseMention, excerpt_of
+from verdict_client.records.usage import Usage, describe_usage, format_cost
 from verdict_client.runs.agreement import AgreementReport, Shares
 from verdict_client.runs.classification_text import classification_output
 from verdict_client.runs.examples import examples_line
@@ -34,8 +35,11 @@ def run_output(rubric: Rubric, run: Run) -> Output:
     parts += [f"asked a human {run.asked_human:,}"] if run.asked_human else []
     parts += [f"calls {run.calls:,}"]
     parts += [f"input tokens {run.input_tokens:,}"] if run.input_tokens else []
+    parts += [f"output tokens {run.output_tokens:,}"] if run.output_tokens else []
+    parts += [f"cost {format_cost(run.cost)}"] if run.calls else []
     parts += [] if run.mean_score is None else [f"mean score {show_number(run.mean_score)}"]
     yield ", ".join(parts)
+    yield from _new_usage_line(run.usage, run.new_usage)
     if run.outcome_counts:
         counts = ", ".join(f"{key} {count:,}" for key, count in run.outcome_counts.items())
         without = run.cases - sum(run.outcome_counts.values())
@@ -51,7 +55,19 @@ def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
     yield f"{escape_line(name)} ({short_id(comparison.version_id)}), {counted(comparison.cases, 'case')}"
     yield from _part_line(comparison.part)
     yield ""
-    headings = ["Model", "Answered by", "Agreed", "Failed", "Asked a human", "Input tokens", "Calls", "Time", "Run"]
+    headings = [
+        "Model",
+        "Answered by",
+        "Agreed",
+        "Failed",
+        "Asked a human",
+        "Tokens in",
+        "Out",
+        "Calls",
+        "Cost",
+        "Time",
+        "Run",
+    ]
     yield Table(headings, map(_model_row, comparison.models))
     yield ""
     for row in comparison.models:
@@ -82,7 +98,8 @@ def _model_row(row: ModelRow) -> list[object]:
         if each.labelled
     )
     agreed = ", ".join(shares) or None
-    counts = (f"{count:,}" for count in (row.failed, row.asked_human, row.input_tokens, row.calls))
+    numbers = row.failed, row.asked_human, row.input_tokens, row.output_tokens, row.calls
+    counts = [*("unknown" if count is None else f"{count:,}" for count in numbers), format_cost(row.cost)]
     return [row.model, ", ".join(row.answered_by) or None, agreed, *counts, f"{row.seconds:.1f} s", row.run_id]
 
 
@@ -150,7 +167,15 @@ def _sources_line(sources: dict[LabelSource, int]) -> str:
 
 def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
     name = escape_line(rubric.name)
-    yield f"{name} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}\n"
+    yield f"{name} ({short_id(report.version_id)}), {counted(report.cases, 'case')}, {report.run_id}"
+    if report.repointed_to:
+        yield escape_line(
+            f"Asked {report.repointed_to} in place of its own model, so this is no evidence for the version."
+        )
+    if report.usage.calls:
+        yield f"Used {describe_usage(report.usage)}"
+    yield from _new_usage_line(report.usage, report.new_usage)
+    yield ""
     rows = [
         *_agreement_rows("all", report),
         *(row for split, shares in report.splits.items() for row in _agreement_rows(split, shares)),
@@ -180,6 +205,12 @@ def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
     yield from classification_output(rubric, report.classification)
     yield from slices_output(report.slices)
     yield from flips_output(report.flips)
+
+
+def _new_usage_line(usage: Usage, new_usage: Usage) -> Iterator[str]:
+    """They differ for a run that was resumed, and for the last of several repeats."""
+    if new_usage.calls and new_usage.calls != usage.calls:
+        yield f"This command used {describe_usage(new_usage)}"
 
 
 def _agreement_rows(split: str, shares: Shares) -> Iterator[list[str | None]]:

@@ -104,10 +104,11 @@ class _Totals:
 
     def add_run(self, run: PlannedRun, unanswered: Iterable[Unanswered]) -> None:
         plan = judging_plan(run.resolved.version, run.choice)
-        planner, experience = RequestPlanner(plan), None
+        planner, experience = RequestPlanner(plan), find_experience(run.runner.store, plan, run.cases)
         cost_of = functools.lru_cache(maxsize=4096)(_cost_of)
         for case in unanswered:
-            experience = experience or find_experience(run.runner.store, plan, run.cases)
+            if experience.run_id:
+                self.based_on[experience.run_id] = None
             for number, queries in enumerate([case.queries, *case.later]):
                 is_certain = number == 0 or _is_sure_to_follow(plan, queries)
                 for request in planner.requests(queries, case.inputs):
@@ -117,8 +118,6 @@ class _Totals:
                     usage = Usage(calls=1, input_tokens=read, output_tokens=written, cost=cost)
                     for total in (self.possible, self.certain) if is_certain else (self.possible,):
                         total[request.tariff] = total.get(request.tariff, NO_USAGE) + usage
-        if experience and experience.run_id:
-            self.based_on[experience.run_id] = None
 
 
 def _is_sure_to_follow(plan: JudgingPlan, queries: Sequence[JudgeQuery]) -> bool:
