@@ -125,7 +125,7 @@ class DiffCounter:
             self.relabelled += _labels_conflict(base[0].labels, head[0].labels)
             self.refetched += len({base[0].answers.fetched, head[0].answers.fetched} - {None}) > 1
             self.transitions.add(digest, base[1], head[1])
-            self._noise.add(digest, base[1], head[1])
+            self._noise.add(base, head)
         else:
             self.unpaired += 1
         case = self._classifier.classify(base, head)

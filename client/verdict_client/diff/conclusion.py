@@ -5,7 +5,7 @@ Three tests are tried in turn, and the first that finds something decides:
 2. Each question's labels, since the noise of the other questions can hide one that broke.
 3. The scores of the cases that have no label for them.
 
-Each has a share of the chance of calling an unchanged rubric worse: 2.5%, 1.5% and 0.5%. That is under 5% however many
+Each has a share of the chance of calling an unchanged rubric worse: 2.5%, 0.5% and 0.5%. That is 3.5% however many
 questions there are. A test's p-value is scaled to its share, so that every one is significant under 0.05.
 """
 
@@ -20,7 +20,7 @@ from verdict_shared.intervals import SIGNIFICANCE
 # The fewest cases that can show anything, by all moving the same way.
 MIN_CASES = next(cases for cases in range(100) if mcnemar(cases, 0) < SIGNIFICANCE)
 
-_QUESTIONS_SIGNIFICANCE = 0.03
+_QUESTIONS_SIGNIFICANCE = 0.01
 _SCORES_SIGNIFICANCE_BESIDE_LABELS = 0.01
 
 
@@ -65,6 +65,16 @@ class Moves:
     questions: Mapping[str | None, LabelMoves]
     scores: ScoreMoves
 
+    @property
+    def can_show_anything(self) -> bool:
+        labels = (each.balances for each in (self.cases, *self.questions.values()))
+        return any(map(_can_show_anything, (*labels, self.scores.differences)))
+
+
+def _can_show_anything(differences: Mapping[float, int]) -> bool:
+    """A test of too few moves can raise no false alarm, so it takes no share from the others (Tarone's method)."""
+    return sum(rises_and_falls(differences)) >= MIN_CASES
+
 
 def conclude(moves: Moves, comparisons: int = 1) -> Finding:
     """`comparisons` is how many findings are shown together, as slices are. They share the chance of a false one."""
@@ -108,7 +118,8 @@ def _test(differences: Mapping[float, int], factor: float) -> tuple[float, Concl
 
 def _test_questions(questions: Mapping[str | None, LabelMoves], comparisons: int) -> Iterable[QuestionChange]:
     # A lone question's test is the first test again, and needs no share of its own.
-    factor = len(questions) * SIGNIFICANCE / _QUESTIONS_SIGNIFICANCE if len(questions) > 1 else 1
+    tests = max(1, sum(_can_show_anything(each.balances) for each in questions.values()))
+    factor = tests * SIGNIFICANCE / _QUESTIONS_SIGNIFICANCE if len(questions) > 1 else 1
     for name, moves in questions.items():
         p_value, conclusion = _test(moves.balances, comparisons * factor)
         (fixed, regressed), (base, head) = rises_and_falls(moves.balances), moves.agreement

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from verdict_client.diff.records import Noise, NoiseReading
 from verdict_client.diff.significance import sign_flip
-from verdict_client.records import Evaluation, Run
+from verdict_client.records import Run
 from verdict_client.records.flips import FlippedCase, FlipRates
 from verdict_client.runs.flips import AnswerReader, FlipCounter, QuestionKey, count_flips, report_rates
+from verdict_client.runs.labels import ScoredCase
 from verdict_client.runs.repeats import find_repeats
 from verdict_client.store.database import Store
 from verdict_shared.intervals import SIGNIFICANCE
@@ -43,16 +44,19 @@ class NoiseCounter:
         self._sides = [side.counter for side in (base, head) if side]
         self._measured = set(self._sides[0].rates() if self._sides else ())
         self._seen: set[int] = set()
+        self._same_answers = True
         self._changed = Counter[QuestionKey]()
         # By question, how many cases have each difference between whether they changed and their chance of a flip.
         self._excess = defaultdict[QuestionKey, Counter[float]](Counter)
 
-    def add(self, digest: str, base: Evaluation, head: Evaluation) -> None:
+    def add(self, base: ScoredCase, head: ScoredCase) -> None:
+        digest = head[0].digest
         if not (self._sides and self._sides[0].has_seen(digest)) or int(digest, 16) in self._seen:
             return
         self._seen.add(int(digest, 16))
-        before, chances = dict(self._readers[0].read(base)), self._sides[0].chances_of(digest)
-        for question, answer in self._readers[1].read(head):
+        self._same_answers &= base[0].answers.by_seat == head[0].answers.by_seat
+        before, chances = dict(self._readers[0].read(base[1])), self._sides[0].chances_of(digest)
+        for question, answer in self._readers[1].read(head[1]):
             if question in before and question in self._measured:
                 changed = answer != before[question]
                 self._changed[question] += changed
@@ -79,6 +83,8 @@ class NoiseCounter:
         differences, changed = self._excess[question], self._changed[question]
         excess = math.fsum(amount * cases for amount, cases in differences.items())
         p_value = min(1.0, sign_flip(differences) * len(self._excess)) if excess > 0 else 1.0
+        if self._same_answers:  # as after a change of policy, so no change can be noise
+            excess, p_value = changed, float(not changed)
         return NoiseReading(
             kind=question.kind,
             id=question.id,

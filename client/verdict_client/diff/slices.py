@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from verdict_client.diff.conclusion import conclude
 from verdict_client.diff.moves import CaseMoves, MoveCounter
-from verdict_client.diff.records import DiffSlice
+from verdict_client.diff.records import DiffSlice, Finding
 from verdict_client.records import JudgedCase
 from verdict_client.runs.slices import SliceValue, Slicing, slice_name
 
@@ -23,16 +23,18 @@ class DiffSliceCounter:
 
     def slices(self) -> dict[str, tuple[DiffSlice, ...]]:
         """By column, worst first. The slices of every column share one chance of a false finding."""
-        comparisons = sum(map(len, self._counters.values()))
-        return {
-            column: tuple(sorted((_slice(*each, comparisons) for each in counters.items()), key=_rank))
+        moves = {counter: counter.moves() for counters in self._counters.values() for counter in counters.values()}
+        comparisons = max(1, sum(each.can_show_anything for each in moves.values()))
+        found = {
+            column: [_slice(value, each, conclude(moves[each], comparisons)) for value, each in counters.items()]
             for column, counters in self._counters.items()
         }
+        return {column: tuple(sorted(slices, key=_rank)) for column, slices in found.items()}
 
 
-def _slice(value: SliceValue, counter: MoveCounter, comparisons: int) -> DiffSlice:
+def _slice(value: SliceValue, counter: MoveCounter, finding: Finding) -> DiffSlice:
     return DiffSlice(
-        **asdict(conclude(counter.moves(), comparisons)),
+        **asdict(finding),
         value=value,
         cases=counter.cases,
         labelled=counter.labelled,

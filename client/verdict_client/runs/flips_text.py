@@ -31,7 +31,9 @@ def flips_output(flips: Flips | None) -> Output:
     )
     yield "\nThe flip rate is the chance that two runs answer a case differently."
     if flips.agreement:
-        yield f"Agreement with all the labels was between {min(flips.agreement):.1%} and {max(flips.agreement):.1%}."
+        least, most = (f"{pick(flips.agreement):.1%}" for pick in (min, max))
+        spread = f"{least} in every run" if least == most else f"between {least} and {most}"
+        yield f"Agreement with all the labels was {spread}."
     if flips.cases:
         yield "\nCases that flip, least stable first:\n"
         yield Table(

@@ -24,7 +24,7 @@ def slices_output(columns: Mapping[str, Sequence[AgreementSlice]]) -> Output:
         if len(slices) > len(rows):
             yield f"and {len(slices) - len(rows):,} more, which --json lists"
         if len(slices) > 1 and not any(each.weaker for each in slices):
-            yield "No slice is weaker than the rest by more than chance would give."
+            yield "Allowing for the number of slices, none is surely weaker than the rest."
 
 
 def _labelled_questions(found: AgreementSlice) -> dict[str, Share]:

@@ -1,3 +1,4 @@
+import itertools
 import threading
 from collections import Counter
 
@@ -7,6 +8,9 @@ import pytest
 from tests.client.diff.samples import labelled
 from tests.client.rubrics import write_cases, yes, yes_no
 from tests.support.noisy_judges import Scenario, rubric_keys
+from verdict_client.runs import runner
+from verdict_client.runs.results import finish_run
+from verdict_shared.errors import InvalidInput
 
 BASE, HEAD = yes_no("polite"), yes_no("polite", description="Reworded")
 CASES = 30
@@ -100,10 +104,27 @@ def test_an_error_in_any_run_of_the_head_fails_a_gate(diff, jev):
     assert result["failures"] == ["the head has errors in 1 of 30 cases"]
 
 
-def test_a_stopped_diff_goes_on_without_asking_the_base_again(diff, jev):
-    diff(BASE, HEAD, f"--repeat 2 --max-calls {3 * CASES + 5}", exit_code=2)
-    assert diff(BASE, HEAD, "--json --repeat 2")["pairedRuns"] == 2
+@pytest.mark.parametrize("head", [BASE, HEAD])
+@pytest.mark.parametrize("stopped_in", [2, 3, 4])
+def test_an_interrupted_diff_goes_on_and_buys_no_run_twice(diff, jev, monkeypatch, head, stopped_in):
+    finished = itertools.count(1)
+
+    def finish_or_stop(*arguments):
+        if next(finished) == stopped_in:
+            raise InvalidInput("Stopped.")
+        return finish_run(*arguments)
+
+    monkeypatch.setattr(runner, "finish_run", finish_or_stop)
+    assert "Stopped." in diff(BASE, head, "--repeat 2", exit_code=2).stderr
+    assert diff(BASE, head, "--json --repeat 2")["pairedRuns"] == 2
     assert len(jev.requests) == 4 * CASES
+
+
+def test_what_a_change_of_policy_changes_is_never_put_down_to_noise(diff, jev):
+    steady = jev.answer
+    jev.answer = lambda state, key, question: yes(0.6) if state == "9" else steady(state, key, question)
+    [reading] = diff(BASE, yes_no("polite", threshold=0.7), "--json --repeat 2")["noise"]["questions"]
+    assert (reading["changed"], reading["expected"], reading["beyondNoise"]) == (1, 0, True)
 
 
 @pytest.mark.parametrize(("repeats", "worse_by"), [(1, 0.15), (2, 0.05)])

@@ -21,9 +21,10 @@ def test_a_mean_that_falls_from_100_to_0_is_worse(diff):
         assert "Worse: the mean score of 8 unlabelled cases fell from 100 to 0, with 8 lower and 0 higher" in shown
 
 
-@pytest.mark.parametrize(("base", "conclusion"), [("sorr", "inconclusive"), ("thanks", "better")])
+@pytest.mark.parametrize(
+    ("base", "conclusion"), [(says("sorry", description="Another"), "inconclusive"), (says("thanks"), "better")]
+)
 def test_scores_that_do_not_fall_pass_worse_and_still_cannot_show_a_regression(diff, base, conclusion):
-    base = says("sorry", description="Another") if base == "sorr" else says(base)
     assert diff(base, says("sorry"), WORSE)["conclusion"] == conclusion
     assert "no case has a label" in diff(base, says("sorry"), "--fail-on worse,regressed", exit_code=1).stderr
 

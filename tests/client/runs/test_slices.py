@@ -48,15 +48,16 @@ def test_diff_tests_each_slice(verdict):
         ("de", "worse", 9),
         ("", "inconclusive", 0),
     ]
-    assert found["lang"][0]["pValue"] == 6 * 2 / 2**9
+    assert found["lang"][0]["pValue"] == 2 / 2**9
     assert {each["value"]: each["cases"] for each in found["split"]} == {"dev": 15, "test": 15}
-    assert "de 9 100.0% 0.0% 0 9 0.016 worse" in " ".join(verdict(f"{DIFF} --by lang").stdout.split())
+    assert "de 9 100.0% 0.0% 0 9 0.0039 worse" in " ".join(verdict(f"{DIFF} --by lang").stdout.split())
 
 
 def test_a_slice_that_is_worse_fails_no_gate(verdict):
     write_rows([*[("please", "fr")] * 9, *[("sorry", "de")] * 9])
     result = verdict.json(f"{DIFF} --by lang --fail-on worse")
-    assert [each["conclusion"] for each in result["slices"]["lang"]] == ["worse", "better"]
+    found = [(each["conclusion"], each["pValue"]) for each in result["slices"]["lang"]]
+    assert found == [("worse", 2 * 2 / 2**9), ("better", 2 * 2 / 2**9)]
 
 
 def test_many_slices_of_mere_noise_raise_no_alarm(verdict):
