@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar, cast
@@ -217,8 +218,11 @@ class Runner:
         )
         spent = judger.fill(self.concurrency, stop, self.budget)
         stored.save()
-        results = score_cases(plan, _with_progress(stored.cases(), on_progress))
-        summary = finish_run(stored, plan, cases.evidence_hash, results, started, seed.answered_at if seed else None)
+        # After an interrupt, a read that was left open would keep this connection from writing.
+        with closing(stored.cases()) as judged:
+            results = score_cases(plan, _with_progress(judged, on_progress))
+            answered_at = seed.answered_at if seed else None
+            summary = finish_run(stored, plan, cases.evidence_hash, results, started, answered_at)
         if complete and not spent.calls:
             times = {"answered_at": complete.answered_at, "finished_at": complete.finished_at}
             stored.finish(summary := msgspec.structs.replace(summary, **times))

@@ -3,8 +3,8 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -100,9 +100,10 @@ class StoredRun:
             row = self.connection.execute(query, [self.number, position]).fetchone()
         return decode(row[0], JudgedCase) if row else None
 
-    def cases(self) -> Iterator[JudgedCase]:
+    def cases(self) -> Generator[JudgedCase, None, None]:
         query = "SELECT judged FROM run_cases WHERE run = ? ORDER BY position"
-        return (decode(row[0], JudgedCase) for row in self.connection.execute(query, [self.number]))
+        with closing(self.connection.execute(query, [self.number])) as rows:
+            yield from (decode(row[0], JudgedCase) for row in rows)
 
     def add(self, position: int, case: JudgedCase, *, at_once: bool = False) -> None:
         with self.lock:

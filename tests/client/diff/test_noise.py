@@ -109,10 +109,11 @@ def test_an_error_in_any_run_of_the_head_fails_a_gate(diff, jev):
 def test_an_interrupted_diff_goes_on_and_buys_no_run_twice(diff, jev, monkeypatch, head, stopped_in):
     finished = itertools.count(1)
 
-    def finish_or_stop(*arguments):
+    def finish_or_stop(stored, plan, evidence_hash, results, *times):
         if next(finished) == stopped_in:
+            next(results)
             raise InvalidInput("Stopped.")
-        return finish_run(*arguments)
+        return finish_run(stored, plan, evidence_hash, results, *times)
 
     monkeypatch.setattr(runner, "finish_run", finish_or_stop)
     assert "Stopped." in diff(BASE, head, "--repeat 2", exit_code=2).stderr
