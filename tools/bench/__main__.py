@@ -25,6 +25,7 @@ BENCHMARKS = [
     "promptfoo",
     "transport",
     "diff",
+    "noise",
     "watch",
     "projects",
     "local",

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from verdict_client.diff.conclusion import deciding_question
-from verdict_client.diff.records import Diff, DiffSlice, Noise, PairedTest, ScoreChange
+from verdict_client.diff.conclusion import MIN_CASES, deciding_question
+from verdict_client.diff.records import Diff, DiffSlice, Noise, NoiseReading, PairedTest, ScoreChange
 from verdict_client.runs.flips_text import named_rates, question_name
 from verdict_client.runs.slices import MAX_LISTED_SLICES, slice_name
 from verdict_shared.formatting import counted, repeats_line
@@ -109,7 +109,7 @@ def _noise_section(noise: Noise, unstable: int) -> Section:
             *(side.get(question_name(each.kind, each.id)) for side in rates),
             f"{each.changed:,} of {each.cases:,}",
             f"{each.expected:,.1f}",
-            f"beyond noise ({_p(each.p_value)})" if each.beyond_noise else "within noise",
+            _describe_reading(each),
         ]
         for each in noise.questions
     ]
@@ -120,6 +120,12 @@ def _noise_section(noise: Noise, unstable: int) -> Section:
     if not rows:
         note = "It was measured on other cases or questions, so it says nothing of these."
     return Section(f"Noise, from {measured}", headings, rows, note)
+
+
+def _describe_reading(reading: NoiseReading) -> str:
+    if reading.beyond_noise:
+        return f"beyond noise ({_p(reading.p_value)})"
+    return "too small to tell" if reading.expected < reading.changed < MIN_CASES else "within noise"
 
 
 def _slice_section(title: str, slices: Sequence[DiffSlice]) -> Section:

@@ -43,6 +43,13 @@ def test_a_run_reports_what_became_of_each_label(team, verdict, jev):
     assert verdict.json(f"report {run['runId'][:10]}")["run"] == numbers
 
 
+def test_higher_scores_without_labels_are_not_reported_as_better(team, diff):
+    write_cases(*(f"old {number}" for number in range(6)))
+    assert diff(says("new"), says("old"), "--json --report")["conclusion"] == "better"
+    diff(says("old"), says("new"), "--report")
+    assert [each["diff"]["conclusion"] for each in reports(team)] == ["inconclusive", "worse"]
+
+
 def test_a_diff_is_reported_even_when_it_fails(team, diff):
     write_cases(labelled("old", polite="yes"))
     result = diff(says("old"), says("new"), "--json --report --fail-on regressed", exit_code=1)
