@@ -13,7 +13,7 @@ from tests.support.providers import TypeSafe
 from tests.support.watch import watch_process
 from tools.bench.figures import Figure, medians, seconds
 from tools.bench.runs import verdict
-from verdict_client.watch.runs.comparison import CASES_PER_PAGE
+from verdict_client.watch.runs.paging import CASES_PER_PAGE
 
 MANY, FEW = 3_000, 300
 

@@ -52,7 +52,7 @@ _indexing = threading.Lock()
 class CaseTexts:
     """The cases of one file. It is not parsed until a case is looked for. `file` is its name, as a reader types it.
 
-    `part` says which of its cases were judged, unless all were.
+    `part` says which of its cases were judged, unless all were. `content_hash` is that of the file as it is now.
     """
 
     state: FileState
@@ -61,6 +61,7 @@ class CaseTexts:
     _fields: Sequence[Field] = ()
     _make_index: Callable[[], CaseIndex] = field(default=CaseIndex)
     _has_missed: bool = False
+    content_hash: str | None = None
 
     @classmethod
     def of_checked(cls, cases: CheckedCases) -> "CaseTexts":
@@ -99,7 +100,8 @@ class CaseTexts:
                     _index_file.cache_clear()
                 return index
 
-        return cls(state, name, part, versions.require(store, version_id).rubric.fields, make_index)
+        fields = versions.require(store, version_id).rubric.fields
+        return cls(state, name, part, fields, make_index, content_hash=fingerprint.content_hash)
 
     @property
     def notice(self) -> str | None:
@@ -111,6 +113,10 @@ class CaseTexts:
     @cached_property
     def _index(self) -> CaseIndex:
         return self._make_index()
+
+    def read_file(self) -> None:
+        """Parses the file now, so that the first case that is looked for does not wait."""
+        _ = self._index
 
     def case(self, case_id: str, digest: str) -> Case | None:
         """The case as the file has it now. Only its inputs are sure to be those that were judged."""

@@ -15,8 +15,7 @@ from verdict_client.gateway.loopback import is_other_user, require_own_origin
 from verdict_client.store.database import Store
 from verdict_client.watch import inbox, pages
 from verdict_client.watch.rendering import render, static_file
-from verdict_client.watch.runs import routes as run_routes
-from verdict_client.watch.runs.comparison import ComparisonCache
+from verdict_client.watch.runs.routes import run_router
 from verdict_shared.errors import NotAllowed, StorageError, VerdictError
 from verdict_shared.web.problems import AnyRequest, to_problem, validation_faults
 from verdict_shared.web.rendering import HEADERS
@@ -28,15 +27,13 @@ _TITLES = {400: "That cannot be shown", 404: "Nothing is here", 503: "The store 
 
 
 def create_app(store: Store) -> ASGIApp:
-    comparisons = ComparisonCache(store)
     # In a router, because Litestar wraps a sync handler in a thread twice if a second one is added for its path.
-    router = Router("/", route_handlers=[*pages.ROUTES, *run_routes.ROUTES, *inbox.ROUTES])
+    router = Router("/", route_handlers=[*pages.ROUTES, *inbox.ROUTES])
     app = Litestar(
-        route_handlers=[router, static_file],
+        route_handlers=[router, run_router(store), static_file],
         dependencies={
             "store": Provide(lambda: store, sync_to_thread=False),
             "context": Provide(lambda: pages.PageContext(store), sync_to_thread=True),
-            "comparisons": Provide(lambda: comparisons, sync_to_thread=False),
         },
         exception_handlers={Exception: _problem_page},
         request_max_body_size=MAX_BODY_BYTES,

@@ -20,6 +20,18 @@ CLASSES = {
     "same": ("Same", "plain"),
     "unchanged": ("Unchanged", "plain"),
 }
+# The lists of a run's cases.
+LISTS = {
+    "disagreed": "Disagreed",
+    "errors": "Errors",
+    "undecided": "Undecided",
+    "waiting": "Wait for a person",
+    "rated": "Rated",
+    "agreed": "Agreed",
+    "example": "Examples",
+    "repeat": "Repeats",
+    "all": "All",
+}
 BUCKETS = {
     "too_few": ("Too few", "plain"),
     "under_target": ("Under target", "bad"),

@@ -1,12 +1,11 @@
-"""The routes of the inbox and the rating form. A cookie holds the rater's name, which is not verified."""
+"""The routes of the inbox and the rating form."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 from urllib.parse import quote, unquote
 
 from litestar import Response, get, post
-from litestar.datastructures import Cookie
-from litestar.params import CookieParameter, FromPath, FromQuery, URLEncodedBody
+from litestar.params import FromPath, FromQuery, URLEncodedBody
 from litestar.response import Redirect
 
 from verdict_client.review import rating
@@ -16,16 +15,13 @@ from verdict_client.store import evaluations
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END
 from verdict_client.watch.pages import PER_PAGE, CurrentPage, CurrentStore, PageContext, RowNumber
+from verdict_client.watch.rater import RaterCookie, cookies_for
 from verdict_client.watch.views.inbox import load_inbox, load_own_ratings, next_question
 from verdict_client.watch.views.items import ItemLookup
 from verdict_shared.errors import VerdictError
 from verdict_shared.web.rendering import HEADERS, link
 from verdict_shared.wire.problems import http_status
 
-_COOKIE = "verdict_rater"
-_YEAR = 365 * 24 * 60 * 60
-
-RaterCookie = Annotated[str, CookieParameter(name=_COOKIE)]
 # The question that was rated last, as EVALUATION/CRITERION, so that the next page can offer to correct it.
 LastRated = FromQuery[str | None]
 # The page that a form was opened from, and returns to. With none, it leads on to the next question.
@@ -99,12 +95,10 @@ def own_ratings(
 
 @post("/inbox")
 async def set_rater(data: URLEncodedBody[RaterName]) -> Redirect:
-    name = quote(data.rater.strip()[: rating.MAX_RATER_CHARS], safe="")
-    cookie = Cookie(_COOKIE, value=name, path="/inbox", max_age=_YEAR, httponly=True, samesite="lax")
     next_url = "/inbox/ratings" if data.back == "ratings" else "/inbox/next"
     if data.then:
         next_url = _question_url(QuestionRef.parse(data.then), back=data.back)
-    return Redirect(next_url if name else "/inbox", status_code=303, cookies=[cookie])
+    return Redirect(next_url if data.rater.strip() else "/inbox", status_code=303, cookies=cookies_for(data.rater))
 
 
 @get("/inbox/next", sync_to_thread=True)

@@ -30,6 +30,7 @@ from verdict_client.watch.views.items import flow_items
 from verdict_client.watch.views.leaderboard import load_leaderboard
 from verdict_client.watch.views.recent import recent_batches, recent_evaluations, recent_runs
 from verdict_client.watch.views.results import load_overview
+from verdict_client.watch.views.run import load_unfinished_runs
 from verdict_shared.web.rendering import HEADERS
 
 PER_PAGE = 50
@@ -61,7 +62,8 @@ def ticks(store: CurrentStore) -> Response[str]:
 
 @get("/", sync_to_thread=True)
 def home(context: CurrentPage, store: CurrentStore) -> Response[str]:
-    return context.render("home.html", overview=load_overview(store, RECENT_RESULTS), store_location=str(store))
+    unfinished, overview = load_unfinished_runs(store, only_news=True), load_overview(store, RECENT_RESULTS)
+    return context.render("home.html", overview=overview, unfinished=unfinished, store_location=str(store))
 
 
 @get("/evaluations", sync_to_thread=True)
@@ -78,8 +80,9 @@ def batches(context: CurrentPage, store: CurrentStore, before: RowNumber = END) 
 
 @get("/runs", sync_to_thread=True)
 def runs(context: CurrentPage, store: CurrentStore, before: RowNumber = END) -> Response[str]:
+    unfinished = load_unfinished_runs(store, only_news=False) if before == END else []
     recent = recent_runs(store, PER_PAGE, before)
-    return context.render("list.html", kind="runs", recent=recent, is_first=before == END)
+    return context.render("list.html", kind="runs", recent=recent, unfinished=unfinished, is_first=before == END)
 
 
 @get("/evaluations/{evaluation_id:str}", sync_to_thread=True)

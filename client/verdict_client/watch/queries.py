@@ -9,6 +9,13 @@ from verdict_client.store.rows import END, NumberedRecord, decode
 
 T = TypeVar("T")
 
+# How far back to look for a run of the same cases.
+_EARLIER = 10
+_POSITIONS_PER_QUERY = 500
+
+_VERSIONS_LIKE = """SELECT id FROM versions WHERE title = (SELECT title FROM versions WHERE id = ?)
+    UNION SELECT version_id FROM names WHERE name IN (SELECT name FROM names WHERE version_id = ?)"""
+
 _PAGE = 200
 
 
@@ -56,14 +63,22 @@ def subjects_before(store: Store, evaluation_id: str, limit: int) -> Iterator[tu
         before, limit = page[-1][0], limit - len(page)
 
 
-def run_before(store: Store, run_id: str) -> Run | None:
-    """The last run that finished before this one, by a rubric of the same title."""
-    query = """WITH titled AS (
-            SELECT runs.id, number, summary, title FROM runs JOIN versions ON versions.id = version_id
-        )
-        SELECT earlier.number, earlier.summary FROM titled AS own JOIN titled AS earlier USING (title)
-        WHERE own.id = ? AND earlier.number < own.number AND earlier.summary IS NOT NULL ORDER BY 1 DESC LIMIT 1"""
-    return next((row.record for row in _records(store, Run, query, run_id)), None)
+def versions_like(store: Store, version_id: str) -> set[str]:
+    """The versions of one rubric: those that share this one's title, or a name in the registry."""
+    return {row[0] for row in _rows(store, _VERSIONS_LIKE, version_id, version_id)}
+
+
+def run_before(store: Store, run: Run) -> Run | None:
+    """The last run that finished before this one, by the same rubric. One of the same cases is preferred."""
+    query = f"""SELECT number, summary FROM runs WHERE version_id IN ({_VERSIONS_LIKE}) AND summary IS NOT NULL
+        AND number < (SELECT number FROM runs WHERE id = ?) ORDER BY number DESC LIMIT ?"""  # noqa: S608 - all ours
+    earlier = [row.record for row in _records(store, Run, query, run.version_id, run.version_id, run.run_id, _EARLIER)]
+    return next((each for each in earlier if each.inputs_hash == run.inputs_hash), earlier[0] if earlier else None)
+
+
+def runs_since_last_finished(store: Store) -> set[str]:
+    query = "SELECT id FROM runs WHERE number > (SELECT coalesce(max(number), 0) FROM runs WHERE summary IS NOT NULL)"
+    return {row[0] for row in _rows(store, query)}
 
 
 def last_diff(store: Store) -> tuple[str, str] | None:
@@ -118,11 +133,13 @@ def count_inbox(store: Store) -> int:
 
 
 def cases_at(store: Store, run_id: str, positions: Sequence[int]) -> dict[int, JudgedCase]:
-    if not positions:
-        return {}
-    query = f"""SELECT position, judged FROM run_cases WHERE run = (SELECT number FROM runs WHERE id = ?)
-        AND position IN ({", ".join("?" * len(positions))})"""  # noqa: S608 - only placeholders
-    return {row.number: row.record for row in _records(store, JudgedCase, query, run_id, *positions)}
+    found: dict[int, JudgedCase] = {}
+    for start in range(0, len(positions), _POSITIONS_PER_QUERY):
+        part = positions[start : start + _POSITIONS_PER_QUERY]
+        query = f"""SELECT position, judged FROM run_cases WHERE run = (SELECT number FROM runs WHERE id = ?)
+            AND position IN ({", ".join("?" * len(part))})"""  # noqa: S608 - only placeholders
+        found |= {row.number: row.record for row in _records(store, JudgedCase, query, run_id, *part)}
+    return found
 
 
 def _records(store: Store, record: type[T], query: str, *parameters: object) -> list[NumberedRecord[T]]:

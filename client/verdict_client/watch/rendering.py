@@ -8,7 +8,7 @@ from litestar import Response, get
 from litestar.params import FromPath
 
 from verdict_client.calibration import calibration_text
-from verdict_client.diff import diff_text
+from verdict_client.diff import diff_text, finding_text
 from verdict_client.judging import evaluation_text
 from verdict_client.records import every_rating, is_blind
 from verdict_client.records.usage import describe_usage, format_cost
@@ -23,6 +23,8 @@ from verdict_shared.web.static_files import StaticFiles
 
 _static_files = StaticFiles("verdict_client.watch")
 
+# What a case is called when its file gives it no id.
+_HASHED_ID = re.compile(r"[0-9a-f]{16}(#\d+)?")
 _NAMED_INPUT = re.compile(r"input \d+ \((.+?)\)(?=, input \d|$)")
 
 
@@ -56,6 +58,7 @@ _templates.globals |= {
     "calibration_text": calibration_text,
     "diff_text": diff_text,
     "evaluation_text": evaluation_text,
+    "finding_text": finding_text,
     "answer_keys": answer_keys,
     "is_blind": is_blind,
     "distributions": distributions,
@@ -63,6 +66,7 @@ _templates.globals |= {
     "has_error": has_error,
     "wilson": wilson,
 }
+_templates.tests["hashed_id"] = _HASHED_ID.fullmatch
 _templates.filters |= {
     "cost": format_cost,
     "local_time": _local_time,

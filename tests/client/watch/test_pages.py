@@ -172,13 +172,13 @@ def test_renamed_repeated_and_edited_cases_are_paired_as_in_a_diff(verdict, page
         verdict("run -r rubric.json -d cases.jsonl")
 
     page.goto("/compare")
-    found = [" ".join(text.split()) for text in page.get_by_role("article").all_inner_texts()]
-    assert found == [
-        "f 1 of 5 Incomparable Polite absent → no",
-        "d 2 of 5 Incomparable Polite no → absent",
-        "b 3 of 5 Same Polite no → no",
-        "d 4 of 5 Same Polite yes → yes",
-        "e 5 of 5 Same Polite no → no",
+    found = [" ".join(text.split()).partition(" Base, ")[0] for text in page.get_by_role("article").all_inner_texts()]
+    assert [text.partition(" Head, ")[0] for text in found] == [
+        "No 1 of 5 cases.jsonl:4 · f · in the head Incomparable Polite absent → no",
+        "d 2 of 5 No text · in the base Incomparable Polite no → absent",
+        "No 3 of 5 cases.jsonl:1 · b · in the base · in the head Same Polite no → no",
+        "Sorry 4 of 5 cases.jsonl:2 · d · in the base · in the head Same Polite yes → yes",
+        "No 5 of 5 cases.jsonl:3 · e · in the base · in the head Same Polite no → no",
     ]
     expect(page.get_by_label("Cases by class").get_by_role("link")).to_have_text(
         ["All 5", "Incomparable 2", "Unchanged 3"]

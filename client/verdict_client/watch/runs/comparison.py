@@ -4,109 +4,142 @@ A comparison is computed once, and keeps only each case's position and classes. 
 so its cost does not grow with the runs.
 """
 
-import functools
-import math
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
 from verdict_client.diff.classify import CaseClassifier
-from verdict_client.diff.compare import compare_runs
-from verdict_client.diff.records import NEAR_FLIP, CaseDiff
-from verdict_client.records import Run
+from verdict_client.diff.compare import CasePair, compare_runs
+from verdict_client.diff.records import AnswerDiff, CaseDiff
+from verdict_client.records import CaseText, Run
+from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.labels import ScoredCase
 from verdict_client.runs.results import plan_of_run, score_cases
-from verdict_client.runs.storage import load_cases, load_summary
+from verdict_client.runs.storage import load_cases
 from verdict_client.store.database import Store
 from verdict_client.watch import queries
-from verdict_shared.errors import InvalidInput, NotFound
+from verdict_client.watch.runs.answers import VERDICT, Reason, reasons_for
+from verdict_client.watch.runs.paging import Page, page_of
+from verdict_client.watch.runs.search import CaseSearch
+from verdict_shared.errors import NotFound
 from verdict_shared.rubric.outcomes import OUTCOME
 
-# A case belongs to the class of each of its changed answers. With none, it is unchanged.
-CLASSES = ("regressed", "error", "asked_human", "changed", NEAR_FLIP, "fixed", "incomparable", "unchanged")
-CASES_PER_PAGE = 25
-MAX_CACHED = 8
+# A case is in the class of each of its answers. Any answer that differs is `changed`, whatever else it is.
+CaseClass = Literal[
+    "regressed", "error", "asked_human", "fixed", "kept_miss", "changed", "near_flip", "incomparable", "unchanged"
+]
+
+# The classes of each of a case's answers, by question.
+_Classes = tuple[tuple[str, frozenset[str]], ...]
 
 
-class _CasePositions(NamedTuple):
+class _Entry(NamedTuple):
     """A case's position in each run that has it."""
 
     base: int | None
     head: int | None
+    rank: int
+    name: tuple[str, str]
+    classes: _Classes
+
+    def id_and_text(self, files: Sequence[CaseTexts]) -> tuple[str, CaseText | None]:
+        """From the head's file, or else the base's."""
+        judged_from = (each for each, at in zip(files, (self.head, self.base), strict=True) if at is not None)
+        return self.name[0], next((text for each in judged_from if (text := each.find(*self.name))), None)
 
 
-class CasePage(NamedTuple):
-    """`number` is from 1 to `last`."""
+class ComparedAnswer(NamedTuple):
+    """`reasons` are the base's and the head's."""
 
-    cases: list[CaseDiff]
-    number: int
-    last: int
+    diff: AnswerDiff
+    reasons: tuple[list[Reason], list[Reason]]
+    is_leading: bool
 
-    @property
-    def before(self) -> int:
-        """How many cases are on earlier pages."""
-        return (self.number - 1) * CASES_PER_PAGE
+
+class ComparedCase(NamedTuple):
+    """`numbers` count the base's and the head's cases from 1."""
+
+    id: str
+    numbers: tuple[int | None, int | None]
+    text: CaseText | None
+    answers: list[ComparedAnswer]
+
+
+class ComparedCases(NamedTuple):
+    """`counts` has the size of each class that has a case, and under None the total."""
+
+    page: Page[_Entry]
+    cases: list[ComparedCase]
+    counts: dict[CaseClass | None, int]
 
 
 class RunComparison:
-    """`diff` is the summary, without its cases. `names` has each criterion's name by id."""
+    """`diff` is the summary, without its cases. `names` has each question's name by id."""
 
-    def __init__(self, store: Store, base: Run, head: Run) -> None:
+    def __init__(self, store: Store, base: Run, head: Run, on_case: Callable[[], None]) -> None:
         self._store = store
         self._base, self._head = base, head
         self._plans = {run.run_id: plan_of_run(store, run) for run in (base, head)}
         old, new = (self._plans[run.run_id].version.rubric for run in (base, head))
-        self.names = {OUTCOME: "Outcome"} | {each.id: each.name for each in (*old.criteria, *new.criteria)}
         self._classifier = CaseClassifier(old, new)
-        diff = compare_runs(store, base, head)
-        self.diff = msgspec.structs.replace(diff, cases=())
-        self._entries: defaultdict[str | None, list[_CasePositions]] = defaultdict(list)
-        for entry, classes in self._locate_cases(diff.cases):
-            for name in (None, *classes):
-                self._entries[name].append(entry)
+        in_base = {(case.id, case.digest): at for at, case in enumerate(load_cases(store, base.run_id))}
+        in_head, entries, shared = itertools.count(), list[_Entry](), dict[_Classes, _Classes]()
 
-    @property
-    def counts(self) -> dict[str | None, int]:
-        """The number of cases in each class that has any. The key None has the total."""
-        return {name: len(self._entries[name]) for name in (None, *CLASSES) if name in self._entries}
+        def add(pair: CasePair, case: CaseDiff) -> None:
+            before, after = (side and (side[0].id, side[0].digest) for side in pair)
+            classes = tuple((each.criterion or VERDICT, frozenset(_classes(each))) for each in case.answers)
+            positions = in_base[before] if before else None, next(in_head) if after else None
+            name = next(each for each in (after, before) if each)
+            entries.append(_Entry(*positions, case.rank, name, shared.setdefault(classes, classes)))
+            on_case()
 
-    def page(self, case_class: str | None, number: int) -> CasePage:
-        """Regressions first, and then in the order of the file."""
-        if case_class not in (None, *CLASSES):
-            raise InvalidInput(f"There is no such class of case. Use one of: {', '.join(CLASSES)}.")
-        listed = self._entries.get(case_class, [])
-        last = max(1, math.ceil(len(listed) / CASES_PER_PAGE))
-        if not 1 <= number <= last:
-            raise NotFound(f"These cases start on page 1 and end on page {last:,}.", code="page_not_found")
-        entries = listed[(number - 1) * CASES_PER_PAGE : number * CASES_PER_PAGE]
-        old = self._score_cases(self._base, [entry.base for entry in entries])
-        new = self._score_cases(self._head, [entry.head for entry in entries])
-        return CasePage(list(map(self._classifier.classify, old, new)), number, last)
+        self.diff = msgspec.structs.replace(compare_runs(store, base, head, on_case=add), cases=())
+        self._entries = sorted(entries, key=lambda entry: entry.rank)
+        self._kinds = list(shared)
+        self._search = CaseSearch()
+        names = {OUTCOME: "Outcome", VERDICT: "Verdict"} | {each.id: each.name for each in old.criteria + new.criteria}
+        self.names = {question: names[question] for kind in self._kinds for question, _ in kind}
 
-    def _locate_cases(self, changed: Sequence[CaseDiff]) -> Iterator[tuple[_CasePositions, set[str]]]:
-        """Every case's positions and classes, worst first. It scores nothing, since scoring is the slow part."""
-        old = {inputs: (at, case) for at, (inputs, case) in enumerate(self._inputs_and_ids(self._base))}
-        new = {
-            case: _CasePositions(old.pop(inputs)[0] if inputs in old else None, at)
-            for at, (inputs, case) in enumerate(self._inputs_and_ids(self._head))
-        }
-        gone = {case: _CasePositions(at, None) for at, case in old.values()}
-        for case in changed:
-            # An edited case is in the diff twice under one id, once for each side.
-            is_gone = case.case in gone and all(answer.head is None for answer in case.answers)
-            yield (gone if is_gone else new).pop(case.case), {name for each in case.answers for name in each.classes}
-        yield from ((entry, {"unchanged"}) for entry in new.values())
+    def find(
+        self, files: Sequence[CaseTexts], show: CaseClass | None, question: str, words: str, number: int
+    ) -> ComparedCases:
+        """Regressions first, and then in the order of the file. `files` are the head's and the base's."""
+        if question and question not in self.names:
+            raise NotFound(f"Neither run has a question {question[:100]!r}.", code="question_not_found")
+        classes_of = {kind: _case_classes(kind, question) for kind in self._kinds}
+        has_words = self._search.matcher(words, files, lambda at: self._entries[at].id_and_text(files))
+        found: dict[CaseClass | None, list[_Entry]] = {name: [] for name in (None, *get_args(CaseClass))}
+        for at, entry in enumerate(self._entries):
+            if (classes := classes_of[entry.classes]) and has_words(at):
+                for name in classes:
+                    found[name].append(entry)
+        page = page_of(found[show], number)
+        old = self._score_cases(self._base, [entry.base for entry in page.items])
+        new = self._score_cases(self._head, [entry.head for entry in page.items])
+        cases = [
+            self._compared(entry, pair, files, show, question)
+            for entry, pair in zip(page.items, zip(old, new, strict=True), strict=True)
+        ]
+        counts = {name: len(entries) for name, entries in found.items() if entries or name in (None, show)}
+        return ComparedCases(page, cases, counts)
 
-    def _inputs_and_ids(self, run: Run) -> Iterator[tuple[tuple[str, int], str]]:
-        """As in a diff, cases are paired by their inputs, and those with the same inputs in order."""
-        seen = Counter[str]()
-        for case in load_cases(self._store, run.run_id):
-            seen[case.digest] += 1
-            yield (case.digest, seen[case.digest]), case.id
+    def _compared(
+        self, entry: _Entry, pair: CasePair, files: Sequence[CaseTexts], show: CaseClass | None, question: str
+    ) -> ComparedCase:
+        answers = sorted(self._classifier.classify(*pair).answers, key=lambda each: each.rank)
+        asked = [each for each in answers if question in ("", each.criterion or VERDICT)]
+        in_class = [each for each in asked if show and show in _classes(each)]
+        leading = in_class or [each for each in asked if set(_classes(each))] or asked
+
+        def compared(answer: AnswerDiff) -> ComparedAnswer:
+            before, after = (reasons_for(side[1], answer.criterion) if side else [] for side in pair)
+            return ComparedAnswer(answer, (before, after), answer in leading)
+
+        case_id, text = entry.id_and_text(files)
+        base, head = (None if at is None else at + 1 for at in (entry.base, entry.head))
+        return ComparedCase(case_id, (base, head), text, list(map(compared, answers)))
 
     def _score_cases(self, run: Run, positions: list[int | None]) -> list[ScoredCase | None]:
         cases = queries.cases_at(self._store, run.run_id, [at for at in positions if at is not None])
@@ -114,25 +147,17 @@ class RunComparison:
         return [None if at is None else results[at] for at in positions]
 
 
-class _CacheSlot:
-    """Requests for the same comparison wait on its lock, without blocking requests for others."""
-
-    def __init__(self, *key: str | datetime) -> None:
-        self.lock = threading.Lock()
-        self.comparison: RunComparison | None = None
+def _classes(answer: AnswerDiff) -> Iterator[str]:
+    yield from (name for name in (*answer.classes, answer.change) if name not in ("kept_match", "same"))
+    if answer.change in ("regressed", "fixed", "kept_miss") and answer.base and answer.head:
+        yield from ["changed"] * (answer.base.answer != answer.head.answer)
 
 
-class ComparisonCache:
-    """The most recently opened comparisons of one store. It is thread-safe."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._slot_for = functools.lru_cache(MAX_CACHED)(_CacheSlot)
-
-    def get(self, base_id: str, head_id: str) -> RunComparison:
-        base, head = load_summary(self._store, base_id), load_summary(self._store, head_id)
-        # A run whose errors are tried again keeps its id, and gets a new finishing time.
-        slot = self._slot_for(base.run_id, base.finished_at, head.run_id, head.finished_at)
-        with slot.lock:
-            slot.comparison = slot.comparison or RunComparison(self._store, base, head)
-            return slot.comparison
+def _case_classes(classes: _Classes, question: str) -> list[CaseClass | None]:
+    """With None, for all cases. It is empty if the case lacks the question."""
+    if not (asked := [each for name, each in classes if question in ("", name)]):
+        return []
+    found = set[str]().union(*asked)
+    if found <= {"kept_miss"}:
+        found.add("unchanged")
+    return [None, *(name for name in get_args(CaseClass) if name in found)]

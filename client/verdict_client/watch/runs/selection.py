@@ -1,6 +1,6 @@
-"""Chooses the two runs to compare."""
+"""Chooses the two runs to compare. Runs of unrelated rubrics are compared only if someone asks for that."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from verdict_client.records import Run
@@ -13,26 +13,43 @@ MAX_OFFERED = 200
 
 
 class RunSelection(NamedTuple):
-    """The runs to choose from, and the ids of the two that are selected."""
+    """The runs to choose from, and the two that are selected. They are `related` if they are of one rubric."""
 
     offered: list[TitledRecord[Run]]
-    base: str | None
-    head: str | None
+    base: Run | None
+    head: Run | None
+    related: bool
+
+    @property
+    def by_rubric(self) -> dict[str, list[Run]]:
+        found: dict[str, list[Run]] = {}
+        for title, run in self.offered:
+            found.setdefault(title, []).append(run)
+        return found
 
 
 def select_runs(store: Store, base_id: str | None, head_id: str | None) -> RunSelection:
-    """By default, the last diff's runs. Failing that, the head is the newest run, and the base the one before it."""
+    """By default, the last diff's runs. Failing that, the newest run and the one before it by the same rubric."""
     if not (base_id or head_id):
         base_id, head_id = queries.last_diff(store) or (None, None)
     base, head = (load_summary(store, each) if each else None for each in (base_id, head_id))
     recent = recent_runs(store, MAX_OFFERED).items
-    head = head or _first_other_than(base, recent)
-    base = base or (head and queries.run_before(store, head.run_id)) or _first_other_than(head, recent)
+    if not head:
+        head = _newest_like(store, base, recent) if base else next((each.record for each in recent), None)
+    if head and not base:
+        base = queries.run_before(store, head)
     find_title = title_lookup(store)
     offered = {each.record.run_id: each for each in recent}
     offered |= {run.run_id: TitledRecord(find_title(run.version_id), run) for run in (head, base) if run}
-    return RunSelection(list(offered.values()), base.run_id if base else None, head.run_id if head else None)
+    related = bool(base and head and _are_related(base, head, queries.versions_like(store, head.version_id)))
+    return RunSelection(list(offered.values()), base, head, related)
 
 
-def _first_other_than(excluded: Run | None, runs: Iterable[TitledRecord[Run]]) -> Run | None:
-    return next((each.record for each in runs if not excluded or each.record.run_id != excluded.run_id), None)
+def _newest_like(store: Store, run: Run, recent: Sequence[TitledRecord[Run]]) -> Run | None:
+    versions = queries.versions_like(store, run.version_id)
+    others = (each.record for each in recent if each.record.run_id != run.run_id)
+    return next((each for each in others if each.version_id in versions), None)
+
+
+def _are_related(base: Run, head: Run, versions_like_head: set[str]) -> bool:
+    return base.version_id in versions_like_head or base.questions_hash == head.questions_hash

@@ -1,6 +1,6 @@
 // Keeps a page up to date. It fetches the page again, and swaps each `data-live` region that the server now writes
 // differently. Everything else, such as a form in progress, is left alone. A page that has `data-ticks` is fetched only
-// when the counter at /ticks has moved.
+// when the counter at /ticks has moved, unless it is empty: the page then shows something that moves by itself.
 
 const POLL_MILLISECONDS = "ticks" in document.body.dataset ? 1000 : 2000;
 const FOCUSABLE = "a, button, summary, [tabindex]";
@@ -30,7 +30,11 @@ function swap(region, fresh) {
   region.replaceChildren(...fresh.childNodes);
   region.querySelectorAll(".scroller").forEach((each, at) => (each.scrollLeft = scrolled[at] ?? 0));
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-  [...region.querySelectorAll(FOCUSABLE)].find((each) => focused && each.isEqualNode(focused))?.focus({ preventScroll: true });
+  if (!focused) return;
+  // A link is the same one if it leads to the same place, although a count in it has changed.
+  const controls = [...region.querySelectorAll(FOCUSABLE)];
+  const same = controls.find((each) => each.isEqualNode(focused)) ?? controls.find((each) => each.href && each.href === focused.href);
+  same?.focus({ preventScroll: true });
 }
 
 async function catchUp() {
@@ -50,7 +54,7 @@ async function catchUp() {
     if (fresh && fresh.innerHTML !== before && !edited.has(id)) swap(document.getElementById(id), fresh);
   }
   document.title = page.title;
-  shown = ticks;
+  shown = page.body.dataset.ticks;
 }
 
 document.addEventListener("input", (event) => edited.add(event.target.closest("[data-live]")?.id));
