@@ -178,6 +178,28 @@ for _ in sys.stdin:
 """
 
 
+RELEASED_READER = """
+from verdict_client import Verdict, VerdictError
+
+prod = Verdict(timeout=60, on_error=lambda error: None).environment(project="support", environment="prod")
+print(prod.rubric("reply").version_id)
+try:
+    prod.rubric("taught")
+except VerdictError as error:
+    print(error.code)
+"""
+
+
+def test_a_version_with_examples_is_too_new_for_the_released_sdk_which_reads_the_others(release, team):
+    plain = team.ship("please")
+    Path("taught.yaml").write_text("name: Taught\ncriteria: [{id: q, name: Q, examples: {1: [a], 9: [b]}}]\n")
+    team.verdict("version freeze taught.yaml")
+    team.verdict("promote taught.yaml --env prod --yes")
+    variables = os.environ | release | {"VERDICT_SERVER": team.proxy.url, "VERDICT_KEY": team.key("reader")}
+    printed = subprocess.check_output([sys.executable, "-c", RELEASED_READER], env=variables, text=True)
+    assert printed.split() == [plain, "version_too_new"]
+
+
 def test_the_released_sdk_is_in_the_fleet_under_its_keys_name_with_what_it_was_last_sent(release, sqlite_server):
     with connect(sqlite_server) as http:
         admin = Api(http, sqlite_server.new_org().admin_key).new_project()

@@ -28,6 +28,7 @@ BENCHMARKS = [
     "noise",
     "watch",
     "projects",
+    "examples",
     "local",
 ]
 

@@ -37,7 +37,7 @@ def _answers_without_examples(owner: ExampleOwner) -> Iterator[Violation]:
         yield Violation(
             "answer-without-examples",
             (*owner.path, "examples"),
-            f"there is no example of {named}{more}, so a model will favour the answers that have some",
+            f"there is no example of {named}{more}, so a model may favour the answers that have some",
             "add some, with `verdict rubric examples`",
         )
 

@@ -94,6 +94,22 @@ def test_a_flat_case_is_published_with_any_split(author):
     assert author.card().json()["cases"] == [expected]
 
 
+def test_examples_are_announced_scanned_shown_and_left_out_of_the_results(author, verdict):
+    criterion = {"id": "q", "name": "Q", "judge": {"type": "benchmark", "method": "keywords", "keywords": ["ann"]}}
+    examples = {"10": ["Write to ann@example.com", author.handle]}
+    Path("reply.yaml").write_text(json.dumps({"name": "Taught", "criteria": [criterion | {"examples": examples}]}))
+    Path("cases.csv").write_text("text,q\nwrite to ann@example.com,10\nAsk Ann,10\n")
+    options = f"--run {verdict.json('run -r reply.yaml -d cases.csv')['runId']}"
+    assert "2 examples are part of this version, so the hub holds" in verdict(f"{PUBLISH} --dry-run").stdout
+    assert "examples.10[0] holds what looks like an e-mail" in verdict(f"{PUBLISH} --yes", exit_code=3).stderr
+    verdict(f"{PUBLISH} {options} --yes --allow-sensitive")
+    (run,) = author.card().json()["runs"]
+    assert (run["examples"], run["agreement"]["labelled"]) == (1, 1)
+    page = author.get(f"/hub/{author.handle}/reply").text
+    assert "Write to ann@example.com" in page
+    assert "Left out of agreement: 1 case" in page
+
+
 def test_what_looks_sensitive_is_pointed_out(author, verdict):
     Path("reply.yaml").write_text(REPLY + "metadata: {contact: ann@example.com}\n")
     Path("cases.jsonl").write_text('{"id": "a", "inputs": ["Call +44 20 7946 0958"]}')
