@@ -145,7 +145,7 @@ def test_an_alias_that_moved_is_not_blamed_on_the_rubric(diff, verdict, jev, hea
     before = diff(POLITE, POLITE)["base"]["runId"]
     jev.model, jev.answer = "jev-2.0.0", lambda *_: yes(0.1)
     result = diff(POLITE, head)
-    assert (result["kind"], result["calls"], result["regressions"]) == ("rubric_change", 4, 0)
+    assert (result["kind"], result["calls"], result["counts"]["regressed"]) == ("rubric_change", 4, 0)
     assert result["base"]["models"] == result["head"]["models"]
 
     # A run that is named keeps its own answers.
