@@ -1,5 +1,6 @@
 """How close `verdict run` comes to the ideal time against a slow model, and how it grows with its cases."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -47,6 +48,7 @@ def measure():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         yield in_flight()
         yield from growth()
+        yield from reuse()
 
 
 def in_flight():
@@ -74,3 +76,21 @@ def growth():
     yield Figure("100,000 rule-judged cases over 10,000", long / short, f"{long:.1f} s, {short:.1f} s", at_most=12)
     detail = f"{peaks[many]:.0f} MB, and {peaks[few]:.0f} MB with 10,000"
     yield Figure("their peak memory over 300 MB", peaks[many] / 300, detail, at_most=1)
+
+
+def reuse(count=10_000):
+    """Each round has a new title, so that it makes a new run of stored answers."""
+    cases, titles, peaks = write_replies(count), itertools.count(), []
+    with TypeSafe() as jev, tempfile.TemporaryDirectory() as store:
+
+        def running(*criteria):
+            write_rubric(*criteria, name=f"Title {next(titles)}")
+            _, peak = verdict("run", "-r", "rubric.json", "-d", cases, VERDICT_DATA_DIR=store, **jev.variables)
+            peaks.append(peak)
+
+        running(yes_no("polite"))
+        reusing, by_rules = medians(seconds(lambda: running(yes_no("polite"))), seconds(lambda: running(*RULES)))
+        if len(jev.requests) != count:
+            raise SystemExit(f"{count:,} cases took {len(jev.requests):,} calls")
+    detail = f"{reusing:.1f} s, {by_rules:.1f} s, at most {max(peaks):.0f} MB"
+    yield Figure(f"{count:,} cases of stored answers over as many judged by rules", reusing / by_rules, detail, at_most=2)

@@ -131,7 +131,8 @@ def _single_runs(
     base_already_rerun = other_version and new_cases and runner.is_rerunning(head.resolved, new_cases)
     old = _get_run(runner.reusing() if base_already_rerun else runner, base, old_cases, None)
     if causes <= {"policy"} and other_version and _is_current(old, base, new_cases):
-        new = _get_run(runner.reusing(), head, new_cases, _seed_for_head(runner.store, base, old, new_cases))
+        # A new policy scores the base's own answers, unless they would hide what the head does with today's model.
+        new = _get_run(runner.reusing(), head, new_cases, None if any(alias_moves_since(runner.store, old)) else old)
     else:
         new = _get_run(runner, head, new_cases, None)
     if base.run is None and alias_moves_between(old, new):  # the head found that the base's answers are outdated
@@ -168,13 +169,6 @@ def _read_columns(
         return column_readers(by, head.plan.version.rubric, CaseTexts.of_checked(cases))
     assert head.run  # noqa: S101 - `run_sides` has refused this
     return column_readers(by, head.plan.version.rubric, CaseTexts.of_run(store, head.run.run_id, access=None))
-
-
-def _seed_for_head(store: Store, base: DiffTarget, old: Run, cases: CheckedCases | None) -> Run | None:
-    """A change of policy is scored from the base's answers. A lookup finds those, unless the base may have others."""
-    may_have_others = base.run or (cases and cases.fetches)  # an older run's, or about a page as it was a moment ago
-    # The base's answers must not hide what the head does with today's model.
-    return old if may_have_others and not any(alias_moves_since(store, old)) else None
 
 
 def _with_fields_of_both(source: CaseSource, base: DiffTarget, head: DiffTarget) -> CaseSource:

@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import shutil
 
 import pytest
 
 from tests.client.rubrics import decision, write_cases, write_rubric, yes_no
 from tests.support.local_models import TABLE, write_toy
+from verdict_client.engine.providers import local
 
 RUN = "run -r rubric.json -d cases.jsonl"
 
@@ -98,13 +100,15 @@ def test_an_outdated_answer_does_not_stand_in_for_one_that_fails(verdict, jev):
     assert (answered(run), run["failed"]) == (["jev-2.0.0"], 1)
 
 
-def test_new_files_of_a_local_model_are_a_move(verdict, tmp_path):
+def test_new_files_of_a_local_model_are_a_move(verdict, tmp_path, monkeypatch):
     write_toy(tmp_path / "toy")
-    choices = {"choices": ["refund", "hello"]}
+    choices = {"choices": ["red", "blue"]}
     write_rubric({"id": "intent", "name": "Intent", "judge": decision(provider="local", model="./toy"), **choices})
-    write_cases("refund")
+    write_cases("red")
     old = answered(verdict.json(RUN))
-    write_toy(tmp_path / "toy", table=[[2 * value for value in row] for row in TABLE])
-    write_cases("refund", "hello")
+    shutil.rmtree(tmp_path / "toy")
+    write_toy(tmp_path / "toy", table=TABLE[16:] + TABLE[:16])
+    monkeypatch.setattr(local, "_cache", {})  # as in a new process
+    write_cases("red", "blue")
     run = verdict.json(RUN)
     assert (len(answered(run)), answered(run) == old, run["newCalls"]) == (1, False, 2)

@@ -20,7 +20,7 @@ LLM = {"type": "llm"}
 
 def routed(threshold):
     outcomes = [{"key": "send", "tone": "pass"}, {"key": "hold", "tone": "fail"}]
-    return {"outcomes": outcomes, "rules": [{"when": f"polite >= {threshold}", "outcome": "send"}], "fallback": "hold"}
+    return {"outcomes": outcomes, "rules": [{"when": [{"q": "polite", "op": "gte", "value": threshold}], "then": "send"}], "fallback": "hold"}
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_the_cost_of_an_edit_to_the_cases(calls, cases, option, cost):
         pytest.param([TONE, POLITE], {}, id="order"),
         pytest.param([POLITE], {}, id="criterion removed"),
         pytest.param([POLITE, TONE, criterion("sorry", benchmark("keywords", keywords=["a"]))], {}, id="benchmark"),
-        pytest.param([yes_no("polite", decision(model="jev-latest", minConfidence=0.1)), TONE], {}, id="spelled out"),
+        pytest.param([yes_no("polite", decision(model="jev-latest")), TONE], {}, id="spelled out"),
         pytest.param([POLITE, TONE], {"language": "fr"}, id="a language that a decision model is not sent"),
     ],
 )
@@ -114,7 +114,7 @@ def test_an_edit_to_a_field_costs_only_the_questions_that_read_it(calls, jev):
     def write(**fields):
         Path("cases.jsonl").write_text(json.dumps({"inputs": [{"type": "json", "data": fields}]}))
 
-    write_rubric(POLITE | {"inputs": ["reply"]}, TONE | {"inputs": ["ticket"]}, fields=["ticket", "reply", "note"])
+    write_rubric(POLITE | {"inputs": ["reply"]}, TONE | {"inputs": ["ticket"]}, fields=[{"key": key} for key in ("ticket", "reply", "note")])
     write(ticket="Help", reply="No", note="x")
     assert calls() == 2
     write(ticket="Help", reply="No", note="y")
@@ -150,7 +150,7 @@ def test_each_sample_of_a_generative_judge_is_an_answer_of_its_own(verdict, monk
         assert [cost(LLM | {"samples": samples}) for samples in (2, 3, 1)] == [2, 1, 0]
         assert cost({"type": "panel", "judges": [LLM] * 4}) == 1
         assert cost(LLM, name="renamed") == 0  # a generative judge is not sent the id
-        assert cost(LLM, language="fr") == cost(LLM | {"effort": "low"}) == cost(LLM | {"options": {"top_k": 5}}) == 1
+        assert cost(LLM, language="fr") == cost(LLM | {"effort": "low"}) == cost(LLM | {"options": {"max_tokens": 900}}) == 1
 
 
 def test_an_endpoints_answers_are_reused_until_it_is_sent_something_else(verdict, endpoint):
@@ -192,7 +192,7 @@ def test_a_fault_is_never_reused(jev, calls):
 
 def test_evidence_is_reused_with_its_answer_unless_it_had_a_fault(jev, calls):
     def cost(title, **keys):
-        write_rubric(POLITE | keys, fields=["reply"], name=title)
+        write_rubric(POLITE | keys, fields=[{"key": "reply"}], name=title)
         return calls()
 
     write_cases("Sorry. It is late.")

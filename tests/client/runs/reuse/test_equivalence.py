@@ -65,7 +65,7 @@ def edit(dice, rubric, cases, judges):
             (rubric, "language", [None, "fr"]),
             (rubric, "checks", [None, [check]]),
             (rubric, "criteria", [by_kind, by_kind[::-1]]),
-            (rubric, "fields", [FIELDS, FIELDS[::-1]]),
+            (rubric, "fields", [rubric["fields"][::-1]]),
             (polite, "id", ["polite", "kind"]),
             (polite, "judge", models + benchmarks),
             (polite, "description", [None, "To the customer"]),
@@ -95,7 +95,7 @@ def test_reused_answers_give_what_a_fresh_run_gives(verdict, judges, monkeypatch
     dice, cases = random.Random(seed), [dict.fromkeys(FIELDS, text) for text in TEXTS]
     polite = {"id": "polite", "name": "Polite", "scale": BINARY, "judge": dice.choice(judges[0])}
     tone = {"id": "tone", "name": "Tone", "choices": ["warm", "cold"], "judge": dice.choice(judges[0])}
-    rubric, saved = {"fields": FIELDS, "criteria": [polite, tone]}, 0
+    rubric, saved = {"fields": [{"key": key} for key in FIELDS], "criteria": [polite, tone]}, 0
     for step in range(EDITS):
         edit(dice, rubric, cases, judges)
         Path("rubric.json").write_text(json.dumps({"name": "Test"} | rubric))
