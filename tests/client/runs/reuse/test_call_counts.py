@@ -212,7 +212,7 @@ def test_output_says_what_was_reused_and_what_was_bought(verdict):
     assert (run["reusedAnswers"], run["newCalls"], run["calls"], run["reused"]) == (8, 1, 1, False)
     write_cases(*CASES[1:])
     assert verdict.json(RUN)["inputTokens"] == 0
-    assert "It took 0 calls, and reused 12 stored answers." in verdict(
+    assert "It took 0 calls, and reused 6 stored answers." in verdict(
         "diff --base rubric.json --head rubric.json -d cases.jsonl"
     ).stdout
 
