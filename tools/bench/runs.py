@@ -93,4 +93,6 @@ def reuse(count=10_000):
         if len(jev.requests) != count:
             raise SystemExit(f"{count:,} cases took {len(jev.requests):,} calls")
     detail = f"{reusing:.1f} s, {by_rules:.1f} s, at most {max(peaks):.0f} MB"
-    yield Figure(f"{count:,} cases of stored answers over as many judged by rules", reusing / by_rules, detail, at_most=2)
+    yield Figure(
+        f"{count:,} cases of stored answers over as many judged by rules", reusing / by_rules, detail, at_most=2
+    )

@@ -41,7 +41,7 @@ concurrency_option = click.option(
     metavar="N",
     help="Calls in flight at once.",
 )
-rerun_option = click.option("--rerun", is_flag=True, help="Judge again, even if a stored run would do.")
+rerun_option = click.option("--rerun", is_flag=True, help="Ask afresh, even where a stored answer would do.")
 repeat_option = click.option(
     "--repeat", type=click.IntRange(1, MAX_REPEATS), metavar="N", help="Judge afresh N times, and show what flips."
 )
@@ -83,14 +83,16 @@ def open_cases(rubric: Rubric, source: CaseSource) -> Iterator[CheckedCases]:
 
 
 @contextmanager
-def open_runner(context: ProjectContext, concurrency: int, *, rerun: bool, budget: Budget | None) -> Iterator[Runner]:
+def open_runner(
+    context: ProjectContext, concurrency: int, *, rerun: bool, budget: Budget | None, for_evidence: bool = False
+) -> Iterator[Runner]:
     """A runner that shows its progress."""
     previous_handler = signal.getsignal(signal.SIGINT)
     if previous_handler is signal.default_int_handler:  # a background job keeps ignoring SIGINT
         signal.signal(signal.SIGINT, _interrupt)
     try:
         with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress:
-            yield Runner(context.store, concurrency, rerun, on_progress, budget=budget)
+            yield Runner(context.store, concurrency, rerun, on_progress, for_evidence=for_evidence, budget=budget)
     finally:
         signal.signal(signal.SIGINT, previous_handler)
 
@@ -133,8 +135,9 @@ def _progress_lines() -> Iterator[OnProgress]:
     yield report
 
 
-def note_failures(resolved: ResolvedRubric, run: Run) -> None:
-    note("\n".join(failure_lines(run)))
+def note_failures(resolved: ResolvedRubric, run: Run, retry: str) -> None:
+    """`retry` is the command that asks only for what is missing."""
+    note("\n".join(failure_lines(run, retry)))
     # A case reports only its first error, so name every other missing key too.
     messages = " ".join(each.message for each in run.first_failures)
     choice = ModelChoice.parse(run.repointed_to) if run.repointed_to else None

@@ -55,6 +55,7 @@ from verdict_shared.errors import InvalidInput
 @by_option
 @repeat_option
 @spending_options
+@click.option("--reuse", is_flag=True, help="Use stored answers, and ask only for the rest.")
 @concurrency_option
 @strict_option
 @json_option
@@ -70,12 +71,14 @@ def check_command(
     by: tuple[str, ...],
     repeat: int | None,
     spending: Spending,
+    reuse: bool,
     concurrency: int,
     strict: bool,
     as_json: bool,
 ) -> None:
     """Judge labelled cases afresh, and measure how far the judges agree with the labels.
 
+    It asks every question again unless you pass --reuse. The same command finishes an interrupted check.
     Exits 1 when an error left any case incomplete, or a minimum is not met. A label that the judges leave undecided
     does not agree. With --min-coverage, agreement is measured over the decided labels alone.
 
@@ -85,6 +88,8 @@ def check_command(
       verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.95 --min-coverage 0.7
       verdict check -r rubrics/intent.yaml -g messages.csv --by language --repeat 3
     """
+    if reuse and repeat:
+        raise InvalidInput("--repeat asks afresh each time, so it cannot go with --reuse.")
     resolved = resolve(context, reference, environment)
     choice = None if model is None else choose_model(resolved, model)
     drift = DriftCheck(context, resolved, choice)
@@ -97,11 +102,11 @@ def check_command(
             )
         columns = column_readers(by, resolved.version.rubric, CaseTexts.of_checked(cases))
         if spending.dry_run:
-            planned = PlannedRun(Runner(context.store, rerun=True), resolved, cases, choice, repeat)
+            planned = PlannedRun(Runner(context.store, rerun=not reuse), resolved, cases, choice, repeat)
             show_estimate([planned], as_json=as_json)
             return
-        # Always judge afresh: a stored run would hide that an alias now points at another model.
-        with open_runner(context, concurrency, rerun=True, budget=spending.budget) as runner:
+        # Afresh by default, since stored answers would hide that an alias now points at another model.
+        with open_runner(context, concurrency, rerun=not reuse, budget=spending.budget) as runner:
             run = run_with_flips(runner, resolved, cases, repeat, choice)
         report = load_agreement(context.store, run, columns)
         texts = CaseTexts.of_checked(cases)  # as the file is now
@@ -110,7 +115,9 @@ def check_command(
     warn(run.warnings)
     warn_of_optional_errors(run)
     if run.failed:
-        note_failures(resolved, run)
+        same = "the same command"
+        retry = same if reuse else f"{same} with --reuse{' in place of --repeat' * bool(repeat)}"
+        note_failures(resolved, run, retry)
     shortfalls = report.shortfalls(min_agreement, min_coverage)
     for shortfall in shortfalls:
         note(f"error: {shortfall}.")

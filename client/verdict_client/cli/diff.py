@@ -76,7 +76,7 @@ def diff_command(
 ) -> None:
     """Judge the same cases with two versions, or take two runs, and show what was fixed and what regressed.
 
-    Stored runs are reused, and a change of policy alone is scored from the base's answers.
+    Stored answers are reused, and a change of policy alone is scored from the base's answers.
     A case regresses as it does for a protected environment. With --fail-on, an error in the head exits 1 too.
 
     \b
@@ -99,7 +99,7 @@ def diff_command(
             planned = plan_sides(Runner(context.store, rerun=rerun), old, new, source, stack, warn, repeat=repeat)
             show_estimate(planned, as_json=as_json)
             return
-        with open_runner(context, concurrency, rerun=rerun, budget=spending.budget) as runner:
+        with open_runner(context, concurrency, rerun=rerun, budget=spending.budget, for_evidence=report) as runner:
             corrections = _labels_source(labels, source) if labels else None
             sides = run_sides(runner, old, new, source, corrections, stack, warn, repeat=repeat, by=by)
         diff = compare_runs(context.store, sides.base, sides.head, by=sides.columns)

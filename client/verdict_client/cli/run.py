@@ -85,7 +85,8 @@ def run_command(
 ) -> None:
     """Judge every case in a file, and compare the answers with its labels.
 
-    The same command finishes an interrupted run, retries a run's errors, and reuses a complete run.
+    No answer is bought twice: a judge is asked only what no earlier run asked it.
+    The same command finishes an interrupted run, and retries a run's errors.
     Exits 1 when an error left any case incomplete, or with --models when no model answered.
 
     \b
@@ -117,7 +118,9 @@ def run_command(
     with open_cases(resolved.version.rubric, source) as cases:
         drift = DriftCheck(context, resolved)
         warn([] if update_lock else drift.before_judging())
-        with open_runner(context, concurrency, rerun=rerun or update_lock, budget=spending.budget) as runner:
+        with open_runner(
+            context, concurrency, rerun=rerun or update_lock, budget=spending.budget, for_evidence=report
+        ) as runner:
             run = run_with_flips(runner, resolved, cases, repeat)
         sent_to_inbox = add_run_to_inbox(context.store, run, cases)
         run = run_with_texts(run, CaseTexts.of_checked(cases))
@@ -130,7 +133,9 @@ def run_command(
         note(f"{counted(sent_to_inbox, 'case')} with no label for what is in doubt went to `verdict inbox`.")
     _record_in_lock(drift, run, update_lock=update_lock)
     if run.failed:
-        note_failures(resolved, run)
+        afresh = {"--rerun": rerun, "--update-lock": update_lock, "--repeat": repeat}
+        without = " and ".join(flag for flag, is_given in afresh.items() if is_given)
+        note_failures(resolved, run, "the same command" + f" without {without}" * bool(without))
     if report:
         send_and_note_report(context, plan_run_report(context, run.run_id, reason))
     if note_failed_repeats(run) or run.failed:
@@ -180,6 +185,7 @@ def _compare_models(
         comparison = comparison_with_texts(comparison, texts := CaseTexts.of_checked(cases))
     say_result(comparison, model_comparison_output(resolved.version.rubric.name, comparison), as_json=as_json)
     warn([texts.notice] if texts.notice else [])
+    warn(comparison.warnings)
     if all(row.error for row in comparison.models):
         note("error: no model answered.")
         sys.exit(FAILED)

@@ -69,9 +69,11 @@ def compare_runs(
         noise=noise.noise(),
         slices=slices.slices(),
         calls=base.new_calls + head.new_calls,
+        reused_answers=base.reused_answers + head.reused_answers * (head.run_id != base.run_id),
         usage=base.new_usage + head.new_usage,
         warnings=(
             *_alias_warnings(store, base, head),
+            *dict.fromkeys(base.warnings + head.warnings),
             *_part_warnings(store, base, head),
             *_warnings(base, head, counter, totals),
         ),
@@ -115,7 +117,7 @@ def _run_causes(base: Run, head: Run, counter: DiffCounter) -> Iterator[Cause]:
 
 
 def _alias_warnings(store: Store, base: Run, head: Run) -> Iterator[str]:
-    remedy = "To judge both sides with today's model, name their versions and pass --rerun."
+    remedy = "To judge both sides with today's model, name their versions in place of runs."
     if moves := alias_moves_between(base, head):
         for alias, before, after in moves:
             yield f"{alias} was answered by {before} in the base and by {after} in the head. {remedy}"

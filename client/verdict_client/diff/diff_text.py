@@ -9,7 +9,7 @@ from verdict_client.diff.finding_text import describe_conclusion, score_lines, s
 from verdict_client.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, Cause, Diff, DiffKind, Side, SideAnswer
 from verdict_client.records.usage import describe_usage
 from verdict_shared.documents.sections import show_number
-from verdict_shared.formatting import Output, Table
+from verdict_shared.formatting import Output, Table, counted
 from verdict_shared.names import short_id
 from verdict_shared.report_text import describe_transitions, state_name
 from verdict_shared.terminal import escape_line
@@ -126,8 +126,13 @@ def _sides(answer: AnswerDiff) -> tuple[str | None, str | None]:
     return base, head
 
 
+def _describe_spending(diff: Diff) -> str:
+    reused = f", and reused {counted(diff.reused_answers, 'stored answer')}" if diff.reused_answers else ""
+    return f"It took {describe_usage(diff.usage)}{reused}."
+
+
 def diff_output(diff: Diff, limit: int) -> Output:
-    yield f"{diff.kind}: {describe_causes(diff)}. It took {describe_usage(diff.usage)}.\n"
+    yield f"{diff.kind}: {describe_causes(diff)}. {_describe_spending(diff)}\n"
     yield Table(
         ["", "Version", "Cases", "Errors", "Mean score", "Answered by", "Run"],
         (
@@ -162,7 +167,7 @@ def diff_markdown(diff: Diff, conditions: Sequence[str], failed: Sequence[str], 
     outcome = "fails" if failed else "passes" if conditions else diff.conclusion
     blocks = [
         [f"### Verdict diff of {_code_span(diff.head.name)}: {outcome}"],
-        [f"**{diff.kind}**: {describe_causes(diff)}. It took {describe_usage(diff.usage)}."],
+        [f"**{diff.kind}**: {describe_causes(diff)}. {_describe_spending(diff)}"],
         [f"**{describe_conclusion(diff, _code_span)}**"],
         *([line] for line in (*changed_lines(diff, _code_span), *score_lines(diff))),
         [f"- :x: {failure}" for failure in failed],

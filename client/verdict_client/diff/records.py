@@ -228,6 +228,7 @@ class Diff(Finding, frozen=True, kw_only=True):
     examples: int
     hidden_by_examples: int
     calls: int
+    reused_answers: int
     usage: Usage
     warnings: tuple[str, ...]
     cases: tuple[CaseDiff, ...]

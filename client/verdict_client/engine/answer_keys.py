@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 from blake3 import blake3
 
+from verdict_client.engine.cost.pricing import CalledJudge
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.judges.llm import llm_model_name
 from verdict_client.engine.judges.llm.prompt import offered_labels, prompt_for
@@ -19,8 +20,6 @@ from verdict_client.engine.providers.lookup import decision_model_name, decision
 from verdict_client.engine.questions import JudgeQuery
 from verdict_shared.errors import VerdictError
 from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, LlmJudge
-
-CalledJudge = DecisionJudge | LlmJudge | HttpBenchmark
 
 _NO_INPUTS = JudgeInputs(())
 

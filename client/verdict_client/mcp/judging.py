@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import msgspec
-
 from verdict_client.diff.base_and_head import DiffTarget, run_sides
 from verdict_client.diff.case_texts import diff_with_texts
 from verdict_client.diff.compare import compare_runs
@@ -26,7 +24,7 @@ from verdict_client.runs.agreement import AgreementReport
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import check_cases
 from verdict_client.runs.mentions import agreement_with_texts
-from verdict_client.runs.results import load_agreement, plan_of_run
+from verdict_client.runs.results import load_agreement, plan_of_run, shown_again
 from verdict_client.runs.runner import OnProgress, Runner
 from verdict_client.runs.storage import load_summary
 from verdict_client.store.folder import FolderStore
@@ -63,6 +61,7 @@ def check(
             texts = CaseTexts.of_checked(cases)
             report = agreement_with_texts(load_agreement(runner.store, run), texts)
     context.warn([texts.notice] if texts.notice else [])
+    context.warn(run.warnings)
     if failed := run.failed + run.optional_errors:
         context.warn([f"{failed:,} of {run.cases:,} cases have errors, so the agreement is not that of all the cases."])
     warn_of_drift(context, resolved, run.models)
@@ -74,7 +73,7 @@ def resolve_diff_target(context: RequestContext, given: RubricGiven, environment
     resolved = resolve_rubric(context, given, environment)
     warn_of_drift(context, resolved)
     if environment is None and isinstance(given, str) and is_run_id(given):
-        run = msgspec.structs.replace(load_summary(context.tenant.store, given), reused=True)
+        run = shown_again(load_summary(context.tenant.store, given))
         return DiffTarget(resolved, plan_of_run(context.tenant.store, run), run)
     precheck_rubric(resolved)
     return DiffTarget(resolved, judging_plan(resolved.version), None)
@@ -128,9 +127,10 @@ def _progress_reporter(context: RequestContext, runs: int) -> OnProgress:
     begun = 0
 
     def report(stage: str, done: int, total: int) -> None:
-        nonlocal begun
+        nonlocal begun, runs
         if stage == "Judging":
             begun += done == 0
+            runs = max(runs, begun)  # a base is judged again if the head finds that an alias has moved
             which = f" in run {begun} of {runs}" if runs > 1 else ""
             message = f"Judged {done:,} of {total:,} cases{which}"
             context.on_progress(Progress((begun - 1) * total + done, runs * total, message))

@@ -54,6 +54,12 @@ def report_warnings(report: NewReport) -> list[str]:
 def _numbers(store: Store, run_id: str) -> RunNumbers:
     run = load_current_summary(store, run_id)
     require_whole_file(store, run.run_id)
+    if run.partly_rerun:
+        raise InvalidInput(
+            f"Some cases of {run.run_id} were asked again on their own, and so had more chances than the rest. "
+            "That is no evidence. `verdict run --report` judges them all afresh.",
+            code="partly_rerun",
+        )
     plan = plan_of_run(store, run)
     own_judges = run.repointed_to is None and list(run.models_asked) == models_asked(plan, here=False)
     return run_numbers(run, plan.version.rubric, load_scored_cases(store, run), own_judges=own_judges)

@@ -89,6 +89,8 @@ class AgreementReport(Shares, frozen=True, kw_only=True):
     undecided: int
     optional_errors: int
     calls: int
+    new_calls: int
+    reused_answers: int
     usage: Usage
     new_usage: Usage
     repointed_to: str | None
@@ -181,6 +183,8 @@ def report_agreement(
         undecided=shares.answers.undecided,
         optional_errors=run.optional_errors,
         calls=run.calls,
+        new_calls=run.new_calls,
+        reused_answers=run.reused_answers,
         usage=run.usage,
         new_usage=run.new_usage,
         repointed_to=run.repointed_to,

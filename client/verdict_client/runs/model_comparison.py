@@ -52,6 +52,9 @@ class ModelComparison(Record, frozen=True, kw_only=True):
     cases: int
     part: Part | None = None
     same_questions: bool
+    new_calls: int
+    reused_answers: int
+    warnings: tuple[str, ...]
     models: tuple[ModelRow, ...]
     differences: tuple[ModelDifference, ...]
 
@@ -107,6 +110,9 @@ def compare_models(version: Version, runs: Mapping[str, Run], results: Mapping[s
         version_id=first.version_id,
         cases=first.cases,
         same_questions=len({run.questions_hash for run in runs.values()}) == 1,
+        new_calls=sum(run.new_calls for run in runs.values()),
+        reused_answers=sum(run.reused_answers for run in runs.values()),
+        warnings=tuple(dict.fromkeys(warning for run in runs.values() for warning in run.warnings)),
         models=tuple(_row(name, run, answered_by[name], errors.get(name)) for name, run in runs.items()),
         differences=tuple(differences),
     )

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from verdict_client.engine.answer_keys import CalledJudge
+from verdict_client.engine.cost.pricing import CalledJudge
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.records import JudgedCase, Run
 from verdict_client.runs.labels import ScoredCase, ScoredCases

@@ -40,6 +40,7 @@ def run_output(rubric: Rubric, run: Run) -> Output:
     parts += [] if run.mean_score is None else [f"mean score {show_number(run.mean_score)}"]
     yield ", ".join(parts)
     yield from _new_usage_line(run.usage, run.new_usage)
+    yield from _reuse_line(run.reused_answers, run.new_calls)
     if run.outcome_counts:
         counts = ", ".join(f"{key} {count:,}" for key, count in run.outcome_counts.items())
         without = run.cases - sum(run.outcome_counts.values())
@@ -54,6 +55,7 @@ def run_output(rubric: Rubric, run: Run) -> Output:
 def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
     yield f"{escape_line(name)} ({short_id(comparison.version_id)}), {counted(comparison.cases, 'case')}"
     yield from _part_line(comparison.part)
+    yield from _reuse_line(comparison.reused_answers, comparison.new_calls)
     yield ""
     headings = [
         "Model",
@@ -150,8 +152,8 @@ def _run_agreement(run: Run) -> Output:
             yield f"  and {disagreed - len(run.first_disagreements):,} more"
 
 
-def failure_lines(run: Run) -> Iterator[str]:
-    retry = "" if run.complete else ". Once the cause is mended, the same command asks only for what is missing"
+def failure_lines(run: Run, command: str) -> Iterator[str]:
+    retry = "" if run.complete else f". Once the cause is mended, {command} asks only for what is missing"
     yield f"error: {run.failed:,} of {counted(run.cases, 'case')} failed{retry}:"
     for message in dict.fromkeys(each.message for each in run.first_failures):
         alike = [each for each in run.first_failures if each.message == message]
@@ -175,6 +177,7 @@ def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
     if report.usage.calls:
         yield f"Used {describe_usage(report.usage)}"
     yield from _new_usage_line(report.usage, report.new_usage)
+    yield from _reuse_line(report.reused_answers, report.new_calls)
     yield ""
     rows = [
         *_agreement_rows("all", report),
@@ -205,6 +208,11 @@ def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
     yield from classification_output(rubric, report.classification)
     yield from slices_output(report.slices)
     yield from flips_output(report.flips)
+
+
+def _reuse_line(reused: int, calls: int) -> Iterator[str]:
+    if reused or calls:
+        yield f"Reused {counted(reused, 'stored answer')}, and made {counted(calls, 'call')}."
 
 
 def _new_usage_line(usage: Usage, new_usage: Usage) -> Iterator[str]:

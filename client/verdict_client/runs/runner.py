@@ -97,7 +97,9 @@ class Runner:
 
         With a `seed`, that run's own answers are scored wherever they are valid, and its pages are not fetched again.
         """
-        run = self._run(_Job(resolved, cases, choice, seed, rerun=int(self.rerun and not seed)))
+        # Evidence that was being judged afresh is not finished with older answers.
+        rerun = self.rerun or (self.for_evidence and replace(self, rerun=True).is_rerunning(resolved, cases, choice))
+        run = self._run(_Job(resolved, cases, choice, seed, rerun=int(rerun and not seed)))
         if not (self.for_evidence and run.partly_rerun and not seed):
             return run
         fresh = self._run(_Job(resolved, cases, choice, None, rerun=1))

@@ -20,7 +20,11 @@ LLM = {"type": "llm"}
 
 def routed(threshold):
     outcomes = [{"key": "send", "tone": "pass"}, {"key": "hold", "tone": "fail"}]
-    return {"outcomes": outcomes, "rules": [{"when": [{"q": "polite", "op": "gte", "value": threshold}], "then": "send"}], "fallback": "hold"}
+    return {
+        "outcomes": outcomes,
+        "rules": [{"when": [{"q": "polite", "op": "gte", "value": threshold}], "then": "send"}],
+        "fallback": "hold",
+    }
 
 
 @pytest.fixture
@@ -114,7 +118,11 @@ def test_an_edit_to_a_field_costs_only_the_questions_that_read_it(calls, jev):
     def write(**fields):
         Path("cases.jsonl").write_text(json.dumps({"inputs": [{"type": "json", "data": fields}]}))
 
-    write_rubric(POLITE | {"inputs": ["reply"]}, TONE | {"inputs": ["ticket"]}, fields=[{"key": key} for key in ("ticket", "reply", "note")])
+    write_rubric(
+        POLITE | {"inputs": ["reply"]},
+        TONE | {"inputs": ["ticket"]},
+        fields=[{"key": key} for key in ("ticket", "reply", "note")],
+    )
     write(ticket="Help", reply="No", note="x")
     assert calls() == 2
     write(ticket="Help", reply="No", note="y")
@@ -150,7 +158,12 @@ def test_each_sample_of_a_generative_judge_is_an_answer_of_its_own(verdict, monk
         assert [cost(LLM | {"samples": samples}) for samples in (2, 3, 1)] == [2, 1, 0]
         assert cost({"type": "panel", "judges": [LLM] * 4}) == 1
         assert cost(LLM, name="renamed") == 0  # a generative judge is not sent the id
-        assert cost(LLM, language="fr") == cost(LLM | {"effort": "low"}) == cost(LLM | {"options": {"max_tokens": 900}}) == 1
+        assert (
+            cost(LLM, language="fr")
+            == cost(LLM | {"effort": "low"})
+            == cost(LLM | {"options": {"max_tokens": 900}})
+            == 1
+        )
 
 
 def test_an_endpoints_answers_are_reused_until_it_is_sent_something_else(verdict, endpoint):
@@ -212,9 +225,10 @@ def test_output_says_what_was_reused_and_what_was_bought(verdict):
     assert (run["reusedAnswers"], run["newCalls"], run["calls"], run["reused"]) == (8, 1, 1, False)
     write_cases(*CASES[1:])
     assert verdict.json(RUN)["inputTokens"] == 0
-    assert "It took 0 calls, and reused 6 stored answers." in verdict(
-        "diff --base rubric.json --head rubric.json -d cases.jsonl"
-    ).stdout
+    assert (
+        "It took 0 calls, and reused 6 stored answers."
+        in verdict("diff --base rubric.json --head rubric.json -d cases.jsonl").stdout
+    )
 
 
 @pytest.mark.usefixtures("_judged")

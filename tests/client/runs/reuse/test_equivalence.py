@@ -39,16 +39,19 @@ def judges(jev, endpoint, monkeypatch):
     with Anthropic().serving(monkeypatch) as llm:
         llm.answer = generate
         unsure = {"minConfidence": 0.5, "onLowConfidence": "human", "escalateTo": {"type": "llm"}}
-        yield [
-            decision(),
-            decision(model="jev-preview"),
-            decision(instructions="Be strict."),
-            decision(**unsure),
-            decision(**unsure | {"minConfidence": 0.9}),
-            {"type": "llm"},
-            {"type": "llm", "samples": 2, "effort": "low"},
-            {"type": "panel", "judges": [decision(), {"type": "llm"}], "combine": "majority"},
-        ], [benchmark("http", url=endpoint.url), benchmark("keywords", keywords=["sorry"])]
+        yield (
+            [
+                decision(),
+                decision(model="jev-preview"),
+                decision(instructions="Be strict."),
+                decision(**unsure),
+                decision(**unsure | {"minConfidence": 0.9}),
+                {"type": "llm"},
+                {"type": "llm", "samples": 2, "effort": "low"},
+                {"type": "panel", "judges": [decision(), {"type": "llm"}], "combine": "majority"},
+            ],
+            [benchmark("http", url=endpoint.url), benchmark("keywords", keywords=["sorry"])],
+        )
 
 
 def edit(dice, rubric, cases, judges):
