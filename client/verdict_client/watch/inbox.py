@@ -10,13 +10,14 @@ from litestar.response import Redirect
 
 from verdict_client.review import rating
 from verdict_client.review.agreement import review_agreements
+from verdict_client.review.own_ratings import load_own_ratings
 from verdict_client.review.rating_forms import QuestionRef, RatingForm, load_image, rating_form_for
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END
 from verdict_client.watch.pages import PER_PAGE, CurrentPage, CurrentStore, PageContext, RowNumber
 from verdict_client.watch.rater import RaterCookie, cookies_for
-from verdict_client.watch.views.inbox import load_inbox, load_own_ratings, next_question
+from verdict_client.watch.views.inbox import load_inbox, next_question
 from verdict_client.watch.views.items import ItemLookup
 from verdict_shared.errors import VerdictError
 from verdict_shared.web.rendering import HEADERS, link

@@ -4,7 +4,7 @@ import pytest
 
 from tests.client.rubrics import criterion, decision, gives, write_cases, write_rubric, yes_as_written, yes_no
 from verdict_client import evaluate, load_evaluation
-from verdict_client.review.own_ratings import list_own_ratings
+from verdict_client.review.own_ratings import load_own_ratings
 from verdict_client.review.rating_forms import rating_form_for
 from verdict_client.store import evaluations, schema, store_at
 
@@ -18,7 +18,8 @@ def polite(verdict, jev):
 
 
 def own(rater, place=".verdict"):
-    return [(each.criterion, each.answer, each.sampling) for each in list_own_ratings(store_at(place), rater)]
+    page = load_own_ratings(store_at(place), rater, 50)
+    return [(each.criterion, each.answer, each.sampling) for ratings in page.items for each in ratings]
 
 
 def test_a_label_leaves_the_result_as_it_was_and_can_be_corrected(verdict):

@@ -10,6 +10,8 @@ from tests.client.rubrics import criterion, decision, gives, write_rubric, yes, 
 from tests.client.watch.reading import addresses, assert_says, main_text, next_page
 from tests.support.pages import HOSTILE
 from verdict_client import evaluate
+from verdict_client.project.context import ProjectContext
+from verdict_client.review import own_ratings
 
 PERSON = {"type": "human"}
 
@@ -62,6 +64,17 @@ def test_my_ratings_are_mine_alone_and_paged_with_nothing_lost(verdict, ada):
         address.split("/")[2].partition("?")[0] for page in (first, second) for address in addresses(page, "crit")
     ]
     assert (listed, next_page(second)) == ([mine[1], mine[1], *mine[:1:-1], mine[0]], None)
+
+
+def test_a_page_of_my_ratings_reads_only_so_many_of_other_peoples(verdict, url, monkeypatch):
+    monkeypatch.setattr(own_ratings, "MAX_READ", 2)
+    write_rubric(yes_no("polite", PERSON))
+    for rater in ("ada", "bo", "bo"):
+        verdict("rate", serve("Hello"), "polite", "yes", "--rater", rater)
+    store = ProjectContext(store=os.environ["VERDICT_DATA_DIR"]).store
+    first = own_ratings.load_own_ratings(store, "ada", 50)
+    second = own_ratings.load_own_ratings(store, "ada", 50, first.older)
+    assert (first.items, len(second.items), second.older) == ([], 1, None)
 
 
 def test_any_evaluation_is_rated_from_its_page_which_has_its_metadata_and_usage(verdict, http, jev):

@@ -241,7 +241,7 @@ def test_markup_in_every_field_stays_text(verdict, jev, page):
     page.get_by_label("Your name").fill(MARKUP)
     page.get_by_role("button", name="Start rating").click()
     expect(page.get_by_text("Rating as")).to_contain_text(MARKUP)
-    lists = ["/", "/evaluations", "/batches", "/runs", "/compare", "/calibration", "/inbox"]
+    lists = ["/", "/evaluations", "/batches", "/runs", "/compare", "/calibration", "/inbox", "/inbox/ratings"]
     singles = [f"/evaluations/{found}", f"/batches/{batch}", f"/runs/{run}", f"/inbox/{found}?criterion=person"]
     for path in (*lists, *singles, f"/calibration?rubric=No{MARKUP}"):
         page.goto(path)
@@ -270,6 +270,7 @@ def test_a_tenants_store_in_postgresql_is_followed_and_rated(verdict, postgres, 
         page.goto(url)
         assert rows(page.get_by_label("Leaderboard"))[0] == "1 first Passed 100"
         paths = ["evaluations", f"evaluations/{found.members['first']}", "batches", "runs", "compare", "calibration"]
+        paths += ["inbox/ratings", f"calibration?version={found.version_id}"]
         assert [page.goto(f"{url}/{path}").status for path in paths] == [200] * len(paths)
         page.close()
 

@@ -1,11 +1,10 @@
-"""The evaluations that wait for a rater, the question to show them next, and the ratings that they have given."""
+"""The evaluations that wait for a rater, and the question to show them next."""
 
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from verdict_client.records import StoredEvaluation, Wait, inbox_waits
-from verdict_client.review.own_ratings import OwnRating, list_own_ratings
 from verdict_client.review.rating_forms import QuestionRef, open_waits
 from verdict_client.store import evaluations
 from verdict_client.store.database import Store
@@ -26,19 +25,6 @@ class WaitingPage(NamedTuple):
 
     items: list[WaitingEvaluation]
     later: int | None
-
-
-class RatingsPage(NamedTuple):
-    """A page of one rater's ratings, by evaluation, the latest first. `older` is the `before` of the next page."""
-
-    items: list[list[OwnRating]]
-    older: int | None
-
-
-def load_own_ratings(store: Store, rater: str, limit: int, before: int) -> RatingsPage:
-    grouped = itertools.groupby(list_own_ratings(store, rater, before), key=lambda rating: rating.number)
-    found = [list(ratings) for _, ratings in itertools.islice(grouped, limit + 1)]
-    return RatingsPage(found[:limit], found[limit - 1][0].number if len(found) > limit else None)
 
 
 def load_inbox(store: Store, rater: str | None, limit: int, after: int = 0) -> WaitingPage:
