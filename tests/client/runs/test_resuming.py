@@ -70,3 +70,26 @@ def test_another_self_hosted_server_is_another_model(verdict, monkeypatch):
                 monkeypatch.setenv(variable, value)
             verdict(RUN)
         assert (len(first.requests), len(second.requests)) == (1, 1)
+
+
+def test_an_interrupted_check_keeps_its_promise_and_the_next_asks_again(verdict, jev):
+    check = "check -r rubric.json -g cases.jsonl --concurrency 1"
+    write_rubric(yes_no("polite"))
+    write_cases(*((str(number), {"expected": {"polite": "yes"}}) for number in range(10)))
+    verdict(RUN)
+    told = threading.Event()
+
+    def interrupt_the_third_call(request):
+        if len(jev.requests) == 13:
+            process.send_signal(signal.SIGINT)
+            told.wait(60)
+
+    jev.before = interrupt_the_third_call
+    with started(check) as process:
+        assert any("the same command finishes the run" in line for line in process.stderr)
+        told.set()
+        process.communicate()
+    verdict(check)
+    assert len(jev.requests) == 20
+    verdict(check)
+    assert len(jev.requests) == 30

@@ -112,3 +112,12 @@ def test_new_files_of_a_local_model_are_a_move(verdict, tmp_path, monkeypatch):
     write_cases("red", "blue")
     run = verdict.json(RUN)
     assert (len(answered(run)), answered(run) == old, run["newCalls"]) == (1, False, 2)
+
+
+@pytest.mark.usefixtures("_judged")
+def test_asking_again_stays_within_a_budget_and_can_be_resumed(verdict, jev):
+    jev.model = "jev-2.0.0"
+    write_cases(*"abcdefg")
+    assert "Stopped by --max-calls 3" in verdict(f"{RUN} --max-calls 3", exit_code=1).stderr
+    assert len(jev.requests) == 9
+    assert (answered(verdict.json(RUN)), len(jev.requests)) == (["jev-2.0.0"], 13)
