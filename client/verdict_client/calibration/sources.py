@@ -141,4 +141,4 @@ class RubricHistory:
 def _answer_time(entry: tuple[Run | StoredEvaluation, VersionReader]) -> tuple[datetime, ...]:
     """The sort key. Among runs that share their answers, the one whose labels were used last is the newest."""
     source, _ = entry
-    return (source.answered_at, source.labelled_at) if isinstance(source, Run) else (source.created_at,)
+    return (source.recency, source.labelled_at) if isinstance(source, Run) else (source.created_at,)

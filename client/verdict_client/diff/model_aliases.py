@@ -33,10 +33,10 @@ def alias_moves_since(store: Store, run: Run) -> Iterator[AliasMove]:
 def _answered_after(store: Store, run: Run) -> list[Run]:
     """Later runs on the same server, newest first."""
     with store.connect() as connection:
-        later = [each for each in finished_runs(connection) if each.answered_at > run.answered_at]
+        later = [each for each in finished_runs(connection) if each.recency > run.recency]
     # Two self-hosted servers may give different models the same name.
     alike = (each for each in later if each.server_hash == run.server_hash)
-    return sorted(alike, key=lambda each: each.answered_at, reverse=True)
+    return sorted(alike, key=lambda each: each.recency, reverse=True)
 
 
 def _answered_by(run: Run, asked: str) -> str:

@@ -140,7 +140,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     - `complete` means that no fault is left to retry. `new_calls` are the `calls` that this command made, and
       `new_usage` is what they used.
     - `evidence_hash` covers the cases with their labels as written, so it is the same under any rubric.
-    - `answered_at` is when the oldest answer was given.
+    - `answered_at` is when the oldest answer was given, and `last_answered_at` the newest, if that is known.
     - `called_answers` are the answers of models and endpoints. This command did not ask for the `reused_answers`.
     - `partly_rerun` means that some cases were asked again on their own, and so had more chances than the others.
     - `warnings` tell of an alias that moved, or that answers under several names.
@@ -158,6 +158,7 @@ class Run(RunConditions, frozen=True, kw_only=True):
     replaced_labels: bool = False
     reused: bool = False
     new_calls: int = 0
+    last_answered_at: datetime | None = None
     called_answers: int = 0
     reused_answers: int = 0
     partly_rerun: bool = False
@@ -199,3 +200,8 @@ class Run(RunConditions, frozen=True, kw_only=True):
     @property
     def usage(self) -> Usage:
         return usage_of(self)
+
+    @property
+    def recency(self) -> datetime:
+        """Orders runs by what they show of today's models, which their oldest answer does not."""
+        return self.last_answered_at or self.answered_at

@@ -27,6 +27,7 @@ class Provenance:
         }
         self._answers = self._reused = 0
         self._oldest: datetime | None = None
+        self._newest: datetime | None = None
         self._all_dated = True
         self._names: dict[tuple[str, str | None], set[str]] = {}
         self._first_run: dict[str, int] = {}
@@ -44,6 +45,7 @@ class Provenance:
         return msgspec.structs.replace(
             summary,
             answered_at=oldest if self._all_dated else min(oldest, summary.answered_at),
+            last_answered_at=self._newest,
             called_answers=self._answers,
             reused_answers=self._reused,
             partly_rerun=any(self._first_run[seat] < run for seat, run in self._last_retake.items()),
@@ -63,6 +65,7 @@ class Provenance:
                 self._all_dated = False
                 continue
             self._oldest = min(self._oldest or origin.at, origin.at)
+            self._newest = max(self._newest or origin.at, origin.at)
             self._first_run[seat] = min(self._first_run.get(seat, origin.run), origin.run)
             if origin.retaken:
                 self._last_retake[seat] = max(self._last_retake.get(seat, 0), origin.run)

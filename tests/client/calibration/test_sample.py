@@ -193,7 +193,7 @@ def test_runs_on_other_models_are_left_out_until_the_rubric_asks_that_model(run,
 def test_after_an_alias_moves_only_the_model_that_answered_last_counts(run, calibration, jev):
     run(*THREE)
     earlier, jev.model = jev.model, "jev-2.0.0"
-    run(THREE[0])
+    run(THREE[0], options="--rerun")
     found = calibration()
     assert (counts(found), found["criteria"][0]["model"]) == ((1, 1, 1), "jev-2.0.0")
     assert (found["leftOut"]["ratingsByModel"], codes(found)) == ({earlier: 2}, ["other_models"])

@@ -89,6 +89,7 @@ def test_a_complete_run_is_reused_unless_rerun(verdict, endpoint):
     write_texts("x", "y")
     first, again = verdict.json(RUN), verdict.json(RUN)
     assert again.pop("labelledAt") > first.pop("labelledAt")
+    assert (first.pop("newUsage")["calls"], again.pop("newUsage")["calls"]) == (2, 0)
     assert again == first | {"reused": True, "newCalls": 0, "reusedAnswers": 2}
     assert (first["calls"], endpoint.texts) == (2, ["x", "y"])
 

@@ -5,6 +5,7 @@ import traceback
 import pytest
 
 from tests.client.engine.providers.decision_calls import BROKEN, LAMP, decide, fail_with, fetched
+from tests.client.rubrics import write_cases, write_rubric, yes_no
 from tests.support.programs import ROOT
 from verdict_client.engine.providers import lookup
 from verdict_client.engine.providers.lookup import decision_model_name, parse_model
@@ -108,3 +109,15 @@ def test_a_failing_plugin_is_an_error_that_holds_no_key(install, source, code, c
         decide("acme", questions=[BROKEN])
     assert failure.value.code == code
     assert KEY not in "".join(traceback.format_exception(failure.value))
+
+
+def test_a_plugins_answers_are_reused_until_it_is_given_something_else(install, verdict, monkeypatch):
+    def reused(*tags):
+        write_cases(("x", {"id": str(tags), "inputs": [{"type": "text", "text": "x", "tags": tags}]}), "y")
+        return verdict.json("run -r rubric.json -d cases.jsonl")["reusedAnswers"]
+
+    install(WORKING)
+    write_rubric(yes_no("polite", {"type": "decision", "provider": "acme"}))
+    assert (reused(), reused("draft")) == (0, 1)  # a plug-in sees tags, which a built-in provider is not sent
+    monkeypatch.setenv("ACME_BASE_URL", "https://other.example")
+    assert reused() == 0

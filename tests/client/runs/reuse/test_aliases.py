@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.client.rubrics import decision, write_cases, write_rubric, yes_no
+from tests.client.rubrics import benchmark, criterion, decision, write_cases, write_rubric, yes_no
 from tests.support.local_models import TABLE, write_toy
 from verdict_client.engine.providers import local
 
@@ -118,6 +118,18 @@ def test_new_files_of_a_local_model_are_a_move(verdict, tmp_path, monkeypatch):
 def test_asking_again_stays_within_a_budget_and_can_be_resumed(verdict, jev):
     jev.model = "jev-2.0.0"
     write_cases(*"abcdefg")
-    assert "Stopped by --max-calls 3" in verdict(f"{RUN} --max-calls 3", exit_code=1).stderr
+    assert "Stopped by --max-calls 3" in verdict(f"{RUN} --max-calls 3", exit_code=7).stderr
     assert len(jev.requests) == 9
     assert (answered(verdict.json(RUN)), len(jev.requests)) == (["jev-2.0.0"], 13)
+
+
+def test_another_judges_old_answers_do_not_make_a_new_model_look_old(verdict, jev, endpoint):
+    scored = criterion("scored", benchmark("http", url=endpoint.url))
+    write_cases("a")
+    write_rubric(scored)
+    verdict(RUN)
+    write_rubric(yes_no("polite"))
+    verdict(RUN)
+    jev.model = "jev-2.0.0"
+    write_rubric(scored, yes_no("polite", description="Reworded"))
+    assert verdict.json("diff --base rubric.json --head rubric.json -d cases.jsonl")["warnings"] == []

@@ -63,7 +63,7 @@ def test_a_case_that_was_asked_until_it_passed_is_no_evidence(team, verdict, jev
     reported = verdict.json(f"{RUN} --report")
     assert (reported["agreed"], reported["newCalls"], "judged afresh" in reported["warnings"][0]) == (2, 3, True)
     verdict("run -r rubric.json -d failing.jsonl --rerun")
-    assert [calls(f"{RUN} --report --max-calls 2", exit_code=code) for code in (1, 0)] == [2, 1]
+    assert [calls(f"{RUN} --report --max-calls 2", exit_code=code) for code in (7, 0)] == [2, 1]
     write_rubric(POLITE, name="Another title")
     write_cases(*LABELLED, "added")
     assert calls(f"{RUN} --report") == 1
