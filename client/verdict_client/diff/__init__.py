@@ -1,7 +1,8 @@
 """`verdict diff`: what a change to a rubric does, found by comparing two runs case by case.
 
 Start at `base_and_head.run_sides`, which gets the two runs, and `compare.compare_runs`, which builds the `Diff` in
-`records`. `classify` decides whether an answer was fixed or regressed, and `fail_on` whether the command fails.
+`records`. `classify` decides whether an answer was fixed or regressed, `conclusion` whether the head is better or
+worse, and `fail_on` whether the command fails.
 """
 
 # The modules that other packages may use.

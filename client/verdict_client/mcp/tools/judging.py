@@ -146,7 +146,8 @@ def diff(context: RequestContext, arguments: CompareArguments) -> CompareResultP
     """Judge the same cases under two rubrics, or take two runs, and show what was fixed and what regressed. This may
     pay for calls to models, though stored answers are reused, and a change of scoring alone needs no new ones.
 
-    `conclusion` is better, worse or inconclusive, by a paired test. `regressions` counts the cases that regressed, as a
+    `conclusion` is better, worse or inconclusive, by a paired test. If its `basis` is `scores`, it says only that
+    unlabelled cases score higher or lower, not which side is right. `regressions` counts the cases that regressed, as a
     protected environment does. `changedVerdicts` and `changedOutcomes` need no labels. `differences` are the edits to
     the rubric, and `cases` are those with news, regressions first.
     """
