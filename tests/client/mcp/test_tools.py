@@ -2,7 +2,6 @@
 
 import json
 import threading
-import uuid
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -232,7 +231,7 @@ def test_a_long_call_reports_progress_and_loses_no_answer_when_cancelled(agent, 
 
 
 def test_a_check_that_may_reuse_answers_pays_only_for_an_added_case(agent, model):
-    labels = {f"sorry {uuid.uuid4()}": "yes" for _ in range(4)}
-    agent.call("check_against_humans", rubric=asking_a_model(), cases=cases("kind", dict(list(labels.items())[1:])))
-    found = agent.call("check_against_humans", rubric=asking_a_model(), cases=cases("kind", labels), rerun=False)
+    rubric, labelled = asking_a_model(), cases("kind", {f"sorry {number}": "yes" for number in range(4)})
+    agent.call("check_against_humans", rubric=rubric, cases=labelled[1:])
+    found = agent.call("check_against_humans", rubric=rubric, cases=labelled, rerun=False)
     assert (found["reusedAnswers"], found["newCalls"], len(model.requests)) == (3, 1, 4)

@@ -125,7 +125,7 @@ def test_asking_again_stays_within_a_budget_and_can_be_resumed(verdict, jev):
 
 def test_another_judges_old_answers_do_not_make_a_new_model_look_old(verdict, jev, endpoint):
     scored = criterion("scored", benchmark("http", url=endpoint.url))
-    write_cases("a")
+    write_cases(("a", {"expected": {"polite": "yes"}}))
     write_rubric(scored)
     verdict(RUN)
     write_rubric(yes_no("polite"))
