@@ -63,14 +63,14 @@ class AnswerRow(Record, frozen=True, kw_only=True):
     case_score: float | None
     case_verdict: str | None
     case_outcome: str | None
-    text: str | None = None
-    file: str | None = None
-    sheet: str | None = None
-    line: int | None = None
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int | None = 0
     cost: float | None = 0.0
+    text: str | None = None
+    file: str | None = None
+    sheet: str | None = None
+    line: int | None = None
 
 
 def answer_rows(

@@ -51,6 +51,7 @@ class ListedRun(Record, frozen=True, kw_only=True):
     labelled: int | None = None
     agreed: int | None = None
     calls: int | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ def _describe(
         labelled=tally.labelled,
         agreed=tally.agreed,
         calls=run.calls,
+        cost=run.cost,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from verdict_client.records.usage import format_cost
 from verdict_client.runs.listing import ListedRun
 from verdict_shared.formatting import Table, counted, excerpt
 from verdict_shared.names import short_id
@@ -12,7 +13,7 @@ _RUN_ID_CHARS = len("run_") + 12
 
 
 def runs_table(runs: Sequence[ListedRun]) -> Table:
-    headings = ["Run", "When", "Rubric", "Version", "File", "Cases", "Agreement", "Calls", "Status"]
+    headings = ["Run", "When", "Rubric", "Version", "File", "Cases", "Agreement", "Calls", "Cost", "Status"]
     return Table(headings, map(_row, runs))
 
 
@@ -26,6 +27,7 @@ def _row(run: ListedRun) -> list[str | None]:
         _cases(run),
         _agreement(run),
         None if run.calls is None else f"{run.calls:,}",
+        format_cost(run.cost) if run.calls else None,
         _status(run),
     ]
 

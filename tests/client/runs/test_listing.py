@@ -38,7 +38,7 @@ def test_runs_are_listed_newest_first_with_their_file_and_agreement(verdict):
     expected = {"file": "cases.csv", "cases": 4, "agreement": 0.75, "calls": 0, "status": "complete", "rubric": "Test"}
     assert oldest.items() >= (expected | {"versionId": whole["versionId"], "at": whole["finishedAt"]}).items()
     _, first, second = (" ".join(line.split()) for line in verdict("runs").stdout.splitlines())
-    assert first.endswith("cases.csv first 2 of 4 50.0% 0 complete")
+    assert first.endswith("cases.csv first 2 of 4 50.0% 0 - complete")
     assert len(verdict.json("export", second.split()[0])) == 4
 
 

@@ -63,7 +63,9 @@ def test_usage_is_shown_by_every_command(verdict):
     assert run["newUsage"] == verdict.json(CHECK)["usage"] == verdict.json(DIFF)["usage"] == usage
     assert verdict.json(RUN)["newUsage"] == dict.fromkeys(usage, 0)
     assert verdict.json(MODELS)["models"][1].items() >= usage.items()
-    for command in (RUN, CHECK, MODELS):
+    rows = verdict.json("export", run["runId"])
+    assert {key: pytest.approx(sum(row[key] for row in rows)) for key in usage} == usage
+    for command in (RUN, CHECK, MODELS, "runs"):
         assert "$0.12" in verdict(command).stdout
     assert "cost $0.24" in verdict(f"{DIFF} --rerun").stdout
 
@@ -84,6 +86,16 @@ def test_a_dry_run_needs_no_key_and_gives_the_calls_that_are_then_made(verdict, 
     again = verdict.json(command, "--dry-run")["calls"]
     verdict(command)
     assert len(jev.requests) == calls * CASES + again
+
+
+def test_a_run_that_an_earlier_release_began_has_an_unknown_cost(verdict):
+    verdict(RUN, "--max-calls", 2, exit_code=7)
+    with store_at(".verdict").writing() as connection:
+        older = "CAST(json_remove(CAST(judged AS TEXT), '$.answers.cost', '$.answers.outputTokens') AS BLOB)"
+        connection.execute(f"UPDATE run_cases SET judged = {older}")
+    run = verdict.json(RUN)
+    assert (run["calls"], run["outputTokens"], run["cost"], run["newUsage"]["cost"]) == (CASES, None, None, 0.1)
+    assert "cost unknown" in verdict(RUN).stdout
 
 
 def test_a_dry_run_goes_by_what_earlier_answers_used(verdict):
@@ -194,6 +206,8 @@ def test_eval_and_check_ask_another_model_which_is_no_evidence_for_the_version(v
     assert (len(clef.requests), jev.requests) == (1 + CASES, [])
     assert [each["asked"] for each in evaluation["models"] + report["models"]] == ["cloudflare:clef"] * 2
     assert report["repointedTo"] == "cloudflare:clef"
+    assert verdict.json("calibrate rubric.json")["ratings"] == 0
+    assert verdict.json("report", report["runId"], "--dry-run")["run"]["ownJudges"] is False
     assert verdict.json(RUN)["newCalls"] == CASES
     assert Counter(request.body["model"] for request in jev.requests) == {"jev-latest": CASES}
 
