@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.client.rubrics import decision, version, yes, yes_no
-from verdict_client.diff.change_counts import DiffCounter
-from verdict_client.diff.conclusion import LabelMoves, Moves, ScoreMoves, conclude
-from verdict_client.diff.noise import NoiseCounter
+from verdict_client.diffs.change_counts import DiffCounter
+from verdict_client.diffs.conclusion import LabelMoves, Moves, ScoreMoves, conclude
+from verdict_client.diffs.noise import NoiseCounter
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.scoring.evaluation import score_answers
 from verdict_client.records import Answer, Answers, JudgedCase, Labels

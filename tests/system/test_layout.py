@@ -9,7 +9,7 @@ FEATURES = [
     "access",
     "authoring",
     "calibration",
-    "diff",
+    "diffs",
     "flows",
     "hub",
     "judging",

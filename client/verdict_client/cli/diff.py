@@ -20,12 +20,12 @@ from verdict_client.cli.options import FILE, json_option, reason_option, with_re
 from verdict_client.cli.output import FAILED, note, say_json, say_output, warn
 from verdict_client.cli.report import report_option, send_and_note_report
 from verdict_client.cli.spending import Spending, show_estimate, spending_options
-from verdict_client.diff.base_and_head import DiffTarget, run_sides
-from verdict_client.diff.case_texts import diff_with_texts
-from verdict_client.diff.compare import compare_runs
-from verdict_client.diff.diff_text import diff_markdown, diff_output
-from verdict_client.diff.fail_on import failures, read_conditions
-from verdict_client.diff.planned_sides import plan_sides
+from verdict_client.diffs.base_and_head import DiffTarget, run_sides
+from verdict_client.diffs.case_texts import diff_with_texts
+from verdict_client.diffs.compare import compare_runs
+from verdict_client.diffs.diff_text import diff_markdown, diff_output
+from verdict_client.diffs.fail_on import failures, read_conditions
+from verdict_client.diffs.planned_sides import plan_sides
 from verdict_client.project.context import ProjectContext
 from verdict_client.releases.reports import check_can_report, plan_diff_report
 from verdict_client.runs.cases import CaseSource

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from verdict_client.diff.base_and_head import DiffTarget, run_sides
-from verdict_client.diff.case_texts import diff_with_texts
-from verdict_client.diff.compare import compare_runs
-from verdict_client.diff.records import Diff
+from verdict_client.diffs.base_and_head import DiffTarget, run_sides
+from verdict_client.diffs.case_texts import diff_with_texts
+from verdict_client.diffs.compare import compare_runs
+from verdict_client.diffs.records import Diff
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.conversion import mistyped_input_warnings
 from verdict_client.engine.plan import judging_plan

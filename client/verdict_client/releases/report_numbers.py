@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from verdict_client.diff.records import Diff, OutcomeChange
+from verdict_client.diffs.records import Diff, OutcomeChange
 from verdict_client.records import Run
 from verdict_client.runs.examples import all_labels
 from verdict_client.runs.label_counts import LabelCounter, LabelCounts

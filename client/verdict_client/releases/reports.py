@@ -1,6 +1,6 @@
 """Sends the numbers of a run or a diff to the project, and lists the project's reports."""
 
-from verdict_client.diff.records import Diff
+from verdict_client.diffs.records import Diff
 from verdict_client.engine.preflight import models_asked
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import is_file, resolve

@@ -8,7 +8,7 @@ from litestar import Response, get
 from litestar.params import FromPath
 
 from verdict_client.calibration import calibration_text
-from verdict_client.diff import diff_text, finding_text
+from verdict_client.diffs import diff_text, finding_text
 from verdict_client.judging import evaluation_text
 from verdict_client.records import every_rating, is_blind
 from verdict_client.records.usage import describe_usage, format_cost

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.client.diff.samples import says
+from tests.client.diffs.samples import says
 from tests.client.rubrics import document, write_cases, write_rubric, yes_no
 from verdict_client.runs import slices
 

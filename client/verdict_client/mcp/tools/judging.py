@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 from msgspec.structs import asdict
 
-from verdict_client.diff.records import Diff
+from verdict_client.diffs.records import Diff
 from verdict_client.mcp import judging
 from verdict_client.mcp.context import RequestContext
 from verdict_client.mcp.files import CasesArgument

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
-from verdict_client.diff.classify import CaseClassifier
-from verdict_client.diff.compare import CasePair, compare_runs
-from verdict_client.diff.records import AnswerDiff, CaseDiff
+from verdict_client.diffs.classify import CaseClassifier
+from verdict_client.diffs.compare import CasePair, compare_runs
+from verdict_client.diffs.records import AnswerDiff, CaseDiff
 from verdict_client.records import CaseText, Run
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.labels import ScoredCase

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.client.diff.samples import says
+from tests.client.diffs.samples import says
 from tests.client.engine.outcomes.guard_rubric import deciding, rule
 from tests.client.rubrics import document
 from verdict_client.project.context import ProjectContext

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from verdict_client.diff.classify import CaseClassifier
-from verdict_client.diff.examples import ExampleCounter
-from verdict_client.diff.moves import CaseMoves, MoveCounter, case_moves, have_same_range
-from verdict_client.diff.noise import NoiseCounter
-from verdict_client.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, CaseDiff, OutcomeChange, VerdictChange
+from verdict_client.diffs.classify import CaseClassifier
+from verdict_client.diffs.examples import ExampleCounter
+from verdict_client.diffs.moves import CaseMoves, MoveCounter, case_moves, have_same_range
+from verdict_client.diffs.noise import NoiseCounter
+from verdict_client.diffs.records import CHANGES, NEAR_FLIP, AnswerDiff, CaseDiff, OutcomeChange, VerdictChange
 from verdict_client.records import Answers, Evaluation, Labels
 from verdict_client.runs.flips import OUTCOME_KEY, VERDICT_KEY, QuestionKey
 from verdict_client.runs.label_counts import FactsByInput

@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import binomtest, fisher_exact
 
 from tests.support.noisy_judges import NOISES, WORSE_BY, Scenario, share_failed
-from verdict_client.diff.conclusion import LabelMoves, Moves, ScoreMoves, conclude
-from verdict_client.diff.significance import mcnemar, sign_flip
+from verdict_client.diffs.conclusion import LabelMoves, Moves, ScoreMoves, conclude
+from verdict_client.diffs.significance import mcnemar, sign_flip
 from verdict_client.runs.slices import chance_of_so_few
 
 

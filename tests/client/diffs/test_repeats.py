@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
-from tests.client.diff.samples import labelled, nonzero, says
+from tests.client.diffs.samples import labelled, nonzero, says
 from tests.client.rubrics import write_cases, write_rubric
 from verdict_shared.intervals import clustered_wilson, wilson
 

@@ -13,8 +13,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from verdict_client.diff.records import Basis, Conclusion, Finding, QuestionChange, ScoreChange
-from verdict_client.diff.significance import mcnemar, rises_and_falls, sign_flip
+from verdict_client.diffs.records import Basis, Conclusion, Finding, QuestionChange, ScoreChange
+from verdict_client.diffs.significance import mcnemar, rises_and_falls, sign_flip
 from verdict_shared.intervals import SIGNIFICANCE
 
 # The fewest cases that can show anything, by all moving the same way.

@@ -4,7 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from tests.client.diff.samples import labelled, says
+from tests.client.diffs.samples import labelled, says
 from tests.client.rubrics import write_cases
 
 HOSTILE = [

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict
 
-from verdict_client.diff.conclusion import conclude
-from verdict_client.diff.moves import CaseMoves, MoveCounter
-from verdict_client.diff.records import DiffSlice, Finding
+from verdict_client.diffs.conclusion import conclude
+from verdict_client.diffs.moves import CaseMoves, MoveCounter
+from verdict_client.diffs.records import DiffSlice, Finding
 from verdict_client.records import JudgedCase
 from verdict_client.runs.slices import SliceValue, Slicing, slice_name
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from verdict_client.diff.finding_text import describe_conclusion, score_lines, sections
-from verdict_client.diff.records import CHANGES, NEAR_FLIP, AnswerDiff, Cause, Diff, DiffKind, Side, SideAnswer
+from verdict_client.diffs.finding_text import describe_conclusion, score_lines, sections
+from verdict_client.diffs.records import CHANGES, NEAR_FLIP, AnswerDiff, Cause, Diff, DiffKind, Side, SideAnswer
 from verdict_client.records.usage import describe_usage
 from verdict_shared.documents.sections import show_number
 from verdict_shared.formatting import Output, Table, counted

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.client.diff.samples import labelled, says
+from tests.client.diffs.samples import labelled, says
 from tests.client.rubrics import BROKEN, criterion, decision, write_cases, write_rubric, yes_as_written, yes_no
 from verdict_client.releases.protection import pin_cases
 from verdict_client.workspace.cases.table_cases import Columns

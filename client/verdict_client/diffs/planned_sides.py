@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from verdict_client.diff.base_and_head import DiffTarget, open_cases_of_sides
-from verdict_client.diff.causes import rubric_causes
+from verdict_client.diffs.base_and_head import DiffTarget, open_cases_of_sides
+from verdict_client.diffs.causes import rubric_causes
 from verdict_client.runs.cases import CaseSource
 from verdict_client.runs.dry_run.estimate import PlannedRun
 from verdict_client.runs.runner import Runner

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from verdict_client.diff.conclusion import LabelMoves, Moves, ScoreMoves
-from verdict_client.diff.records import AnswerDiff, CaseDiff
+from verdict_client.diffs.conclusion import LabelMoves, Moves, ScoreMoves
+from verdict_client.diffs.records import AnswerDiff, CaseDiff
 from verdict_client.records import Evaluation
 from verdict_client.runs.label_counts import FactsByInput
 from verdict_shared.rubric.outcomes import OUTCOME

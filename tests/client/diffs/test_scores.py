@@ -1,6 +1,6 @@
 import pytest
 
-from tests.client.diff.samples import labelled, says
+from tests.client.diffs.samples import labelled, says
 from tests.client.rubrics import UNIT, criterion, decision, gives, write_cases
 
 WORSE = "--json --fail-on worse"

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from verdict_client.diff.conclusion import MIN_CASES, deciding_question
-from verdict_client.diff.records import Diff, DiffSlice, Noise, NoiseReading, PairedTest, ScoreChange
+from verdict_client.diffs.conclusion import MIN_CASES, deciding_question
+from verdict_client.diffs.records import Diff, DiffSlice, Noise, NoiseReading, PairedTest, ScoreChange
 from verdict_client.runs.flips_text import named_rates, question_name
 from verdict_client.runs.slices import MAX_LISTED_SLICES, slice_name
 from verdict_shared.formatting import counted, repeats_line

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from verdict_client.diff.records import Cause, DiffKind
+from verdict_client.diffs.records import Cause, DiffKind
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.questions import Question
 from verdict_shared.documents.writing import to_plain

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from verdict_client.diff.causes import rubric_causes
-from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
-from verdict_client.diff.records import Cause
-from verdict_client.diff.repeated_sides import repeat_sides
+from verdict_client.diffs.causes import rubric_causes
+from verdict_client.diffs.model_aliases import alias_moves_between, alias_moves_since
+from verdict_client.diffs.records import Cause
+from verdict_client.diffs.repeated_sides import repeat_sides
 from verdict_client.engine.plan import JudgingPlan, judging_plan
 from verdict_client.engine.preflight import models_asked, questions_hash, server_hash
 from verdict_client.engine.slots import ModelChoice

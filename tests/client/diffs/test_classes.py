@@ -5,7 +5,7 @@ import random
 import pytest
 from scipy.stats import binomtest
 
-from tests.client.diff.samples import changed_answers, labelled, nonzero, says
+from tests.client.diffs.samples import changed_answers, labelled, nonzero, says
 from tests.client.rubrics import (
     BINARY,
     BROKEN,
@@ -17,7 +17,7 @@ from tests.client.rubrics import (
     yes_as_written,
     yes_no,
 )
-from verdict_client.diff.significance import mcnemar
+from verdict_client.diffs.significance import mcnemar
 
 
 def by_wording(jev, base, head):

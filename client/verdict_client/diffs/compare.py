@@ -7,14 +7,14 @@ from typing import get_args
 
 from msgspec.structs import asdict
 
-from verdict_client.diff.causes import diff_kind, rubric_causes
-from verdict_client.diff.change_counts import DiffCounter, DiffTotals, ErrorCounter
-from verdict_client.diff.conclusion import conclude
-from verdict_client.diff.examples import without_examples
-from verdict_client.diff.model_aliases import alias_moves_between, alias_moves_since
-from verdict_client.diff.noise import NoiseCounter, find_noise
-from verdict_client.diff.records import CaseDiff, Cause, Diff, Side
-from verdict_client.diff.slices import DiffSliceCounter
+from verdict_client.diffs.causes import diff_kind, rubric_causes
+from verdict_client.diffs.change_counts import DiffCounter, DiffTotals, ErrorCounter
+from verdict_client.diffs.conclusion import conclude
+from verdict_client.diffs.examples import without_examples
+from verdict_client.diffs.model_aliases import alias_moves_between, alias_moves_since
+from verdict_client.diffs.noise import NoiseCounter, find_noise
+from verdict_client.diffs.records import CaseDiff, Cause, Diff, Side
+from verdict_client.diffs.slices import DiffSliceCounter
 from verdict_client.records import Evaluation, Run
 from verdict_client.runs.flips import load_side_by_side
 from verdict_client.runs.labels import ScoredCase, ScoredCases

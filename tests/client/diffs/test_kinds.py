@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.client.diff.samples import changed_answers, labelled, nonzero, says
+from tests.client.diffs.samples import changed_answers, labelled, nonzero, says
 from tests.client.rubrics import criterion, decision, write_cases, write_rubric, yes, yes_as_written, yes_no
 
 POLITE = yes_no("polite")

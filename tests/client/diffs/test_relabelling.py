@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.client.diff.samples import labelled, nonzero, says
+from tests.client.diffs.samples import labelled, nonzero, says
 from tests.client.rubrics import write_cases, write_rubric, yes_as_written, yes_no
 
 CORRECTIONS = {

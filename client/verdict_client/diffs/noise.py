@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from verdict_client.diff.records import Noise, NoiseReading
-from verdict_client.diff.significance import sign_flip
+from verdict_client.diffs.records import Noise, NoiseReading
+from verdict_client.diffs.significance import sign_flip
 from verdict_client.records import Run
 from verdict_client.records.flips import FlippedCase, FlipRates
 from verdict_client.runs.flips import AnswerReader, FlipCounter, QuestionKey, count_flips, report_rates

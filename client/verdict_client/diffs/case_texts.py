@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from verdict_client.diff.records import CaseDiff, Diff
+from verdict_client.diffs.records import CaseDiff, Diff
 from verdict_client.engine.permissions import InputAccess
 from verdict_client.records.case_texts import excerpt_of
 from verdict_client.runs.case_texts import CaseTexts

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from verdict_client.diff.conclusion import MIN_CASES
-from verdict_client.diff.finding_text import describe_worse
-from verdict_client.diff.records import CHANGES, NEAR_FLIP, REGRESSED, WORSE, Diff
+from verdict_client.diffs.conclusion import MIN_CASES
+from verdict_client.diffs.finding_text import describe_worse
+from verdict_client.diffs.records import CHANGES, NEAR_FLIP, REGRESSED, WORSE, Diff
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput
 from verdict_shared.formatting import counted

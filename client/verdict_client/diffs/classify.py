@@ -3,7 +3,7 @@
 import heapq
 from typing import NamedTuple
 
-from verdict_client.diff.records import AnswerChange, AnswerDiff, CaseDiff, SideAnswer
+from verdict_client.diffs.records import AnswerChange, AnswerDiff, CaseDiff, SideAnswer
 from verdict_client.records import CriterionResult, Evaluation, Label
 from verdict_client.runs.labels import CriterionLevels, ScoredCase, chosen_answer, verdict_word
 from verdict_shared.rubric.levels import criterion_levels

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tests.client.diff.samples import labelled
+from tests.client.diffs.samples import labelled
 from tests.client.rubrics import write_cases, yes, yes_no
 from tests.support.noisy_judges import Scenario, rubric_keys
 from verdict_client.runs import runner

@@ -1,6 +1,6 @@
 """Keeps a case that is an example in either version out of the comparison with labels, and counts such cases."""
 
-from verdict_client.diff.records import CaseDiff
+from verdict_client.diffs.records import CaseDiff
 from verdict_client.runs.examples import ExampleCase, all_labels, labels_without, without_taught_labels
 from verdict_client.runs.labels import CriterionLevels, ScoredCase
 from verdict_shared.rubric.schema import Rubric
