@@ -14,10 +14,15 @@ if TYPE_CHECKING:
     from verdict_client.sdk.environment import Environment
     from verdict_client.sdk.flows import run_flow
     from verdict_client.sdk.functions import decide, evaluate, lines, load_evaluation, rank
+    from verdict_client.sdk.measuring.diff_result import DiffResult
+    from verdict_client.sdk.measuring.functions import check, diff, load_run, run
+    from verdict_client.sdk.measuring.messages import VerdictWarning
+    from verdict_client.sdk.measuring.run_result import CaseResult, CheckedRun, DryRun, RunResult
     from verdict_client.sdk.options import Change
     from verdict_client.sdk.resolver import HeldRubric
     from verdict_client.sdk.verdict import AsyncVerdict, Verdict
     from verdict_shared.errors import (
+        BudgetReached,
         Conflict,
         InvalidInput,
         NotAllowed,
@@ -33,10 +38,15 @@ if TYPE_CHECKING:
 __all__ = [
     "AsyncEnvironment",
     "AsyncVerdict",
+    "BudgetReached",
     "Calibration",
+    "CaseResult",
     "Change",
+    "CheckedRun",
     "Conflict",
     "DecisionResult",
+    "DiffResult",
+    "DryRun",
     "Environment",
     "Evaluation",
     "FlowRun",
@@ -50,16 +60,22 @@ __all__ = [
     "OutcomeUnknown",
     "PromotionPlan",
     "RankedItems",
+    "RunResult",
     "Unreachable",
     "Verdict",
     "VerdictError",
+    "VerdictWarning",
     "VerificationFailed",
     "calibrate",
+    "check",
     "decide",
+    "diff",
     "evaluate",
     "lines",
     "load_evaluation",
+    "load_run",
     "rank",
+    "run",
     "run_flow",
 ]
 
@@ -68,8 +84,12 @@ _MODULES = {
     "AsyncEnvironment": ".sdk.async_environment",
     "AsyncVerdict": ".sdk.verdict",
     "Calibration": ".calibration.records",
+    "CaseResult": ".sdk.measuring.run_result",
     "Change": ".sdk.options",
+    "CheckedRun": ".sdk.measuring.run_result",
     "DecisionResult": ".judging.records",
+    "DiffResult": ".sdk.measuring.diff_result",
+    "DryRun": ".sdk.measuring.run_result",
     "Environment": ".sdk.environment",
     "Evaluation": ".records",
     "FlowRun": ".flows.records",
@@ -77,13 +97,19 @@ _MODULES = {
     "JudgedLines": ".judging.records",
     "PromotionPlan": ".releases.plan",
     "RankedItems": ".judging.records",
+    "RunResult": ".sdk.measuring.run_result",
     "Verdict": ".sdk.verdict",
+    "VerdictWarning": ".sdk.measuring.messages",
     "calibrate": ".sdk.calibration",
+    "check": ".sdk.measuring.functions",
     "decide": ".sdk.functions",
+    "diff": ".sdk.measuring.functions",
     "evaluate": ".sdk.functions",
     "lines": ".sdk.functions",
     "load_evaluation": ".sdk.functions",
+    "load_run": ".sdk.measuring.functions",
     "rank": ".sdk.functions",
+    "run": ".sdk.measuring.functions",
     "run_flow": ".sdk.flows",
 }
 

@@ -15,17 +15,14 @@ import click
 from verdict_client.cli.options import FILE, Callback, columns_options, split_option
 from verdict_client.cli.output import note, warn
 from verdict_client.engine.cost.budget import Budget
-from verdict_client.engine.plan import judging_plan
-from verdict_client.engine.preflight import blocker_messages
-from verdict_client.engine.slots import ModelChoice
-from verdict_client.judging.evaluate import permissions_for
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run, Split
 from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
+from verdict_client.runs.failures import optional_failures, other_blockers, repeat_failures
 from verdict_client.runs.repeats import MAX_REPEATS
 from verdict_client.runs.run_text import failure_lines
-from verdict_client.runs.runner import DEFAULT_CONCURRENCY, OnProgress, Runner
+from verdict_client.runs.runner import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, OnProgress, Runner
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.formatting import counted
 from verdict_shared.rubric.schema import Rubric
@@ -35,7 +32,7 @@ LOG_EVERY_SECONDS = 5
 
 concurrency_option = click.option(
     "--concurrency",
-    type=click.IntRange(1, 256),
+    type=click.IntRange(1, MAX_CONCURRENCY),
     default=DEFAULT_CONCURRENCY,
     show_default=True,
     metavar="N",
@@ -138,24 +135,15 @@ def _progress_lines() -> Iterator[OnProgress]:
 def note_failures(resolved: ResolvedRubric, run: Run, retry: str) -> None:
     """`retry` is the command that asks only for what is missing."""
     note("\n".join(failure_lines(run, retry)))
-    # A case reports only its first error, so name every other missing key too.
-    messages = " ".join(each.message for each in run.first_failures)
-    choice = ModelChoice.parse(run.repointed_to) if run.repointed_to else None
-    blockers = blocker_messages(judging_plan(resolved.version, choice), permissions_for(resolved.origin))
-    warn(each for each in blockers if each not in messages)
+    warn(other_blockers(resolved, run))
 
 
 def note_failed_repeats(run: Run) -> bool:
     """Whether a case failed in any run of a `--repeat`. `note_failures` tells of the last."""
-    if not (run.flips and run.flips.errors):
-        return False
-    if run.flips.errors > run.failed:
-        failed, error = counted(run.flips.errors, "case"), escape_line(str(run.flips.first_error))
-        note(f"error: {failed} failed in at least one of the runs. The first: {error}")
-    return True
+    for failure in repeat_failures(run):
+        note(f"error: {escape_line(failure)}")
+    return bool(run.flips and run.flips.errors)
 
 
 def warn_of_optional_errors(run: Run) -> None:
-    if run.optional_errors:
-        where = f"{run.optional_errors:,} of {counted(run.cases, 'case')}"
-        warn([f"an optional criterion has an error in {where}. The first: {run.first_optional_error}"])
+    warn(optional_failures(run))

@@ -28,21 +28,18 @@ from verdict_client.cli.options import (
 )
 from verdict_client.cli.output import FAILED, note, say_result, warn
 from verdict_client.cli.spending import Spending, show_estimate, spending_options
-from verdict_client.files import display_path
 from verdict_client.judging.model_choice import choose_model
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import resolve
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.cases import CaseSource
+from verdict_client.runs.checking import asks_afresh, report_with_texts, require_labels
 from verdict_client.runs.dry_run.estimate import PlannedRun
-from verdict_client.runs.mentions import agreement_with_texts, run_with_texts
 from verdict_client.runs.repeats import run_with_flips
-from verdict_client.runs.results import load_agreement
 from verdict_client.runs.run_text import agreement_output
 from verdict_client.runs.runner import Runner
 from verdict_client.runs.slices import column_readers
 from verdict_client.versions.drift import DriftCheck
-from verdict_shared.errors import InvalidInput
 
 
 @click.command("check")
@@ -88,29 +85,21 @@ def check_command(
       verdict check -r rubrics/reply.yaml -g cases/reply.jsonl --min-agreement 0.95 --min-coverage 0.7
       verdict check -r rubrics/intent.yaml -g messages.csv --by language --repeat 3
     """
-    if reuse and repeat:
-        raise InvalidInput("--repeat asks afresh each time, so it cannot go with --reuse.")
+    rerun = asks_afresh(reuse=reuse, repeat=repeat)
     resolved = resolve(context, reference, environment)
     choice = None if model is None else choose_model(resolved, model)
     drift = DriftCheck(context, resolved, choice)
     check_drift(drift.before_judging(), strict=strict)
     with open_cases(resolved.version.rubric, replace(source, by=by)) as cases:
-        if not cases.labelled:
-            raise InvalidInput(
-                f"No case in {display_path(source.path)} has a label for this rubric, so there is nothing to check "
-                "against. Add `expected` or `human.passed`, or use `verdict run`."
-            )
+        require_labels(cases)
         columns = column_readers(by, resolved.version.rubric, CaseTexts.of_checked(cases))
         if spending.dry_run:
-            planned = PlannedRun(Runner(context.store, rerun=not reuse), resolved, cases, choice, repeat)
+            planned = PlannedRun(Runner(context.store, rerun=rerun), resolved, cases, choice, repeat)
             show_estimate([planned], as_json=as_json)
             return
-        # Afresh by default, since stored answers would hide that an alias now points at another model.
-        with open_runner(context, concurrency, rerun=not reuse, budget=spending.budget) as runner:
+        with open_runner(context, concurrency, rerun=rerun, budget=spending.budget) as runner:
             run = run_with_flips(runner, resolved, cases, repeat, choice)
-        report = load_agreement(context.store, run, columns)
-        texts = CaseTexts.of_checked(cases)  # as the file is now
-        report, run = agreement_with_texts(report, texts), run_with_texts(run, texts)
+        run, report = report_with_texts(context.store, run, CaseTexts.of_checked(cases), columns)  # as the file is now
     say_result(report, agreement_output(resolved.version.rubric, report), as_json=as_json)
     warn(run.warnings)
     warn_of_optional_errors(run)

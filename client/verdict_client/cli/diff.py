@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -20,7 +19,7 @@ from verdict_client.cli.options import FILE, json_option, reason_option, with_re
 from verdict_client.cli.output import FAILED, note, say_json, say_output, warn
 from verdict_client.cli.report import report_option, send_and_note_report
 from verdict_client.cli.spending import Spending, show_estimate, spending_options
-from verdict_client.diffs.base_and_head import DiffTarget, run_sides
+from verdict_client.diffs.base_and_head import DiffTarget, labels_source, run_sides
 from verdict_client.diffs.case_texts import diff_with_texts
 from verdict_client.diffs.compare import compare_runs
 from verdict_client.diffs.diff_text import diff_markdown, diff_output
@@ -100,7 +99,7 @@ def diff_command(
             show_estimate(planned, as_json=as_json)
             return
         with open_runner(context, concurrency, rerun=rerun, budget=spending.budget, for_evidence=report) as runner:
-            corrections = _labels_source(labels, source) if labels else None
+            corrections = labels_source(CaseSource(labels, Columns()), source) if labels else None
             sides = run_sides(runner, old, new, source, corrections, stack, warn, repeat=repeat, by=by)
         diff = compare_runs(context.store, sides.base, sides.head, by=sides.columns)
         diff = diff if no_text else diff_with_texts(context.store, diff, sides.cases, access=None)
@@ -117,9 +116,3 @@ def diff_command(
         send_and_note_report(context, plan_diff_report(context, diff, reason))
     if failed:
         sys.exit(FAILED)
-
-
-def _labels_source(path: Path, cases: CaseSource | None) -> CaseSource:
-    """The column options apply to the labels too, if they are in the same kind of file as the cases."""
-    same_kind = cases and cases.path.suffix.lower() == path.suffix.lower()
-    return replace(cases, path=path, split=None) if cases and same_kind else CaseSource(path, Columns())

@@ -6,4 +6,14 @@ worse, and `fail_on` whether the command fails.
 """
 
 # The modules that other packages may use.
-__all__ = ["base_and_head", "case_texts", "classify", "compare", "diff_text", "fail_on", "planned_sides", "records"]
+__all__ = [
+    "base_and_head",
+    "case_texts",
+    "classify",
+    "compare",
+    "diff_text",
+    "fail_on",
+    "finding_text",
+    "planned_sides",
+    "records",
+]

@@ -96,6 +96,13 @@ def run_sides(
     return DiffRuns(old, new, new_cases, columns)
 
 
+def labels_source(labels: CaseSource, cases: CaseSource | None) -> CaseSource:
+    """The cases' column options apply to corrected labels too, if both are in the same kind of file, or in none."""
+    if cases and (labels.path.suffix.lower(), not labels.records) == (cases.path.suffix.lower(), not cases.records):
+        return replace(labels, columns=cases.columns)
+    return labels
+
+
 def open_cases_of_sides(
     base: DiffTarget, head: DiffTarget, source: CaseSource | None, stack: ExitStack, warn: Callable[[list[str]], None]
 ) -> tuple[CheckedCases, CheckedCases] | tuple[None, None]:

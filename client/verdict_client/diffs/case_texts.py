@@ -1,6 +1,6 @@
 """Adds each case's text and place to a diff."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -15,8 +15,13 @@ from verdict_client.store.database import Store
 
 def diff_with_texts(store: Store, diff: Diff, cases: CheckedCases | None, *, access: InputAccess | None) -> Diff:
     """A case is looked for among `cases`, then in the head's file, then in the base's. `access` limits those two."""
+    return diff_with_texts_from(diff, _places_to_look(store, diff, cases, access))
+
+
+def diff_with_texts_from(diff: Diff, places: Iterable[CaseTexts]) -> Diff:
+    """Each case gets its text from the first of the `places` that has it."""
     found, unstable, notices = list(diff.cases), list(diff.unstable_cases), list[str]()
-    for texts in _places_to_look(store, diff, cases, access):
+    for texts in places:
         if all(each.text is not None for each in (*found, *unstable)):
             break
         unstable = [with_text(each, texts) if each.text is None else each for each in unstable]

@@ -32,5 +32,9 @@ class PublicRecord(Record, frozen=True, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         """As its command prints it with `--json`."""
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return plain
+        return as_json_values(self)
+
+
+def as_json_values(record: Record) -> dict[str, Any]:
+    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(record))
+    return plain

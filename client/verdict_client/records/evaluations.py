@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from verdict_client.records.answers import Answers, Highlight, Model, Vote
 from verdict_client.records.base import PublicRecord, Record
-from verdict_client.records.usage import Usage
+from verdict_client.records.by_id import ById
+from verdict_client.records.usage import Usage, describe_usage
+from verdict_shared.formatting import Output, Table
 from verdict_shared.rubric.outcomes import OUTCOME
 
 # The slot of a reviewer's vote. It cannot clash with a judge's slot, which always has a slash.
@@ -143,6 +145,14 @@ _FOR_REVIEW = Wait(
 )
 
 
+if TYPE_CHECKING:
+    CriterionResults = ById[CriterionResult]
+    CheckResults = ById[CheckResult]
+else:  # what they are decoded as, and what the JSON Schema shows
+    CriterionResults = tuple[CriterionResult, ...]
+    CheckResults = tuple[CheckResult, ...]
+
+
 class Evaluation(PublicRecord, frozen=True, kw_only=True):
     """One set of inputs, judged by one version. `error` says why the status is `failed`.
 
@@ -159,11 +169,57 @@ class Evaluation(PublicRecord, frozen=True, kw_only=True):
     needs_review: bool = False
     review: Review | None = None
     aggregate: Aggregate
-    criteria: tuple[CriterionResult, ...]
-    checks: tuple[CheckResult, ...]
+    criteria: CriterionResults
+    checks: CheckResults
     waiting: tuple[Wait, ...] = ()
     models: tuple[Model, ...] = ()
     usage: Usage
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "criteria", ById(self.criteria))
+        msgspec.structs.force_setattr(self, "checks", ById(self.checks))
+
+    def __repr__(self) -> str:
+        return f"<Evaluation {self.id}: {_in_brief(self)}>"
+
+    def _repr_html_(self) -> str:
+        from verdict_shared.notebook import notebook_html  # only a notebook needs it
+
+        return notebook_html(f"Evaluation: {_in_brief(self)}", _details(self), passed=self.aggregate.passed)
+
+
+def _in_brief(evaluation: Evaluation) -> str:
+    aggregate = evaluation.aggregate
+    parts = [
+        {"completed": None, "pending_human": "waiting for people", "failed": "incomplete"}[evaluation.status],
+        {True: "passed", False: "not passed", None: None}[aggregate.passed],
+        None if aggregate.score is None else f"score {aggregate.score:g}",
+        aggregate.grade and f"grade {aggregate.grade!r}",
+        evaluation.outcome and f"outcome {evaluation.outcome!r}",
+        "needs review" if evaluation.needs_review else None,
+        *[f"{each.id} {each.choice!r}" for each in evaluation.criteria if each.choice][:3],
+    ]
+    return ", ".join(filter(None, parts)) or evaluation.status
+
+
+def _details(evaluation: Evaluation) -> Output:
+    def row(result: CriterionResult) -> list[str | None]:
+        reasons = (rating.detail for rating in every_rating(result.ratings) if rating.detail)
+        score = result.status if result.score is None else f"{result.score:g}"
+        confidence = None if result.confidence is None else f"{result.confidence:.2f}"
+        return [result.id, result.choice or result.label or score, confidence, result.error or " | ".join(reasons)]
+
+    yield Table(["Criterion", "Answer", "Confidence", "Why"], map(row, evaluation.criteria))
+    if evaluation.checks:
+        words = {True: "passed", False: "not passed", None: "undecided"}
+        checks = ([each.id, words[each.passed], each.error or each.message] for each in evaluation.checks)
+        yield Table(["Check", "Result", "Message"], checks)
+    for gate in evaluation.aggregate.gates:
+        if gate.passed is False:
+            yield f"Gate not met: {gate.criterion}. {gate.message or ''}"
+    if evaluation.error:
+        yield f"Error: {evaluation.error}"
+    yield f"{evaluation.id}, {describe_usage(evaluation.usage)}"
 
 
 def outstanding_waits(evaluation: Evaluation) -> tuple[Wait, ...]:

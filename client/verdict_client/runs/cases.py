@@ -21,7 +21,7 @@ from verdict_client.runs.labels import CriterionLevels
 from verdict_client.runs.parts import PartWanted, choose
 from verdict_client.workspace.cases.fingerprint import Fingerprint, fingerprint_of
 from verdict_client.workspace.cases.labels import MAX_WARNINGS, read_split
-from verdict_client.workspace.cases.reading import CasesFile, Layout
+from verdict_client.workspace.cases.reading import CasesFile, Layout, ReadRecords
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput, VerdictError
@@ -34,7 +34,8 @@ class CaseSource:
 
     For someone else's cases, `access` limits what their inputs may read, and `known_as` names the file in messages.
     With `keep_columns`, each case has all its cells. A run does not remember a file that `is_temporary`.
-    `by` names the columns that a report is to be sliced by.
+    `by` names the columns that a report is to be sliced by. With `records`, the cases are in memory, and `path` only
+    says where their relative paths start.
     """
 
     path: Path
@@ -47,6 +48,7 @@ class CaseSource:
     keep_columns: bool = False
     by: tuple[str, ...] = ()
     is_temporary: bool = False
+    records: ReadRecords | None = None
 
     @property
     def name(self) -> str:
@@ -61,6 +63,7 @@ class CaseSource:
             inputs_needed=inputs_needed,
             keep_columns=self.keep_columns or bool(self.by),
             also_used=self.by,
+            records=self.records,
         )
         file.report.file = self.name
         return file
@@ -183,7 +186,7 @@ def check_cases(rubric: Rubric | None, source: CaseSource) -> Iterator[CheckedCa
     """
     file, fields = source.open(rubric), rubric.fields if rubric else ()
     # Before the file is read, so that an edit meanwhile counts as a change.
-    fingerprint = None if source.is_temporary else fingerprint_of(source.path)
+    fingerprint = None if source.is_temporary or source.records else fingerprint_of(source.path)
     with ExitStack() as stack:
         spool = _Spool(stack.enter_context(tempfile.TemporaryFile()), _valid_cases(file, source, fields))
         if not (rubric or file.may_be_labelled):

@@ -36,7 +36,7 @@ def _file(run: ListedRun) -> str | None:
     remarks = [f"sheet {run.sheet}"] if run.sheet else []
     remarks += [f"split {run.split}"] if run.split else []
     remarks += [run.file_state] if run.file_state in ("changed", "gone") else []
-    return run.file and run.file + (f" ({', '.join(remarks)})" if remarks else "")
+    return (run.file or "(no file)") + (f" ({', '.join(remarks)})" if remarks else "")
 
 
 def _cases(run: ListedRun) -> str | None:

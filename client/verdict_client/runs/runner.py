@@ -41,6 +41,7 @@ from verdict_client.store import versions
 from verdict_client.store.database import Store
 
 DEFAULT_CONCURRENCY = 8
+MAX_CONCURRENCY = 256
 
 # Called with the stage, the cases done in it, and the total.
 OnProgress = Callable[[Stage, int, int], None]

@@ -16,6 +16,7 @@ from verdict_client.engine.scoring.aggregate import Aggregated, aggregate
 from verdict_client.engine.scoring.criteria import human_waits, score_checks, score_criterion, should_abort
 from verdict_client.engine.scoring.outcome import Ruling, decide_outcome
 from verdict_client.records import Aggregate, Answers, CheckResult, CriterionResult, Evaluation, Wait
+from verdict_client.records.by_id import ById
 from verdict_shared.rubric.outcomes import TOTAL
 from verdict_shared.rubric.schema import Rubric
 
@@ -54,8 +55,8 @@ def score_answers(plan: JudgingPlan, answers: Answers, evaluation_id: str) -> Ev
         needs_review=ruling.needs_review,
         review=ruling.review,
         aggregate=msgspec.structs.replace(totals, passed=passed, grade=None if hides_grade else totals.grade),
-        criteria=tuple(results.values()),
-        checks=checks,
+        criteria=ById(results.values()),
+        checks=ById(checks),
         waiting=waiting,
         models=tuple(sorted(answers.models)),
         usage=answers.usage,

@@ -20,6 +20,7 @@ from verdict_client.records import (
     StoredEvaluation,
     outstanding_waits,
 )
+from verdict_client.records.by_id import ById
 from verdict_client.serve.queue import jobs
 from verdict_client.serve.queue.jobs import Stage, StoredJob
 from verdict_client.serve.queue.schedule import MAX_ATTEMPTS
@@ -141,8 +142,8 @@ def _from_open_job(job: StoredJob) -> ServedEvaluation:
         status="queued" if job.next_attempt_at else "running",
         error=None,
         aggregate=Aggregate(),
-        criteria=(),
-        checks=(),
+        criteria=ById(),
+        checks=ById(),
         usage=NO_USAGE,
         job=_job_status(job),
     )

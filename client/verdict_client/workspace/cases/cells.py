@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, time
 from decimal import Decimal
 from typing import NamedTuple
@@ -30,12 +31,21 @@ class Table(NamedTuple):
     sheet: str | None = None
 
 
+@dataclass(frozen=True)
+class UnreadableValue:
+    """Stands for a Python value that JSON cannot hold, which matters only if its column is read."""
+
+    description: str
+
+
 def cell_text(value: object) -> str:
     """A whole number has no decimals, a date is in ISO form, and a list or an object is JSON."""
     match value:
         case str():
             return value.strip()
         case float() if math.isnan(value):
+            return ""
+        case UnreadableValue():
             return ""
         case None | int() | float():
             return label_text(value)
@@ -48,8 +58,8 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def non_finite_fault(value: object) -> str | None:
-    """What is wrong with a value that is, or holds, NaN or an infinity."""
+def value_fault(value: object) -> str | None:
+    """What is wrong with a value that is, or holds, NaN, an infinity or an `UnreadableValue`."""
     pending = [value]
     while pending:
         match item := pending.pop():
@@ -57,6 +67,8 @@ def non_finite_fault(value: object) -> str | None:
                 pending += item.values()
             case list():
                 pending += item
+            case UnreadableValue():
+                return f"{'is' if item is value else 'holds'} {item.description}"
             case float() if not math.isfinite(item):
                 word = "NaN" if math.isnan(item) else "an infinite number"
                 return f"{'is' if item is value else 'holds'} {word}; write null where there is no value"

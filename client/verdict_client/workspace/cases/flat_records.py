@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import msgspec
 
-from verdict_client.workspace.cases.cells import Row, Table, cell_text, non_finite_fault
+from verdict_client.workspace.cases.cells import Row, Table, cell_text, value_fault
 from verdict_client.workspace.cases.table_cases import WantedColumns
 from verdict_client.workspace.cases.written import NumberedObject, normalize_name
 from verdict_shared.documents.nodes import TOO_DEEP
@@ -86,7 +86,7 @@ class _Paths:
             return "is binary data, not text"
         if isinstance(value, list | dict) and normalize_name(path) not in self._named:
             return f"is not one value; name one inside it with --input-column or --expect, such as {path}.0"
-        return non_finite_fault(value)
+        return value_fault(value)
 
     def _entries(self, path: str, value: object) -> dict[str, Any] | None:
         """What is inside a value, unless that stays one cell."""

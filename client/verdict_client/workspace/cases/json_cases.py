@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from verdict_client.workspace.cases.cells import non_finite_fault
+from verdict_client.workspace.cases.cells import value_fault
 from verdict_client.workspace.cases.labels import label_readers
 from verdict_client.workspace.cases.written import (
     MAX_LISTED,
@@ -63,7 +63,7 @@ class CaseKeys:
         for path, value, is_known in _entries(record):
             if not is_known:
                 unknown.append((path, value))
-            elif path[0] not in _ORIGIN_KEYS and (fault := non_finite_fault(value)):
+            elif path[0] not in _ORIGIN_KEYS and (fault := value_fault(value)):
                 self._report.add(path, fault, line=line)
                 return None
         try:

@@ -3,7 +3,8 @@
 import itertools
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
@@ -40,6 +41,9 @@ _OLD_OFFICE_START = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _ENCODING_REMEDY = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
 _INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or {"type": "file", "path": ...}'
 
+# Gives cases that are in memory, as JSON objects.
+ReadRecords = Callable[[], Iterable[dict[str, Any]]]
+
 
 class Layout(NamedTuple):
     """What a case's `line` counts, and on which sheet of a workbook."""
@@ -54,7 +58,7 @@ class CasesFile:
     Without a `rubric`, criteria's labels are not read. If `lenient`, labels that the rubric cannot read are skipped.
     Unless `inputs_needed`, a case with an id may omit its inputs. `may_be_labelled` says whether any case has a value
     that some rubric could read as a label. With `keep_columns`, each case has all the cells of its row.
-    No warning calls a column unused if it is `also_used`.
+    No warning calls a column unused if it is `also_used`. With `records`, those are read in place of the file.
     """
 
     def __init__(
@@ -67,6 +71,7 @@ class CasesFile:
         inputs_needed: bool = True,
         keep_columns: bool = False,
         also_used: Collection[str] = (),
+        records: ReadRecords | None = None,
     ) -> None:
         known = list(label_readers(rubric) if rubric and not lenient else columns.expect)
         for name in columns.expect:
@@ -81,6 +86,7 @@ class CasesFile:
         self.may_be_labelled = False
         self.layout = Layout()
         self._path = path
+        self._records = records
         self._keep_columns = keep_columns
         # The readers take one row at a time, so these are the cells of the case that they gave last.
         self._cells: dict[str, str] = {}
@@ -96,8 +102,8 @@ class CasesFile:
     def cases(self) -> Iterator[Case]:
         labels = LabelReader(self._rubric, self.report, self.warnings, lenient=self._lenient)
         field_keys = [field.key for field in self._columns.fields] or ([] if self._rubric else None)
-        with self._open() as file:
-            for line, written in self._written_cases(file):
+        with ExitStack() as stack:
+            for line, written in self._written_cases(stack):
                 try:
                     inputs = written.input_records(field_keys)
                     case_id = self._case_id(written, inputs, line)
@@ -131,7 +137,13 @@ class CasesFile:
         except OSError as error:
             raise LocalError(f"Cannot read {self.report.file}: {error.strerror}.", code="unreadable_file") from None
 
-    def _written_cases(self, file: BufferedReader) -> Iterator[tuple[int, WrittenCase]]:
+    def _written_cases(self, stack: ExitStack) -> Iterator[tuple[int, WrittenCase]]:
+        if self._records is None:
+            return self._file_cases(stack.enter_context(self._open()))
+        self.layout = Layout("row")
+        return self._record_cases(enumerate(self._records(), start=1))
+
+    def _file_cases(self, file: BufferedReader) -> Iterator[tuple[int, WrittenCase]]:
         """A binary format is known by how the file starts, whatever its name."""
         start = file.peek()
         if start.startswith(_OLD_OFFICE_START):
