@@ -95,7 +95,8 @@ def diff_command(
     warn(new.resolved.warnings if head is None else [])
     with ExitStack() as stack:
         if spending.dry_run:
-            planned = plan_sides(Runner(context.store, rerun=rerun), old, new, source, stack, warn, repeat=repeat)
+            runner = Runner(context.store, rerun=rerun, for_evidence=report)
+            planned = plan_sides(runner, old, new, source, stack, warn, repeat=repeat)
             show_estimate(planned, as_json=as_json)
             return
         with open_runner(context, concurrency, rerun=rerun, budget=spending.budget, for_evidence=report) as runner:

@@ -111,8 +111,8 @@ def run_command(
         # --update-lock would judge the file as it is now.
         resolved = resolve(context, str(resolved.file)) if update_lock and resolved.file else resolved
         with open_cases(resolved.version.rubric, source) as cases:
-            planned = PlannedRun(Runner(context.store, rerun=rerun or update_lock), resolved, cases, times=repeat)
-            show_estimate([planned], as_json=as_json)
+            runner = Runner(context.store, rerun=rerun or update_lock, for_evidence=report)
+            show_estimate([PlannedRun(runner, resolved, cases, times=repeat)], as_json=as_json)
         return
     resolved = refreeze(context, resolved) if update_lock else resolved
     with open_cases(resolved.version.rubric, source) as cases:

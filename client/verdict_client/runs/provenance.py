@@ -9,6 +9,7 @@ from verdict_client.engine.cost.pricing import CalledJudge
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.records import JudgedCase, Run
 from verdict_client.runs.labels import ScoredCase, ScoredCases
+from verdict_client.runs.retakes import Retakes
 
 _MAX_NAMES_SHOWN = 3
 
@@ -30,8 +31,7 @@ class Provenance:
         self._newest: datetime | None = None
         self._all_dated = True
         self._names: dict[tuple[str, str | None], set[str]] = {}
-        self._first_run: dict[str, int] = {}
-        self._last_retake: dict[str, int] = {}
+        self._retakes = Retakes()
 
     def counting(self, results: ScoredCases) -> Iterator[ScoredCase]:
         for result in results:
@@ -48,7 +48,7 @@ class Provenance:
             last_answered_at=self._newest,
             called_answers=self._answers,
             reused_answers=self._reused,
-            partly_rerun=any(self._first_run[seat] < run for seat, run in self._last_retake.items()),
+            partly_rerun=self._retakes.are_partial,
             warnings=tuple(self._mixed_models()),
         )
 
@@ -66,9 +66,7 @@ class Provenance:
                 continue
             self._oldest = min(self._oldest or origin.at, origin.at)
             self._newest = max(self._newest or origin.at, origin.at)
-            self._first_run[seat] = min(self._first_run.get(seat, origin.run), origin.run)
-            if origin.retaken:
-                self._last_retake[seat] = max(self._last_retake.get(seat, 0), origin.run)
+            self._retakes.add(seat, origin)
 
     def _mixed_models(self) -> Iterator[str]:
         for (asked, _), names in self._names.items():

@@ -23,6 +23,7 @@ from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.judge_cases import CaseJudger, Seed
 from verdict_client.runs.progress import Stage, record_progress
 from verdict_client.runs.results import finish_run, plan_of_run, score_cases, shown_again
+from verdict_client.runs.retakes import Retakes
 from verdict_client.runs.reuse.claims import Claims
 from verdict_client.runs.reuse.finished_runs import has_changed_page, has_outdated_answer
 from verdict_client.runs.reuse.lookup import AnswerLookup
@@ -124,6 +125,7 @@ class Runner:
         seen: set[int] | None = None,
         *,
         resuming: bool = True,
+        retakes: Retakes | None = None,
     ) -> Iterator[Unanswered]:
         """The cases for which `run` would make a call. Calls that share `seen` count each answer only once.
 
@@ -138,7 +140,9 @@ class Runner:
             lookup = AnswerLookup(
                 self.store, connection, threading.RLock(), plan, permissions, run=run, rerun=self.rerun
             )
-            yield from find_unanswered(lookup, cases, permissions, set() if seen is None else seen)
+            yield from find_unanswered(
+                lookup, cases, permissions, set() if seen is None else seen, retakes or Retakes()
+            )
 
     def runs_left(self, resolved: ResolvedRubric, cases: CheckedCases, times: int, choice: ModelChoice | None) -> int:
         """How many runs `run_afresh` would still make or finish."""

@@ -18,6 +18,7 @@ from verdict_client.records.usage import NO_USAGE, Usage, total_usage, usage_of
 from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.dry_run.experience import find_experience
 from verdict_client.runs.dry_run.requests import RequestPlanner
+from verdict_client.runs.retakes import Retakes
 from verdict_client.runs.reuse.unanswered import Unanswered
 from verdict_client.runs.runner import Runner
 
@@ -87,12 +88,14 @@ def estimate_runs(runs: Iterable[PlannedRun]) -> Estimate:
 def _unanswered(run: PlannedRun, seen: set[int]) -> Iterator[Unanswered]:
     """A run that asks afresh takes nothing from the runs before it, but a later one may reuse its answers."""
     runner, resolved, cases, choice, times = run
-    if not (times or runner.rerun):
-        yield from runner.unanswered(resolved, cases, choice, seen)
-        return
+    afresh = replace(runner, rerun=True)
+    if not (times or runner.rerun or (runner.for_evidence and afresh.is_rerunning(resolved, cases, choice))):
+        yield from runner.unanswered(resolved, cases, choice, seen, retakes=(retakes := Retakes()))
+        if not (runner.for_evidence and retakes.are_partial):
+            return
     for number in range(runner.runs_left(resolved, cases, times or 1, choice)):
         own = set[int]()
-        yield from replace(runner, rerun=True).unanswered(resolved, cases, choice, own, resuming=number == 0)
+        yield from afresh.unanswered(resolved, cases, choice, own, resuming=number == 0)
         seen |= own
 
 

@@ -11,6 +11,7 @@ from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.questions import JudgeQuery
 from verdict_client.records import Answer, Answers
 from verdict_client.runs.cases import CheckedCase, CheckedCases
+from verdict_client.runs.retakes import Retakes
 from verdict_client.runs.reuse.lookup import AnswerLookup
 from verdict_shared.errors import InvalidInput
 
@@ -29,9 +30,9 @@ class Unanswered(NamedTuple):
 
 
 def find_unanswered(
-    lookup: AnswerLookup, cases: CheckedCases, permissions: Permissions, seen: set[int]
+    lookup: AnswerLookup, cases: CheckedCases, permissions: Permissions, seen: set[int], retakes: Retakes
 ) -> Iterator[Unanswered]:
-    """`seen` stands for the answers that are already counted, and grows."""
+    """`seen` stands for the answers that are already counted, and grows. `retakes` is told of each reused one."""
     for checked in cases if lookup.questions else ():
         try:
             inputs = cases.load_inputs(checked)
@@ -42,11 +43,14 @@ def find_unanswered(
         keys = lookup.keys_for(inputs)
         fetched = inputs.digest() if cases.fetches and is_fetched(checked.case.inputs) else None
         stored = {
-            seat: found.answer
+            seat: found
             for seat, key in keys.items()
             if (found := lookup.newest(seat, key, checked.digest, fetched)) and lookup.may_reuse(seat, found)
         }
-        answers, missing = _replay(lookup, RequestBatcher(lookup.plan, inputs, permissions), stored, keys)
+        batcher = RequestBatcher(lookup.plan, inputs, permissions)
+        answers, missing = _replay(lookup, batcher, {seat: each.answer for seat, each in stored.items()}, keys)
+        for seat in stored.keys() & answers.by_seat.keys():
+            retakes.add(seat, stored[seat].origin)
         rounds = [
             [
                 query

@@ -60,6 +60,7 @@ def test_a_case_that_was_asked_until_it_passed_is_no_evidence(team, verdict, jev
     assert flattering["agreed"] == 3
     assert "asked again on their own" in verdict("report", flattering["runId"], exit_code=2).stderr
 
+    assert [verdict.json(f"{RUN} --dry-run {flag}")["calls"] for flag in ("", "--report")] == [0, 3]
     reported = verdict.json(f"{RUN} --report")
     assert (reported["agreed"], reported["newCalls"], "judged afresh" in reported["warnings"][0]) == (2, 3, True)
     verdict("run -r rubric.json -d failing.jsonl --rerun")
