@@ -7,7 +7,8 @@ from tests.server.rows import all_rows
 from tests.support.llm import Anthropic, Refusal
 from verdict_shared.wire.fleet import CHECK_IN_HEADER, NO_CHECK_IN
 
-MARKER = "zqxmarkerzqx"
+# Its own, since tests share a server, and those of the hub publish theirs on purpose.
+MARKER = "zqxrolloutzqx"
 MODES = ["--shadow", "--percent 50"]
 
 
