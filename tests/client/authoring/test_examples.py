@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.client.rubrics import criterion, decision, gives, write_cases, write_rubric, yes_no
+from verdict_client import evaluate
 from verdict_client.workspace.rubric_files import read_rubric_file
 
 ROUTER = """\
@@ -85,6 +86,15 @@ def test_all_adds_mistakes_to_answers_that_are_full(verdict):
     assert "pass --all" in verdict(f"{ADD} --per-answer 1").stdout
     assert [verdict.json(f"{ADD} --all")["added"] for _ in range(2)] == [1, 0]
     assert "it went astray" in examples()["delivery"]
+
+
+def test_the_mistakes_that_were_rated_in_production_become_examples(verdict, jev):
+    jev.answer = lambda *_: [1, 0, 0]
+    for text, team in (("it went astray", "delivery"), ("a refund", "billing")):
+        verdict("rate --rater ada", evaluate("router.yaml", text, store=".verdict", keep_inputs=True).id, "team", team)
+    verdict("cases export --disagreed -o mistakes.jsonl")
+    result = verdict.json("rubric examples router.yaml -d mistakes.jsonl --all")
+    assert (result["added"], result["warnings"], examples()["delivery"]) == (1, [], ("it went astray",))
 
 
 def test_conflicting_and_overlong_cases_are_skipped_and_counted(verdict):

@@ -26,6 +26,14 @@ def serve(inputs, **options):
     return evaluate("rubric.json", inputs, store=os.environ["VERDICT_DATA_DIR"], **options).id
 
 
+def test_a_rater_can_read_a_few_examples_of_each_answer(verdict, ada):
+    write_rubric(yes_no("polite", PERSON, examples={"yes": ["<b>a</b>", "b", "c", "the fourth"], "no": ["Go away"]}))
+    serve("Where is it?")
+    form = ada.get(addresses(ada.get("/inbox"), "criterion=")[0])
+    assert_says(form, "no Go away yes <b>a</b> b c")
+    assert "the fourth" not in form.text
+
+
 def test_a_runs_case_has_its_text_and_place_while_it_waits_and_when_it_is_corrected(verdict, ada):
     write_rubric(yes_no("polite", PERSON))
     Path("cases.csv").write_text("text\nWhere is it?\n<b>Thanks</b> a lot\n")
