@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from verdict_client.records import CriterionResult, Evaluation, JudgedCase, every_rating, ruled_outcome
+from verdict_client.runs.examples import all_labels
 from verdict_client.runs.labels import VERDICTS, CriterionLevels, chosen_answer, judged_verdict, verdict_word
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.schema import Rubric
@@ -67,9 +68,10 @@ class AnswerReader:
                 yield CaseAnswer(question, None, answer, "unlabelled")
 
     def _label(self, case: JudgedCase, question: str) -> str | None:
+        labels = all_labels(case)
         if question == VERDICT:
-            return None if case.labels.passed is None else verdict_word(case.labels.passed)
-        label = case.labels.expected.get(question)
+            return None if labels.passed is None else verdict_word(labels.passed)
+        label = labels.expected.get(question)
         return None if label is None else self.levels.option(question, label)
 
     def _judged(self, case: JudgedCase, evaluation: Evaluation) -> Iterator[tuple[str, str | None]]:
@@ -78,7 +80,7 @@ class AnswerReader:
         for result in evaluation.criteria:
             answer = chosen_answer(result)
             yield result.id, None if answer is None else self.levels.option(result.id, answer)
-        if self._rubric.can_pass_or_fail or case.labels.passed is not None:
+        if self._rubric.can_pass_or_fail or all_labels(case).passed is not None:
             verdict = judged_verdict(evaluation)
             yield VERDICT, None if verdict is None else verdict_word(verdict)
 

@@ -5,13 +5,14 @@ so its cost does not grow with the runs.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, Self, get_args
 
 import msgspec
 
 from verdict_client.diffs.classify import CaseClassifier
 from verdict_client.diffs.compare import CasePair, compare_runs
+from verdict_client.diffs.examples import without_examples
 from verdict_client.diffs.records import AnswerDiff, CaseDiff
 from verdict_client.records import CaseText, Run
 from verdict_client.runs.case_texts import CaseTexts
@@ -20,7 +21,7 @@ from verdict_client.runs.results import plan_of_run, score_cases
 from verdict_client.runs.storage import load_cases
 from verdict_client.store.database import Store
 from verdict_client.watch import queries
-from verdict_client.watch.runs.answers import VERDICT, Reason, reasons_for
+from verdict_client.watch.runs.answers import VERDICT, Reason, in_order_to_pick, reasons_for
 from verdict_client.watch.runs.paging import Page, page_of
 from verdict_client.watch.runs.search import CaseSearch
 from verdict_shared.errors import NotFound
@@ -31,8 +32,35 @@ CaseClass = Literal[
     "regressed", "error", "asked_human", "fixed", "kept_miss", "changed", "near_flip", "incomparable", "unchanged"
 ]
 
-# The classes of each of a case's answers, by question.
-_Classes = tuple[tuple[str, frozenset[str]], ...]
+
+class ComparisonFilter(NamedTuple):
+    """As the address has it, where None means any."""
+
+    show: CaseClass | None
+    question: str | None
+    label: str | None
+    q: str | None
+
+    def fits(self, answer: "_AnswerKind") -> bool:
+        return self.question in (None, answer.question) and self.label in (None, answer.label)
+
+
+class _AnswerKind(NamedTuple):
+    """All that a filter reads of an answer. Cases that are alike share theirs."""
+
+    question: str
+    label: str | None
+    classes: frozenset[str]
+
+    @classmethod
+    def of(cls, answer: AnswerDiff) -> Self:
+        classes = {*answer.classes, answer.change} - {"kept_match", "same"}
+        if answer.change in ("regressed", "fixed", "kept_miss") and answer.base and answer.head:
+            classes |= {"changed"} if answer.base.answer != answer.head.answer else set()
+        return cls(answer.criterion or VERDICT, answer.label, frozenset(classes))
+
+
+_CaseKind = tuple[_AnswerKind, ...]
 
 
 class _Entry(NamedTuple):
@@ -42,7 +70,7 @@ class _Entry(NamedTuple):
     head: int | None
     rank: int
     name: tuple[str, str]
-    classes: _Classes
+    kind: _CaseKind
 
     def id_and_text(self, files: Sequence[CaseTexts]) -> tuple[str, CaseText | None]:
         """From the head's file, or else the base's."""
@@ -85,14 +113,14 @@ class RunComparison:
         old, new = (self._plans[run.run_id].version.rubric for run in (base, head))
         self._classifier = CaseClassifier(old, new)
         in_base = {(case.id, case.digest): at for at, case in enumerate(load_cases(store, base.run_id))}
-        in_head, entries, shared = itertools.count(), list[_Entry](), dict[_Classes, _Classes]()
+        in_head, entries, shared = itertools.count(), list[_Entry](), dict[_CaseKind, _CaseKind]()
 
         def add(pair: CasePair, case: CaseDiff) -> None:
             before, after = (side and (side[0].id, side[0].digest) for side in pair)
-            classes = tuple((each.criterion or VERDICT, frozenset(_classes(each))) for each in case.answers)
+            kind = tuple(map(_AnswerKind.of, case.answers))
             positions = in_base[before] if before else None, next(in_head) if after else None
             name = next(each for each in (after, before) if each)
-            entries.append(_Entry(*positions, case.rank, name, shared.setdefault(classes, classes)))
+            entries.append(_Entry(*positions, case.rank, name, shared.setdefault(kind, kind)))
             on_case()
 
         self.diff = msgspec.structs.replace(compare_runs(store, base, head, on_case=add), cases=())
@@ -100,38 +128,44 @@ class RunComparison:
         self._kinds = list(shared)
         self._search = CaseSearch()
         names = {OUTCOME: "Outcome", VERDICT: "Verdict"} | {each.id: each.name for each in old.criteria + new.criteria}
-        self.names = {question: names[question] for kind in self._kinds for question, _ in kind}
+        self.names = {each.question: names[each.question] for kind in self._kinds for each in kind}
 
-    def find(
-        self, files: Sequence[CaseTexts], show: CaseClass | None, question: str, words: str, number: int
-    ) -> ComparedCases:
+    def labels(self, wanted: ComparisonFilter) -> list[tuple[str, str]]:
+        """What to offer as a label, each as its own value."""
+        asked = (each for kind in self._kinds for each in kind if wanted.question in (None, each.question))
+        names = dict.fromkeys([*(each.label for each in asked), wanted.label])
+        return in_order_to_pick([(name, name) for name in names if name])
+
+    def find(self, files: Sequence[CaseTexts], wanted: ComparisonFilter, number: int) -> ComparedCases:
         """Regressions first, and then in the order of the file. `files` are the head's and the base's."""
-        if question and question not in self.names:
-            raise NotFound(f"Neither run has a question {question[:100]!r}.", code="question_not_found")
-        classes_of = {kind: _case_classes(kind, question) for kind in self._kinds}
-        has_words = self._search.matcher(words, files, lambda at: self._entries[at].id_and_text(files))
+        if wanted.question and wanted.question not in self.names:
+            raise NotFound(f"Neither run has a question {wanted.question[:100]!r}.", code="question_not_found")
+        show, classes_of = wanted.show, {kind: _case_classes(kind, wanted) for kind in self._kinds}
+        has_words = self._search.matcher(wanted.q or "", files, lambda at: self._entries[at].id_and_text(files))
         found: dict[CaseClass | None, list[_Entry]] = {name: [] for name in (None, *get_args(CaseClass))}
         for at, entry in enumerate(self._entries):
-            if (classes := classes_of[entry.classes]) and has_words(at):
+            if (classes := classes_of[entry.kind]) and has_words(at):
                 for name in classes:
                     found[name].append(entry)
         page = page_of(found[show], number)
         old = self._score_cases(self._base, [entry.base for entry in page.items])
         new = self._score_cases(self._head, [entry.head for entry in page.items])
         cases = [
-            self._compared(entry, pair, files, show, question)
+            self._compared(entry, pair, files, wanted)
             for entry, pair in zip(page.items, zip(old, new, strict=True), strict=True)
         ]
         counts = {name: len(entries) for name, entries in found.items() if entries or name in (None, show)}
         return ComparedCases(page, cases, counts)
 
     def _compared(
-        self, entry: _Entry, pair: CasePair, files: Sequence[CaseTexts], show: CaseClass | None, question: str
+        self, entry: _Entry, pair: CasePair, files: Sequence[CaseTexts], wanted: ComparisonFilter
     ) -> ComparedCase:
+        if pair[0] and pair[1]:
+            pair = without_examples(pair[0], pair[1])
         answers = sorted(self._classifier.classify(*pair).answers, key=lambda each: each.rank)
-        asked = [each for each in answers if question in ("", each.criterion or VERDICT)]
-        in_class = [each for each in asked if show and show in _classes(each)]
-        leading = in_class or [each for each in asked if set(_classes(each))] or asked
+        asked = [(each, kind.classes) for each in answers if wanted.fits(kind := _AnswerKind.of(each))]
+        in_class = [each for each, classes in asked if wanted.show and wanted.show in classes]
+        leading = in_class or [each for each, classes in asked if classes] or [each for each, _ in asked]
 
         def compared(answer: AnswerDiff) -> ComparedAnswer:
             before, after = (reasons_for(side[1], answer.criterion) if side else [] for side in pair)
@@ -147,15 +181,9 @@ class RunComparison:
         return [None if at is None else results[at] for at in positions]
 
 
-def _classes(answer: AnswerDiff) -> Iterator[str]:
-    yield from (name for name in (*answer.classes, answer.change) if name not in ("kept_match", "same"))
-    if answer.change in ("regressed", "fixed", "kept_miss") and answer.base and answer.head:
-        yield from ["changed"] * (answer.base.answer != answer.head.answer)
-
-
-def _case_classes(classes: _Classes, question: str) -> list[CaseClass | None]:
-    """With None, for all cases. It is empty if the case lacks the question."""
-    if not (asked := [each for name, each in classes if question in ("", name)]):
+def _case_classes(kind: _CaseKind, wanted: ComparisonFilter) -> list[CaseClass | None]:
+    """With None, for all cases. It is empty if no answer fits the filter."""
+    if not (asked := [each.classes for each in kind if wanted.fits(each)]):
         return []
     found = set[str]().union(*asked)
     if found <= {"kept_miss"}:

@@ -22,7 +22,7 @@ from verdict_client.watch.rater import RaterCookie, cookies_for
 from verdict_client.watch.runs.answers import in_order_to_pick
 from verdict_client.watch.runs.cache import Reading
 from verdict_client.watch.runs.cases import CasePage, load_case_page, load_shown_cases
-from verdict_client.watch.runs.comparison import CaseClass
+from verdict_client.watch.runs.comparison import CaseClass, ComparisonFilter
 from verdict_client.watch.runs.confusion import OptionOrder, arrange_confusions
 from verdict_client.watch.runs.index import CaseFilter, Order, Show
 from verdict_client.watch.runs.paging import page_of
@@ -177,6 +177,7 @@ def compare(
     head: FromQuery[str | None] = None,
     show: FromQuery[CaseClass | None] = None,
     question: FromQuery[str] = "",
+    label: FromQuery[str] = "",
     q: Words = "",
     page: FromQuery[int] = 1,
 ) -> Response[str]:
@@ -186,8 +187,8 @@ def compare(
     if isinstance(comparison := reader.compare(selection.base, selection.head), Reading):
         return context.render("runs/compare.html", selection=selection, comparison=None, reading=comparison)
     files = [reader.texts(selection.head), reader.texts(selection.base)]
-    found = comparison.find(files, show, question, q, page)
-    wanted = {"show": show, "question": question or None, "q": q.strip() or None}
+    wanted = ComparisonFilter(show, question or None, label or None, q.strip() or None)
+    found = comparison.find(files, wanted, page)
     values = {"found": found, "wanted": wanted, "texts": files[0]}
     return context.render("runs/compare.html", 200, selection=selection, comparison=comparison, reading=None, **values)
 

@@ -41,7 +41,7 @@ def select_runs(store: Store, base_id: str | None, head_id: str | None) -> RunSe
     find_title = title_lookup(store)
     offered = {each.record.run_id: each for each in recent}
     offered |= {run.run_id: TitledRecord(find_title(run.version_id), run) for run in (head, base) if run}
-    related = bool(base and head and _are_related(base, head, queries.versions_like(store, head.version_id)))
+    related = bool(base and head and base.version_id in queries.versions_like(store, head.version_id))
     return RunSelection(list(offered.values()), base, head, related)
 
 
@@ -49,7 +49,3 @@ def _newest_like(store: Store, run: Run, recent: Sequence[TitledRecord[Run]]) ->
     versions = queries.versions_like(store, run.version_id)
     others = (each.record for each in recent if each.record.run_id != run.run_id)
     return next((each for each in others if each.version_id in versions), None)
-
-
-def _are_related(base: Run, head: Run, versions_like_head: set[str]) -> bool:
-    return base.version_id in versions_like_head or base.questions_hash == head.questions_hash
