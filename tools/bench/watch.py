@@ -1,4 +1,4 @@
-"""What a comparison of two 3,000-case runs costs to open and to page through."""
+"""What a 3,000-case run, and a comparison of two, cost to open and to page through."""
 
 import subprocess
 import tempfile
@@ -47,7 +47,11 @@ def measure():
         url = stack.enter_context(watch_process())
         last_pages = (page(url, runs, count // CASES_PER_PAGE) for runs, count in ((many, MANY), (few, FEW)))
         long, short = medians(*(seconds(each, repeats=5) for each in last_pages))
+        searches = (f"{url}/runs/{runs['head']}?show=all&q=teapot&page=2" for runs in (many, few))
+        lists = medians(*(seconds(lambda at=at: http.get(at).raise_for_status(), repeats=5) for at in searches))
     what = "opening a comparison of two 3,000-case runs over `verdict diff` of them"
     yield Figure(what, opening / diffing, f"{opening:.2f} s, {diffing:.2f} s", at_most=1.5)
     what = "its last page over that of two 300-case runs"
     yield Figure(what, long / short, f"{long * 1000:.0f} ms, {short * 1000:.0f} ms", at_most=1.5)
+    what = "a page of a search in a 3,000-case run over that in a 300-case run"
+    yield Figure(what, lists[0] / lists[1], f"{lists[0] * 1000:.0f} ms, {lists[1] * 1000:.0f} ms", at_most=1.5)

@@ -12,6 +12,7 @@ __all__ = [
     "classify",
     "compare",
     "diff_text",
+    "examples",
     "fail_on",
     "finding_text",
     "planned_sides",
