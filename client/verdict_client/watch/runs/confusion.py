@@ -55,7 +55,8 @@ def arrange_confusions(found: Classification, order: OptionOrder | None) -> Conf
     columns = list(dict.fromkeys([*rows, *(each.judged for each in found.confusions)]))
     if is_grouped := len(used) > FEW_OPTIONS:
         columns = _grouped(columns, found.confusions)
-    if (order := order or ("f1" if is_grouped else "rubric")) != "rubric":
+    order = order or ("f1" if is_grouped else "rubric")
+    if order != "rubric":
         used.sort(key=lambda each: (math.inf if (share := getattr(each, order)) is None else share, -each.support))
     matrix = [rows[name] for name in columns if name in rows and rows[name].cells]
     table = [rows[each.option] for each in used]
