@@ -66,7 +66,7 @@ def test_numbers_and_missing_values_of_every_type_read_as_in_a_csv(verdict, jev,
     Path("cases.csv").write_text("id,text,stars,passed\n7,a,1,true\n,b,,\n9,0.1,3,false\n")
     printed = verdict.json("run -r rubric.json -d cases.csv")
     frame = pd.DataFrame(
-        {"id": [7, np.nan, 9], "text": ["a", "b", np.float32(0.1)], "stars": labels, "passed": [np.True_, None, False]}
+        {"id": [7, np.nan, 9], "text": ["a", "b", 0.1], "stars": labels, "passed": [np.True_, None, False]}
     )
     assert hashes(run(RUBRIC, frame).to_dict()) == hashes(printed)
     assert hashes(run(RUBRIC, frame.to_dict("records")).to_dict()) == hashes(printed)
