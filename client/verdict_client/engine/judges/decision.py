@@ -34,17 +34,17 @@ _EVIDENCE_UNSUPPORTED = Answer(
         code="not_supported", message="the local model does not read the question, so it cannot pick a sentence"
     )
 )
-_FIELD_TOO_LONG = f"the field is over the limit of {MAX_SPLIT_CHARS:,} characters"
-_LASTING_EVIDENCE_ERRORS = {
+_FIELD_TOO_LONG = "the field is over the limit"
+_LASTING_EVIDENCE_ERRORS = (
     _FIELD_TOO_LONG,
     *(each.fault.message for each in (_EVIDENCE_TOO_LONG, _EVIDENCE_UNSUPPORTED) if each.fault),
-}
+)
 
 
 def is_reusable(answer: Answer) -> bool:
     """False for a fault, and for an answer whose evidence had one that asking again might mend."""
     error = answer.evidence.error if answer.evidence else None
-    return not answer.fault and (error is None or error in _LASTING_EVIDENCE_ERRORS)
+    return not answer.fault and (error is None or error.startswith(_LASTING_EVIDENCE_ERRORS))
 
 
 def evidence_options(inputs: JudgeInputs, field: str, language: str | None) -> tuple[Option, ...] | None:
@@ -65,7 +65,7 @@ def evidence_options(inputs: JudgeInputs, field: str, language: str | None) -> t
 def pick_evidence(field: str, options: Sequence[Option] | None, answer: Answer | None) -> Highlight | None:
     """The likeliest sentence. `answer` is None if there were too few sentences to ask about."""
     if options is None:
-        return Highlight(field=field, error=_FIELD_TOO_LONG)
+        return Highlight(field=field, error=f"{_FIELD_TOO_LONG} of {MAX_SPLIT_CHARS:,} characters")
     if answer is None:
         return Highlight(field=field, sentence=options[0].description, probability=1.0) if options else None
     if isinstance(answer.label, str):
