@@ -30,6 +30,8 @@ BENCHMARKS = [
     "projects",
     "examples",
     "local",
+    "learning",
+    "examples",
 ]
 
 missed = [

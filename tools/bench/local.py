@@ -46,10 +46,11 @@ def generate(folder):
     criterion = {"id": "intent", "name": "What the customer needs", "choices": list(intents)}
     rubric = {"name": "Routing", "defaultJudge": {"type": "decision", "provider": "local"}, "criteria": [criterion]}
     (folder / "rubric.yaml").write_text(json.dumps(rubric))
-    with (folder / "test.csv").open("w", newline="") as file:
-        rows = itertools.product(OPENINGS, intents.items(), CLOSINGS)
-        messages = [(f"{opening} {text}{closing}", intent) for opening, (intent, text), closing in rows]
-        csv.writer(file).writerows([("text", "category"), *messages])
+    for name, openings in (("test.csv", OPENINGS), ("train.csv", [f"Dear team. {each}" for each in OPENINGS])):
+        with (folder / name).open("w", newline="") as file:
+            rows = itertools.product(openings, intents.items(), CLOSINGS)
+            messages = [(f"{opening} {text}{closing}", intent) for opening, (intent, text), closing in rows]
+            csv.writer(file).writerows([("text", "category"), *messages])
     return folder
 
 
