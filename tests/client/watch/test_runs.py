@@ -122,10 +122,11 @@ def test_each_cell_leads_to_as_many_cases_as_it_counts_without_repeats_or_exampl
 def test_errors_and_later_ratings_are_counted_and_listed(verdict, http):
     person = yes_no("kind", {"type": "human"})
     write_rubric(POLITE, person, aggregation={"passThreshold": 60})
-    write_cases(labelled("Sorry", polite=True), labelled("No", polite=False), labelled("Hm", kind=True))
+    write_cases(labelled("Sorry", polite=True), labelled("No", polite=False), labelled("Hm", polite=False, kind=True))
     run = f"/runs/{verdict.json(RUN)['runId']}"
     assert "Passed 0 Wait for a person 3 Errors 0" in totals(http.get(run))
     assert listed(http.get(f"{run}?show=undecided")) == ["Hm"]
+    assert chips(http.get(run)) == "Undecided 1 Wait for a person 3 Agreed 2 All 3"
 
     assert http.post(f"{run}/cases/1?rate=kind", data={"offer": 1, "rater": "ada"}).status_code == 303
     for path in (run, "/"):
@@ -136,8 +137,9 @@ def test_errors_and_later_ratings_are_counted_and_listed(verdict, http):
     assert (refused.status_code, 'value="Keep this"' in refused.text) == (400, True)
 
     write_rubric(POLITE, yes_no("broken", BROKEN))
+    write_cases(*(labelled(text, polite=text == "Sorry") for text in ("Sorry", "No", "Hm")))
     failed = http.get(f"/runs/{verdict.json(RUN, exit_code=1)['runId']}")
-    assert (chips(failed), listed(failed)) == ("Errors 3 Agreed 2 All 3", ["Sorry", "No", "Hm"])
+    assert (chips(failed), listed(failed)) == ("Errors 3 Agreed 3 All 3", ["Sorry", "No", "Hm"])
 
 
 def test_a_run_that_a_budget_stopped_is_not_shown_as_going(verdict, jev, http):

@@ -196,7 +196,10 @@ def _shows(kind: _CaseKind, wanted: CaseFilter) -> Iterator[Show]:
     if not (answers := list(filter(wanted.fits, kind.answers))):
         return
     yield "all"
-    yield from (each.result for each in answers if each.result != "unlabelled")
+    results = {each.result for each in answers}
+    if results & {"disagreed", "undecided"}:  # a case agrees only if all its labels do
+        results.discard("agreed")
+    yield from (each for each in results if each != "unlabelled")
     if kind.has_error:
         yield "errors"
     if kind.waits:
