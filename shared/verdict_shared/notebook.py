@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from verdict_shared.formatting import Table, counted
 from verdict_shared.terminal import escape_line, escape_lines
 
-MAX_ROWS = 20
+MAX_ROWS = 10
+_SHORT_CHARS = 16
 
 # Without these classes, Jupyter typesets whatever stands between two dollar signs.
 _NOT_MATHS = "tex2jax_ignore mathjax_ignore"
@@ -40,5 +41,13 @@ def _table(table: Table) -> str:
 
 
 def _row(tag: str, cells: Sequence[object]) -> str:
-    texts = ("" if cell is None else html.escape(escape_line(str(cell))) for cell in cells)
-    return "<tr>" + "".join(f'<{tag} style="{_CELL}">{text}</{tag}>' for text in texts) + "</tr>"
+    return f"<tr>{''.join(_cell(tag, '' if cell is None else str(cell)) for cell in cells)}</tr>"
+
+
+def _cell(tag: str, text: str) -> str:
+    """A sentence gets room, which a long id gives up by breaking after its underscores."""
+    shown = html.escape(escape_line(text))
+    if len(text) <= _SHORT_CHARS:
+        return f'<{tag} style="{_CELL};white-space:nowrap">{shown}</{tag}>'
+    room = ";min-width:16em" * (text.count(" ") > 2)
+    return f'<{tag} style="{_CELL}{room}">{shown.replace("_", "_<wbr>")}</{tag}>'

@@ -23,13 +23,13 @@ from verdict_client.records.base import as_json_values
 from verdict_client.runs.checking import report_with_texts
 from verdict_client.runs.labels import first_error
 from verdict_client.sdk.measuring.frames import Cell, FrameRow, HeldCases, build_frame, case_cells
-from verdict_client.sdk.measuring.gates import MAX_LISTED, Gate, case_list, sentences
+from verdict_client.sdk.measuring.gates import Gate, case_list, sentences
 from verdict_client.sdk.measuring.messages import for_python, output_for_python
 from verdict_client.sdk.measuring.run_result import RunResult
 from verdict_client.store.database import Store
 from verdict_shared.caching import cached_property
 from verdict_shared.formatting import excerpt
-from verdict_shared.notebook import notebook_html
+from verdict_shared.notebook import MAX_ROWS, notebook_html
 from verdict_shared.terminal import escape_line
 
 _MARKDOWN_ANSWERS = 50
@@ -77,7 +77,7 @@ class DiffResult(Gate):
     def _run_result(self, run: Run, held: HeldCases) -> RunResult:
         return RunResult(self._store, *report_with_texts(self._store, run, held.texts, {}), held)
 
-    def to_frame(self) -> Any:
+    def to_frame(self, *, text: bool = True) -> Any:
         """A pandas DataFrame with a row for each case, changed or not. It has the judged frame's index."""
         compared: list[tuple[int | None, list[Cell], CaseDiff]] = []
 
@@ -90,7 +90,7 @@ class DiffResult(Gate):
         compare_runs(self._store, self._base[0], self._head[0], on_case=add)
         questions = list(dict.fromkeys(answer.criterion for *_, case in compared for answer in case.answers))
         rows = (FrameRow(line, (*cells, *_answer_cells(questions, case))) for line, cells, case in compared)
-        return build_frame(rows, self._head[1])
+        return build_frame(rows, self._head[1], text=text)
 
     def to_dict(self) -> dict[str, Any]:
         """As `verdict diff --json` prints it."""
@@ -105,7 +105,7 @@ class DiffResult(Gate):
 
     def _repr_html_(self) -> str:
         warnings = (f"Warning: {for_python(each)}" for each in self._diff.warnings)
-        parts = (*sentences(self.failures), *warnings, *output_for_python(diff_output(self._diff, MAX_LISTED)))
+        parts = (*sentences(self.failures), *warnings, *output_for_python(diff_output(self._diff, MAX_ROWS)))
         return notebook_html(self._headline(), parts, passed=self.passed)
 
     def _headline(self) -> str:

@@ -44,7 +44,7 @@ class FrameRow(NamedTuple):
     cells: Iterable[Cell]
 
 
-def build_frame(rows: Iterable[FrameRow], held: HeldCases) -> Any:
+def build_frame(rows: Iterable[FrameRow], held: HeldCases, *, text: bool) -> Any:
     """Cases in memory keep their index, or their position in a list, so that the frame joins to them."""
     try:
         pandas = importlib.import_module("pandas")
@@ -59,7 +59,7 @@ def build_frame(rows: Iterable[FrameRow], held: HeldCases) -> Any:
     positions = [line - 1 for line in lines if line]
     if held.is_in_memory and len(positions) == len(lines):
         frame.index = positions if held.index is None else held.index.take(positions)
-    return frame
+    return frame if text else frame.drop(columns="text")
 
 
 def case_cells(case: JudgedCase, found: CaseText | None) -> Iterator[Cell]:

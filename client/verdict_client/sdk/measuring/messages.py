@@ -38,7 +38,18 @@ def for_python(text: str) -> str:
 
 
 def output_for_python(parts: Iterable[str | Table]) -> Output:
-    return (for_python(part) if isinstance(part, str) else part for part in parts)
+    return (for_python(part) if isinstance(part, str) else _text_first(part) for part in parts)
+
+
+def _text_first(table: Table) -> Table:
+    """A terminal's table of cases ends with their text. A notebook's starts with it, and has an id only as a place."""
+    headings = list(table.headings)
+    if "Case" not in headings or headings[-2:-1] != ["Where"]:
+        return table
+    case = headings.index("Case")
+    others = [at for at in range(len(headings) - 2) if at != case]
+    rows = ([row[-1], *(row[at] for at in others), row[-2] or row[case]] for row in table.rows)
+    return Table(["Text", *(headings[at] for at in others), "Where"], rows)
 
 
 def warn(messages: Iterable[str]) -> None:

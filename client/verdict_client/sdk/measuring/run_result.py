@@ -26,11 +26,9 @@ from verdict_client.sdk.measuring.messages import for_python, output_for_python
 from verdict_client.store import versions
 from verdict_client.store.database import Store
 from verdict_shared.formatting import Output, Table, counted, excerpt
-from verdict_shared.notebook import notebook_html
+from verdict_shared.notebook import MAX_ROWS, notebook_html
 from verdict_shared.terminal import escape_line
 from verdict_shared.wire.reports import percent
-
-_FIRST_CASES = 10
 
 
 class CaseResult(Record, frozen=True, kw_only=True):
@@ -100,8 +98,11 @@ class RunResult:
                 evaluation=evaluation,
             )
 
-    def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each case. It has the index of the frame that was judged."""
+    def to_frame(self, *, text: bool = True) -> Any:
+        """A pandas DataFrame with a row for each case. It has the index of the frame that was judged.
+
+        `text=False` leaves that column out, for a join to a frame that has its own.
+        """
         answers = AnswerCells(self._rubric)
 
         def rows() -> Iterator[FrameRow]:
@@ -109,7 +110,7 @@ class RunResult:
                 found = self._held.find(scored[0])
                 yield FrameRow(found.line if found else None, (*case_cells(scored[0], found), *answers.of(scored)))
 
-        return build_frame(rows(), self._held)
+        return build_frame(rows(), self._held, text=text)
 
     def to_dict(self) -> dict[str, Any]:
         """As `verdict run --json` prints it."""
@@ -154,7 +155,7 @@ class RunResult:
             words = (None if answer is None else levels.word(name, answer) for name, answer in answers)
             return [case.text and excerpt_of(case.text), *words, case.location or case.id]
 
-        return Table(["First cases", *self.criteria, "Where"], list(map(row, itertools.islice(self, _FIRST_CASES))))
+        return Table(["First cases", *self.criteria, "Where"], list(map(row, itertools.islice(self, MAX_ROWS))))
 
 
 class CheckedRun(Gate, RunResult):

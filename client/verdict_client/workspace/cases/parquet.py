@@ -7,7 +7,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from verdict_client.workspace.cases.written import NumberedObject
+from verdict_client.workspace.cases.written import NumberedObject, without_absent_keys
 from verdict_shared.documents.problems import ProblemReport
 
 MAX_ROWS = 10_000_000
@@ -42,7 +42,7 @@ def _records(file: pq.ParquetFile, report: ProblemReport) -> Iterator[dict[str, 
     # A value that rows share is stored once, so any row may be as large as its whole group.
     for batch in file.iter_batches(min(_MAX_BATCH_ROWS, MAX_UNPACKED_BYTES // largest), use_threads=False):
         converted = batch.select(first.names).cast(first, safe=False).cast(second)
-        yield from map(_without_absent_keys, converted.to_pylist(maps_as_pydicts="strict"))
+        yield from map(without_absent_keys, converted.to_pylist(maps_as_pydicts="strict"))
 
 
 def _unpacked_size(group: pq.RowGroupMetaData) -> int:
@@ -62,13 +62,3 @@ def _retyped(field: pa.Field, for_float32: pa.DataType) -> pa.Field:
         return field.with_type(pa.timestamp("us", kind.tz))
     in_microseconds = {pa.time64("ns"): pa.time64("us"), pa.duration("ns"): pa.duration("us")}
     return field.with_type(for_float32 if kind == pa.float32() else in_microseconds.get(kind, kind))
-
-
-def _without_absent_keys(record: dict[str, Any]) -> dict[str, Any]:
-    """Parquet gives each of a case's inputs the keys of all the others, as nulls."""
-    if isinstance(inputs := record.get("inputs"), list):
-        record["inputs"] = [
-            {key: value for key, value in each.items() if value is not None} if isinstance(each, dict) else each
-            for each in inputs
-        ]
-    return record

@@ -12,7 +12,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from verdict_client.workspace.cases.cells import UnreadableValue, cell_text
-from verdict_client.workspace.cases.written import normalize_name
+from verdict_client.workspace.cases.written import normalize_name, without_absent_keys
 from verdict_shared.errors import InvalidInput
 
 _MAX_DEPTH = 200
@@ -23,7 +23,11 @@ def read_python_cases(cases: Iterable[Any]) -> Iterator[dict[str, Any]]:
     for number, row in enumerate(_rows(cases), start=1):
         if not isinstance(row, Mapping | str) and _plain(row) is not None:
             raise InvalidInput(f"Case {number:,} must be a dict or a text, and not {type(row).__name__}.")
-        yield _plain_object(row if isinstance(row, Mapping) else {"text": row}, depth=0)
+        given = row if isinstance(row, Mapping) else {"text": row}
+        # pandas has arrays where it read Parquet.
+        is_from_columns = _is(cases, "polars", "DataFrame") or _is(given.get("inputs"), "numpy", "ndarray")
+        record = _plain_object(given, depth=0)
+        yield without_absent_keys(record) if is_from_columns else record
 
 
 def pandas_index(cases: object) -> Any:

@@ -97,6 +97,16 @@ def label_text(label: WrittenLabel) -> str:
     return str(label)
 
 
+def without_absent_keys(record: dict[str, Any]) -> dict[str, Any]:
+    """A format that stores columns gives each of a case's inputs the keys of all the others, as nulls."""
+    if isinstance(inputs := record.get("inputs"), list):
+        record["inputs"] = [
+            {key: value for key, value in each.items() if value is not None} if isinstance(each, dict) else each
+            for each in inputs
+        ]
+    return record
+
+
 def _to_input_mapping(item: object, field_keys: Collection[str] | None) -> object:
     if not isinstance(item, dict):
         return {"type": "text", "text": item} if isinstance(item, str) else item

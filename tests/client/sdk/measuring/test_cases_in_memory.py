@@ -2,11 +2,12 @@
 
 import decimal
 import enum
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from tests.client.rubrics import benchmark, criterion, decision, write_rubric
@@ -27,7 +28,6 @@ def hashes(printed):
         list,
         iter,
         pd.DataFrame,
-        pl.DataFrame,
         lambda rows: pd.DataFrame(rows, index=[9, 3, 3, 1]).astype("category"),
         lambda rows: pd.DataFrame(rows).convert_dtypes(dtype_backend="pyarrow"),
         lambda rows: pd.DataFrame(rows).set_index("text"),
@@ -72,9 +72,7 @@ def test_numbers_and_missing_values_of_every_type_read_as_in_a_csv(verdict, jev,
     assert hashes(run(RUBRIC, frame.to_dict("records")).to_dict()) == hashes(printed)
 
 
-@pytest.mark.parametrize(
-    "frame", [pd.DataFrame({"text": np.float32([0.1])}), pl.DataFrame({"text": np.float32([0.1])}), pd.Series([" 0.1"])]
-)
+@pytest.mark.parametrize("frame", [pd.DataFrame({"text": np.float32([0.1])}), pd.Series([" 0.1"])])
 def test_a_narrow_float_is_judged_as_it_is_shown(frame):
     assert [case.text for case in run(RUBRIC, frame)] == ["0.1"]
 
@@ -90,6 +88,30 @@ def test_a_frame_joins_to_its_results_whatever_was_left_out():
     sample = run(RUBRIC, frame, sample=3, seed=1, **options).to_frame()
     assert list(sample["text"]) == list(frame.loc[sample.index, "body"])
     assert len(sample) == 3
+
+
+def test_a_frame_with_its_own_text_joins_without_it():
+    frame = pd.DataFrame(ROWS)
+    assert list(frame.join(run(RUBRIC, frame).to_frame(text=False)).query("not agrees")["text"]) == ["Whatever 0.7"]
+
+
+def test_a_frame_that_was_read_from_parquet_is_that_file():
+    inputs = [[{"type": "text", "text": "sorry"}], [{"type": "json", "data": {"said": "no"}}]]
+    pd.DataFrame({"inputs": inputs, "expected": [{"sorry": "yes"}, None]}).to_parquet("cases.parquet")
+    assert run(SORRY, pd.read_parquet("cases.parquet")).run_id == run(SORRY, "cases.parquet").run_id
+
+
+def test_a_polars_frame_is_the_same_cases_as_its_dicts():
+    # In a process of its own, since polars starts threads and takes over SIGINT.
+    script = f"""
+import polars as pl
+from verdict_client import run
+flat = [{{"text": 0.1, "sorry": True}}, {{"text": 2, "sorry": None}}]
+nested = [{{"inputs": [{{"type": "text", "text": "sorry"}}]}}, {{"inputs": [{{"type": "json", "data": [1]}}]}}]
+for rows, types in (flat, {{"text": pl.Float32}}), (nested, None):
+    assert run({SORRY}, pl.DataFrame(rows, schema_overrides=types)).run_id == run({SORRY}, rows).run_id
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_list_gives_positions_and_a_split_keeps_them():

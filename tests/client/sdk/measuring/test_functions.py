@@ -125,6 +125,14 @@ def test_a_diff_of_other_cases_has_a_row_for_each_and_no_false_index():
     assert frame["text"].to_dict() == dict(enumerate(row["text"] for row in [*ROWS[1:], ROWS[0]]))
 
 
+def test_a_version_may_be_the_one_that_an_environment_runs(verdict, team):
+    verdict(f"push {RUBRIC}")
+    verdict("promote rubric --env prod --yes")
+    write_rubric(yes_no("polite", threshold=0.8))
+    assert run("rubric", ROWS, env="prod").disagreements[0].line == 3
+    assert diff("rubric", RUBRIC, ROWS, env="prod").regressed == 1
+
+
 def test_a_diff_takes_corrected_labels():
     rows = [row | {"id": number} for number, row in enumerate(ROWS)]
     assert diff(RUBRIC, STRICTER, rows, labels=[{"id": 3, "polite": "no"}]).fixed == 2

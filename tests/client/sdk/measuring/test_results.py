@@ -107,7 +107,7 @@ def test_users_text_stays_text_in_a_notebook():
     ]
     for result in results:
         page = Page(result._repr_html_())
-        assert page.tags <= {"div", "p", "strong", "table", "thead", "tbody", "tr", "th", "td"}
+        assert page.tags <= {"div", "p", "strong", "table", "thead", "tbody", "tr", "th", "td", "wbr"}
         assert "<script>alert(1)</script>" in page.text
         assert not {"\x1b", "\u202e"} & set(page.text + repr(result))
         assert len(repr(result)) < 200
@@ -116,7 +116,8 @@ def test_users_text_stays_text_in_a_notebook():
 def test_a_notebook_shows_only_the_first_rows():
     rows = [{"text": f"{number} 0.9", "sum": 0} for number in range(300)]
     html = run(mapping(criterion("sum", gives(1))), rows)._repr_html_()
-    assert "and 280 more rows" in html
+    assert "and 290 more rows" in html
+    assert "TextCriterionLabelledJudgedWhere0 0.9sum" in Page(html).text
     assert html.count("<tr>") < 50
 
 
