@@ -14,6 +14,8 @@ DEFAULT_LIMIT = 1000
 MAX_BUCKETS = 100
 # A bucket needs this many subjects with a pair before it can meet or miss the target.
 MIN_SUBJECTS = 3
+# Audits of this many subjects give agreement to within 10 points at worst, so they replace any number of labels.
+ENOUGH_AUDITS = 100
 
 QuestionKind = Literal["criterion", "check"]
 Metric = Literal["interval", "nominal"]
@@ -31,7 +33,7 @@ BucketStatus = Literal["empty", "too_few", "under_target", "meets_target"]
 class CalibrationOptions:
     """`target` is the agreement that a bucket must reach, and `limit` is how many of the newest subjects to read.
 
-    `sample` says which pairs the figures use. By default it is the fairest kind that there is, and no other.
+    `sample` says which pairs the figures use. By default it is the fairest kind that has enough, and no other.
     """
 
     target: float = DEFAULT_TARGET

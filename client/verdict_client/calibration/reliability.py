@@ -10,6 +10,7 @@ from statistics import fmean
 from msgspec.structs import asdict
 
 from verdict_client.calibration.records import (
+    ENOUGH_AUDITS,
     MIN_SUBJECTS,
     SAMPLES,
     Bucket,
@@ -33,7 +34,7 @@ _DIGITS = 9
 def compute_figures(observations: Sequence[Observation], options: CalibrationOptions) -> Figures:
     """Pairs outside the chosen sample are set aside. Their ratings still count, as ones that have no pair."""
     samples = _sample_counts(observations)
-    sample = next(iter(samples), None) if options.sample == "fairest" else options.sample
+    sample = _fairest_sample(observations) if options.sample == "fairest" else options.sample
     observations = [
         each._replace(pair=None) if each.pair and sample not in ("all", each.pair.sample) else each
         for each in observations
@@ -54,6 +55,14 @@ def compute_figures(observations: Sequence[Observation], options: CalibrationOpt
         buckets=buckets,
         suggestion=_suggest_min_confidence(observations, buckets),
     )
+
+
+def _fairest_sample(observations: Sequence[Observation]) -> PairSample | None:
+    """The first few audits say less than a larger labelled run does, so they do not replace it."""
+    subjects = Counter(name for name, _ in {(each.pair.sample, each.subject) for each in observations if each.pair})
+    if subjects["audited"] < min(ENOUGH_AUDITS, subjects["labelled"]):
+        return "labelled"
+    return next((name for name in SAMPLES if subjects[name]), None)
 
 
 def _sample_counts(observations: Sequence[Observation]) -> dict[PairSample, SampleCounts]:

@@ -29,7 +29,7 @@ from verdict_client.project.references import resolve
     "--sample",
     type=click.Choice(get_args(SampleOption)),
     default="fairest",
-    help="The pairs to use. The fairest is the first kind of these that there is.",
+    help="The pairs to use. The fairest is the first kind of these that has enough.",
 )
 @json_option
 @with_references_and_store

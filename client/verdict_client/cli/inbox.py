@@ -7,7 +7,7 @@ import click
 
 from verdict_client.cli.evaluation_output import show_evaluation
 from verdict_client.cli.options import FILE, json_option, with_store
-from verdict_client.cli.output import note, say, say_output, say_result, warn
+from verdict_client.cli.output import note, say, say_json, say_output, say_result, warn
 from verdict_client.project.context import ProjectContext
 from verdict_client.records import LabelSource, is_blind
 from verdict_client.review import rating
@@ -126,7 +126,9 @@ def rate_command(
     given = criterion, label, rater, comment, ruled
     evaluation = rating.rate(store, evaluation_id, *given, source=label_source, label_only=label_only, if_absent=case)
     stored = evaluations.load(store, evaluation.id)
-    if as_json or not is_blind(stored):
+    if not is_blind(stored):
         show_evaluation(versions.require(store, evaluation.version_id).rubric, evaluation, as_json=as_json)
+    elif as_json:
+        say_json(rating.without_answers(evaluation))
     if not as_json and (remark := after_rating(stored, criterion, rater)):
         say(escape_line(remark))

@@ -40,6 +40,8 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--flow", "flows", type=FILE, multiple=True, metavar="FILE", help="Offer this flow. Repeat it for more.")
 @click.option("--allow-files", "files", type=_FOLDER, metavar="DIR", help="Let inputs read the files in this folder.")
 @click.option("--allow-private-addresses", "private", is_flag=True, help="Let inputs and webhooks reach them.")
+@click.option("--audit", type=float, default=0, metavar="SHARE", help="Send this random share, 0 to 1, to the inbox.")
+@click.option("--keep-inputs", is_flag=True, help="Store inputs whole, images included, so that any can become a case.")
 @click.option("--json", "as_json", is_flag=True, help='Print {"url": ...} once it is listening.')
 @with_context_and_whole_store
 def serve_group(context: ProjectContext, **options: Any) -> None:
@@ -69,6 +71,8 @@ def _serve(
     flows: tuple[Path, ...],
     files: Path | None,
     private: bool,
+    audit: float,
+    keep_inputs: bool,
     as_json: bool,
 ) -> None:
     require_extra("web", "`verdict serve`", "dbos", "litestar", "standardwebhooks", "uvicorn")
@@ -78,8 +82,10 @@ def _serve(
     from verdict_client.gateway.hosting import Listener
     from verdict_client.gateway.rubrics import RubricCatalog, follow_environment
     from verdict_client.judging.evaluate import permissions_for
+    from verdict_client.judging.store_options import StoreOptions
     from verdict_client.serve.app import serve
 
+    options = StoreOptions(audit=audit, keep_inputs=keep_inputs)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     permissions_for(None)  # report an invalid VERDICT_ALLOW at start-up, and not to each caller
     rubrics = RubricCatalog(context, None if environment is None else follow_environment(context, environment))
@@ -99,7 +105,8 @@ def _serve(
             keys = "with" if authenticator.needs_keys() else "without"
             note(f"Serving on {listener.url}, {keys} keys. Ctrl-C stops it.")
 
-    serve(TenantContext(context, rubrics, context.store, access), served_flows, listener, announce)
+    tenant = TenantContext(context, rubrics, context.store, access, store_options=options)
+    serve(tenant, served_flows, listener, announce)
 
 
 @serve_group.group("key")

@@ -1,7 +1,7 @@
 """A tenant's store, rubrics and input permissions."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -10,6 +10,7 @@ from verdict_client.engine.inputs.reading import read_inputs
 from verdict_client.engine.permissions import STRANGERS_INPUTS, InputAccess
 from verdict_client.gateway.rubrics import RubricCatalog, RubricGiven
 from verdict_client.judging.evaluate import JudgedSubject, judge_subject
+from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Inputs
@@ -32,9 +33,14 @@ class TenantContext:
     store: Store
     access: InputAccess = STRANGERS_INPUTS
     name: str = DEFAULT_TENANT
+    store_options: StoreOptions = WITH_TEXT
 
     def for_tenant(self, name: str) -> "TenantContext":
         return replace(self, store=self.project_context.store.of_tenant(name), name=name)
+
+    def with_metadata(self, metadata: dict[str, Any] | None) -> "TenantContext":
+        """For one request, whose evaluations are stored with it."""
+        return replace(self, store_options=self.store_options.with_metadata(metadata))
 
     def resolve(self, rubric: RubricGiven) -> ResolvedRubric:
         return self.rubrics.resolve(rubric, self.store)

@@ -10,8 +10,8 @@ from verdict_shared.terminal import escape_line
 
 _WHY_AND_REMEDY: dict[LeftOutReason, str] = {
     "inputs_dropped": "the inputs were not kept. For later ones, have the service pass keep_inputs=True.",
-    "inputs_cut": f"an image, or text past {MAX_STORED_CHARS:,} characters, was not kept. To keep them whole, judge "
-    "from Python with keep_inputs=True.",
+    "inputs_cut": f"an image, or text past {MAX_STORED_CHARS:,} characters, was not kept. To keep them whole, pass "
+    "keep_inputs=True in Python, or --keep-inputs to `verdict serve`.",
     "earlier_release": "an earlier release stored the inputs without their types and labels. Judge them again.",
     "context_not_stored": "the judges also saw the lines before, which a case can hold only in a field. Give the "
     "rubric a field for them.",

@@ -12,6 +12,7 @@ from verdict_client.judging.evaluate import (
     insert_version,
     judge_in_parallel,
 )
+from verdict_client.judging.store_options import DRAFT, StoreOptions
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Batch, Evaluation, Inputs, Record, new_id
 from verdict_client.records.usage import Usage, total_usage
@@ -87,19 +88,21 @@ def new_batch(version_id: str, members: dict[str, str]) -> Batch:
 
 
 def save_batch(store: Store, judged: Mapping[str, JudgedSubject]) -> Batch:
-    """Stores the batch and its evaluations in one transaction."""
+    """Stores a batch of drafts and their evaluations in one transaction."""
     resolved = next(iter(judged.values())).resolved
     batch = new_batch(resolved.version.id, {subject: each.evaluation.id for subject, each in judged.items()})
     with store.writing() as connection:
         insert_version(connection, resolved)
-        insert_batch(connection, batch, judged)
+        insert_batch(connection, batch, judged, DRAFT)
     return batch
 
 
-def insert_batch(connection: Connection, batch: Batch, judged: Mapping[str, JudgedSubject]) -> None:
+def insert_batch(
+    connection: Connection, batch: Batch, judged: Mapping[str, JudgedSubject], options: StoreOptions
+) -> None:
     """Like `save_batch`, in the caller's transaction. The version must already be stored."""
     for subject, each in judged.items():
-        insert_evaluation(connection, each, subject, batch.id)
+        insert_evaluation(connection, each, subject, batch.id, options=options)
     evaluations.save_batch(connection, batch)
 
 

@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import msgspec
-
 from verdict_client import settings
 from verdict_client.engine.answer_reuse import AnswerReuse, outdated_keys
 from verdict_client.engine.dispatch import Dispatcher, ask_judges
@@ -20,7 +18,7 @@ from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.preflight import blocker_messages
 from verdict_client.engine.scoring.evaluation import score_answers
 from verdict_client.engine.slots import ModelChoice
-from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
+from verdict_client.judging.store_options import DRAFT, WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Answers, Evaluation, Fault, Inputs, StoredEvaluation, StoredInput, new_id
@@ -116,10 +114,7 @@ def save_evaluation(store: Store, judged: JudgedSubject, options: StoreOptions =
 
 def save_draft(store: Store, judged: JudgedSubject) -> None:
     """Stores what a person or an agent is working on, with its text, so that `verdict watch` can show each edit."""
-    stored = msgspec.structs.replace(to_stored_evaluation(judged), is_draft=True)
-    with store.writing() as connection:
-        insert_version(connection, judged.resolved)
-        evaluations.save(connection, stored, to_stored_inputs(judged.judge_inputs))
+    save_evaluation(store, judged, DRAFT)
 
 
 def insert_version(connection: Connection, resolved: ResolvedRubric) -> None:
@@ -149,6 +144,7 @@ def to_stored_evaluation(
         subject=subject or _subject_name(judged, with_text=options.may_quote),
         batch_id=batch_id,
         repointed_to=str(judged.choice) if judged.choice else None,
+        is_draft=options.is_draft,
         keeps_text=options.with_text,
         keeps_inputs=options.keep_inputs,
         had_lead_in=judged.judge_inputs.lead_in is not None,

@@ -3,7 +3,7 @@
 import json
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from verdict_client.engine.plan import JudgingPlan, judging_plan
@@ -26,14 +26,25 @@ class StoreOptions:
     """`with_text` keeps the inputs' text to show, and `keep_inputs` keeps them whole. `audit` is a share, 0 to 1."""
 
     with_text: bool = True
+    is_draft: bool = False
     keep_inputs: bool = False
     audit: float = 0
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.audit, bool) or not (isinstance(self.audit, int | float) and 0 <= self.audit <= 1):
+            raise InvalidInput(f"`audit` is a share from 0 to 1, such as 0.02 for 2%, and not {repr(self.audit)[:40]}.")
+        if not isinstance(self.keep_inputs, bool):
+            raise InvalidInput("`keep_inputs` is True or False.")
 
     @property
     def may_quote(self) -> bool:
         """Whether the inputs may be quoted in something that is stored for good, such as a subject's name."""
         return self.with_text or self.keep_inputs
+
+    def with_metadata(self, metadata: Mapping[str, Any] | None) -> "StoreOptions":
+        """Checks it too. Call this before judging, so that a mistake costs no answer."""
+        return self if metadata is None else replace(self, metadata=_copy_metadata(metadata))
 
     def draw_audit(self, version: Version, evaluation: Evaluation) -> Audit | None:
         """The draw knows nothing of the result. A question that already waits for people is not asked twice."""
@@ -46,21 +57,19 @@ class StoreOptions:
 
 # For a person at this machine, or a caller of `verdict serve`.
 WITH_TEXT = StoreOptions()
+# For what a person or an agent is working on, so that `verdict watch` can show each edit.
+DRAFT = StoreOptions(is_draft=True)
 
 
 def service_options(
     *, has_store: bool, audit: float = 0, keep_inputs: bool = False, metadata: Mapping[str, Any] | None = None
 ) -> StoreOptions:
     """Checks what a service passed to the SDK. Call it before judging, so that a mistake costs no answer."""
-    if isinstance(audit, bool) or not (isinstance(audit, int | float) and 0 <= audit <= 1):
-        raise InvalidInput(f"`audit` is a share from 0 to 1, such as 0.02 for 2%, and not {repr(audit)[:40]}.")
-    if not isinstance(keep_inputs, bool):
-        raise InvalidInput("`keep_inputs` is True or False.")
+    options = StoreOptions(with_text=False, keep_inputs=keep_inputs, audit=audit)
     if not has_store and (audit or keep_inputs or metadata is not None):
         name = "audit" if audit else "keep_inputs" if keep_inputs else "metadata"
         raise InvalidInput(f'`{name}` needs a store, and none was given. Pass one too, as in store="reviews".')
-    copied = {} if metadata is None else _copy_metadata(metadata)
-    return StoreOptions(with_text=False, keep_inputs=keep_inputs, audit=audit, metadata=copied)
+    return options.with_metadata(metadata)
 
 
 def _copy_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:

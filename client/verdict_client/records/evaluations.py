@@ -266,7 +266,7 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
     waits. `labels` are the ratings that it did not wait for, by question. They are no part of its result.
 
     `locations` has a digest of each input's file or URL, or null where it came as a value. It is empty in what an
-    earlier release stored. One that `is_draft` came from `verdict eval` or MCP, and so may be an edit of another.
+    earlier release stored. One that `is_draft` came from `eval`, `compare` or MCP, and so may be an edit of another.
     `repointed_to` is the model that was asked in place of the version's own.
     """
 
@@ -291,6 +291,11 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
     @property
     def is_rated(self) -> bool:
         return bool(self.labels or self.answers.votes)
+
+    @property
+    def can_become_case(self) -> bool:
+        """Whether its inputs can still be had once it is rated. A run's case has them in the run's file."""
+        return bool(self.keeps_text or self.keeps_inputs or self.audit or self.run_id)
 
 
 def inbox_waits(stored: StoredEvaluation) -> tuple[Wait, ...]:

@@ -22,6 +22,8 @@ from verdict_shared.errors import NotFound
 
 
 class InboxItem(Record, frozen=True, kw_only=True):
+    """Unless it `canBecomeCase`, its inputs are dropped when it leaves the inbox."""
+
     evaluation_id: str
     rubric: str
     version_id: str
@@ -29,6 +31,7 @@ class InboxItem(Record, frozen=True, kw_only=True):
     subject: str
     run_id: str | None
     metadata: dict[str, Any]
+    can_become_case: bool
     waiting: tuple[Wait, ...]
 
 
@@ -104,6 +107,7 @@ def _item_fields(stored: StoredEvaluation) -> dict[str, Any]:
         "subject": stored.subject,
         "run_id": stored.run_id,
         "metadata": stored.metadata,
+        "can_become_case": stored.can_become_case,
     }
 
 

@@ -17,6 +17,7 @@ from verdict_shared.terminal import escape_line
 from verdict_shared.times import format_time
 
 _MAX_LISTED = 100
+_KEEP_INPUTS = "To make cases of later ones, have the service pass keep_inputs=True."
 
 
 def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseMention]) -> Output:
@@ -42,6 +43,8 @@ def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseMention]) -> Ou
     )
     if len(items) > _MAX_LISTED:
         yield f"and {len(items) - _MAX_LISTED:,} more, which --json lists"
+    if dropped := sum(not item.can_become_case for item in items):
+        yield f"\nThe inputs of {dropped:,} of these are dropped once they are rated. {_KEEP_INPUTS}"
 
 
 def _case_cells(cases: Mapping[str, CaseMention], item: InboxItem) -> list[str | None]:
@@ -92,6 +95,8 @@ def item_output(item: OpenedItem, saved: dict[int, Path], case: CaseMention | No
         command = ["verdict", "rate", item.evaluation_id, wait.criterion, "LABEL", "--rater", "YOU"]
         command += ["--ruled", wait.ruled] if wait.ruled else []
         yield f"\n  {escape_line(shlex.join(command))}"
+    if not item.can_become_case:
+        yield f"\nIts inputs are dropped once it is rated. {_KEEP_INPUTS}"
 
 
 def after_rating(stored: StoredEvaluation, question: str, rater: str) -> str | None:

@@ -16,6 +16,7 @@ from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.evaluation import score_answers
 from verdict_client.judging.given_ratings import questions_by_name
 from verdict_client.records import (
+    Aggregate,
     Evaluation,
     Label,
     LabelSource,
@@ -80,6 +81,12 @@ def rate(
         return _with_vote(plan, stored, slot, msgspec.structs.replace(vote, ruled=ruled))
 
     return evaluations.update(store, found.id, add_rating, if_absent).evaluation
+
+
+def without_answers(evaluation: Evaluation) -> Evaluation:
+    """What a rater is told while an audit is open: its status and waits, and nothing that a judge answered."""
+    hidden = {"criteria": (), "checks": (), "outcome": None, "rule": None, "review": None}
+    return msgspec.structs.replace(evaluation, aggregate=Aggregate(), **hidden)
 
 
 def find_question(plan: JudgingPlan, stored: StoredEvaluation, name: str, rater: str) -> tuple[str, Question]:

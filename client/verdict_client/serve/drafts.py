@@ -1,5 +1,6 @@
 """Judges a posted evaluation or batch, or makes its jobs, under the version that a rollout chooses."""
 
+import functools
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -53,7 +54,7 @@ def judge_one(
         judged = rollouts.judge(resolved, inputs, key, Dispatcher(), tenant.access)
     else:
         judged = tenant.judge(resolved, inputs)
-    stored, texts = to_stored_evaluation(judged), to_stored_inputs(judged.judge_inputs)
+    stored, texts = to_stored_evaluation(judged, options=tenant.store_options), to_stored_inputs(judged.judge_inputs)
     result = to_served(stored.evaluation)
     return Draft(
         result.id, judged.resolved, [result.id], lambda connection: evaluations.save(connection, stored, texts), result
@@ -70,8 +71,8 @@ def judge_batch(
         judged = judge_subjects(resolved, subjects, tenant.access)
     batch = new_batch(resolved.version.id, {name: each.evaluation.id for name, each in judged.items()})
     result = rank_batch(batch, {name: to_served(each.evaluation) for name, each in judged.items()})
-    members = list(batch.members.values())
-    return Draft(batch.id, resolved, members, lambda connection: insert_batch(connection, batch, judged), result)
+    save = functools.partial(insert_batch, batch=batch, judged=judged, options=tenant.store_options)
+    return Draft(batch.id, resolved, list(batch.members.values()), save, result)
 
 
 def _judge_in_rollout(
@@ -101,7 +102,7 @@ def queue_one(
     precheck(stable.version)  # whichever is chosen, since an abort would give the job to the stable version
     assignment = rollouts.assign(stable, SubjectKey(key, inputs)) if rollouts else None
     chosen = assignment.choose(precheck) if assignment else stable
-    job = _new_job(chosen, new_id("ev"), assignment)
+    job = _new_job(tenant, chosen, new_id("ev"), assignment)
 
     def save(connection: Connection) -> None:
         if chosen is not stable:
@@ -118,7 +119,8 @@ def queue_batch(
     shadow = assignment if assignment and assignment.is_shadow else None
     batch = new_batch(resolved.version.id, {name: new_id("ev") for name in subjects})
     queued = [
-        (_new_job(resolved, batch.members[name], shadow, name, batch.id), inputs) for name, inputs in subjects.items()
+        (_new_job(tenant, resolved, batch.members[name], shadow, name, batch.id), inputs)
+        for name, inputs in subjects.items()
     ]
 
     def save(connection: Connection) -> None:
@@ -129,6 +131,7 @@ def queue_batch(
 
 
 def _new_job(
+    tenant: TenantContext,
     resolved: ResolvedRubric,
     evaluation_id: str,
     assignment: Assignment | None,
@@ -142,6 +145,7 @@ def _new_job(
         name=resolved.name,
         subject=subject,
         batch_id=batch_id,
+        metadata=tenant.store_options.metadata,
         rollout=_job_rollout(assignment) if assignment else None,
         next_attempt_at=datetime.now(UTC),
     )

@@ -12,6 +12,7 @@ from verdict_client.gateway.rubrics import Offered
 from verdict_client.judging.batches import MAX_SUBJECTS
 from verdict_client.judging.rank import MAX_ITEMS, MAX_QUERY_CHARS, MAX_QUESTION_CHARS
 from verdict_client.judging.records import DecisionSummary, RawQuestion, State, Unit
+from verdict_client.judging.store_options import MAX_METADATA_BYTES
 from verdict_client.review.agreement import ReviewAgreement
 from verdict_client.review.inbox import InboxItem
 from verdict_client.review.rating import MAX_COMMENT_CHARS, MAX_RATER_CHARS
@@ -30,6 +31,10 @@ _Model = Annotated[str, Meta(description="A short name such as `jev` or `clef`, 
 _RolloutKey = Annotated[
     str, Meta(description="During a rollout, requests with one key get one version. It is never stored or sent on.")
 ]
+_Metadata = Annotated[
+    dict[str, Any],
+    Meta(description=f"Stored for raters and exports, such as a trace id. Up to {MAX_METADATA_BYTES:,} bytes."),
+]
 # In the schema, but validated later, because msgspec would report only the first problem.
 _Question = Annotated[Any, Meta(extra_json_schema=msgspec.json.schema(RawQuestion)["$defs"]["RawQuestion"])]
 
@@ -41,6 +46,7 @@ class JudgingRequest(Request, frozen=True, kw_only=True):
     )
     webhook: Annotated[str, Meta(max_length=2000, description="A URL to tell once the outcome is final.")] | None = None
     key: _RolloutKey | None = None
+    metadata: _Metadata | None = None
 
 
 class EvaluationRequest(JudgingRequest, frozen=True, kw_only=True):
@@ -142,6 +148,7 @@ class LinesRequest(Request, frozen=True, kw_only=True):
     field: Annotated[str, Meta(description="The field that takes the line; else the first that is free.")] | None = None
     fixed: Annotated[dict[str, Any], Meta(description="Values for the rubric's other fields.")] | None = None
     key: _RolloutKey | None = None
+    metadata: _Metadata | None = None
 
 
 class RankRequest(Request, frozen=True, kw_only=True):
@@ -179,6 +186,7 @@ class FlowRunRequest(Request, frozen=True, kw_only=True):
     inputs: Inputs
     entry: str | None = None
     key: _RolloutKey | None = None
+    metadata: _Metadata | None = None
 
 
 class FlowList(Reply, frozen=True, kw_only=True):

@@ -6,7 +6,15 @@ from contextlib import AbstractContextManager, nullcontext
 import msgspec
 from blake3 import blake3
 
-from verdict_client.records import Batch, Evaluation, StoredEvaluation, StoredInput, inbox_waits, ruled_outcome
+from verdict_client.records import (
+    AUDIT_SLOT,
+    Batch,
+    Evaluation,
+    StoredEvaluation,
+    StoredInput,
+    inbox_waits,
+    ruled_outcome,
+)
 from verdict_client.store import webhooks
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import END, NumberedRecord, decode, row_by_prefix, version_filter
@@ -29,8 +37,7 @@ def save(connection: Connection, stored: StoredEvaluation, inputs: Sequence[Stor
         "kept": msgspec.json.encode(stored),
         "inputs": msgspec.msgpack.encode(inputs if in_inbox else _trimmed_inputs(stored, inputs)),
     }
-    if not in_inbox:
-        webhooks.mark_final(connection, evaluation.id)
+    _mark_if_final(connection, stored)
     is_new = connection.execute(
         "INSERT INTO evaluations (id, version_id, title, run_id, in_inbox, kept, inputs) VALUES"
         " (:id, :version, (SELECT title FROM versions WHERE id = :version), :run, :in_inbox, :kept, :inputs)"
@@ -196,7 +203,14 @@ def _change(
         _take_from_inbox(connection, evaluation_id)
     else:  # a corrected rating can lead to an outcome that needs review
         connection.execute("UPDATE evaluations SET in_inbox = 1 WHERE id = ?", [evaluation_id])
+    _mark_if_final(connection, stored)
     return stored
+
+
+def _mark_if_final(connection: Connection, stored: StoredEvaluation) -> None:
+    """An audit changes no result, so a webhook does not wait for one."""
+    if all(wait.seat == AUDIT_SLOT for wait in inbox_waits(stored)):
+        webhooks.mark_final(connection, stored.evaluation.id)
 
 
 def _outcome_and_scores(evaluation: Evaluation) -> object:
@@ -208,7 +222,6 @@ def _take_from_inbox(connection: Connection, evaluation_id: str) -> None:
     row = connection.execute("SELECT kept, inputs FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
     inputs = msgspec.msgpack.encode(_trimmed_inputs(decode(row[0], StoredEvaluation), _decode_inputs(row[1])))
     connection.execute("UPDATE evaluations SET in_inbox = 0, inputs = ? WHERE id = ?", [inputs, evaluation_id])
-    webhooks.mark_final(connection, evaluation_id)
 
 
 def _decode_inputs(encoded: bytes) -> list[StoredInput]:

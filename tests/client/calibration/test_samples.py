@@ -5,6 +5,7 @@ import pytest
 from tests.client.calibration.cases import UNSURE, codes, counts, labelled
 from tests.client.rubrics import write_rubric, yes_no
 from verdict_client import evaluate
+from verdict_client.calibration import reliability
 
 
 @pytest.fixture
@@ -46,6 +47,15 @@ def test_the_figures_use_the_fairest_sample_alone(verdict, audited, rated, run, 
     assert counts(calibration("--sample escalated")) == (5, 1, 0)
     pooled = calibration("--sample all")
     assert (counts(pooled), "pooled_samples" in codes(pooled)) == ((5, 5, 2), True)
+
+
+def test_a_few_audits_do_not_replace_a_larger_labelled_run(audited, run, calibration, monkeypatch):
+    monkeypatch.setattr(reliability, "ENOUGH_AUDITS", 2)
+    run(*(labelled(f"case {number} 0.9", "no") for number in range(4)))
+    audited("first 0.9", "yes")
+    assert (calibration()["sample"], calibration()["pairs"]) == ("labelled", 4)
+    audited("second 0.9", "yes")
+    assert (calibration()["sample"], calibration()["pairs"]) == ("audited", 2)
 
 
 def test_a_drawn_escalation_is_no_audit_while_people_rate_only_escalations(verdict, audited, calibration):

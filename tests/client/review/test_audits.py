@@ -41,6 +41,24 @@ def test_an_audit_asks_a_person_and_changes_nothing_for_the_caller(verdict):
     assert (load_evaluation(result.id, store=STORE), asked(verdict), kept(result.id)) == (result, [], ["sure 0.875"])
 
 
+def test_a_rating_returns_no_answer_of_the_judges_until_the_audit_is_done(verdict):
+    write_rubric(yes_no("polite", UNSURE), yes_no("clear", UNSURE))
+    found = evaluate("rubric.json", "sure 0.875", store=STORE, audit=1).id
+    early = verdict.json(f"rate {found} polite no --rater ada")
+    assert (early["id"], early["criteria"], early["aggregate"]["score"]) == (found, [], None)
+    assert len(verdict.json(f"rate {found} clear no --rater ada")["criteria"]) == 2
+
+
+def test_the_inbox_says_which_inputs_a_rating_will_drop(verdict):
+    evaluate("rubric.json", "kept 0.6", store=STORE, keep_inputs=True)
+    evaluate("rubric.json", "drawn 0.6", store=STORE, audit=1)
+    assert "keep_inputs" not in verdict("inbox").stdout
+    dropped = evaluate("rubric.json", "dropped 0.6", store=STORE).id
+    assert [each["canBecomeCase"] for each in verdict.json("inbox")] == [True, True, False]
+    assert "The inputs of 1 of these are dropped once they are rated" in verdict("inbox").stdout
+    assert "have the service pass keep_inputs=True" in verdict("inbox", dropped).stdout
+
+
 def test_the_draw_is_the_same_whatever_the_results(verdict, monkeypatch):
     def drawn(share):
         monkeypatch.setattr(store_options, "_random", random.Random(7))

@@ -136,6 +136,17 @@ def test_a_services_inputs_are_unrelated_unless_they_are_the_very_same(judge, pr
     assert previous(judge("text:Where is my order, with the number 3?")) is None
 
 
+def test_a_services_scratch_file_is_one_subject_only_if_its_text_shows_that(store, previous):
+    def through_scratch_file(text, **options):
+        Path("scratch.md").write_text(text)
+        return serve(Path("scratch.md"), **options)
+
+    texts = DRAFT, "Somebody else's upload", EDITED
+    assert [previous(through_scratch_file(text)) for text in texts] == [None] * 3
+    ids = [through_scratch_file(text, keep_inputs=True) for text in texts]
+    assert list(map(previous, ids)) == [None, None, ids[0]]
+
+
 def test_an_earlier_releases_file_needs_its_name_and_most_of_its_text(judge, previous, store):
     def released(text):
         found = judge("x.md", x=text)
@@ -162,7 +173,7 @@ def test_no_gain_crosses_a_range_or_an_error_in_either_direction(store, change, 
     def gains(text, criteria=(COVERS,), aggregation=None):
         write_rubric(*criteria, aggregation=aggregation or {"method": "weighted_sum", "normalize": False})
         Path("x.md").write_text(text)
-        found = load_evaluation_view(store, serve(Path("x.md"))).previous
+        found = load_evaluation_view(store, serve(Path("x.md"), keep_inputs=True)).previous
         return found and (found.gain, found.criterion_gains.get("covers"))
 
     assert gains("a") is None

@@ -28,6 +28,7 @@ from verdict_client.judging.evaluate import (
     to_stored_evaluation,
     to_stored_inputs,
 )
+from verdict_client.judging.store_options import StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Answers, Fault
@@ -128,7 +129,8 @@ class _Attempt:
         evaluation = score_answers(judging_plan(self.resolved.version), self.answers, job.id)
         stage: Stage = "dead_lettered" if transient and evaluation.status == "failed" else "done"
         judged = JudgedSubject(self.resolved, self.judge_inputs, self.answers, evaluation, self.seconds)
-        if self._write_if_current(lambda connection: _end_job(connection, replace(job, stage=stage), judged)):
+        options = self.tenant.store_options.with_metadata(job.metadata)
+        if self._write_if_current(lambda connection: _end_job(connection, replace(job, stage=stage), judged, options)):
             emit_evaluation(self.resolved, self.answers, evaluation)
             if self.assignment and self.judge_inputs.exhibits:  # inputs that cannot be read say nothing of a version
                 self.assignment.record([judged], self.inputs.read)
@@ -175,7 +177,7 @@ class _Attempt:
         return is_current
 
 
-def _end_job(connection: Connection, job: StoredJob, judged: JudgedSubject) -> None:
+def _end_job(connection: Connection, job: StoredJob, judged: JudgedSubject, options: StoreOptions) -> None:
     jobs.update(connection, job)
-    evaluation = to_stored_evaluation(judged, job.subject, job.batch_id)
+    evaluation = to_stored_evaluation(judged, job.subject, job.batch_id, options=options)
     evaluations.save(connection, evaluation, to_stored_inputs(judged.judge_inputs))

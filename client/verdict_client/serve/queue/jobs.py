@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -37,6 +37,7 @@ class StoredJob(Record, frozen=True, kw_only=True):
     name: str | None = None
     subject: str | None
     batch_id: str | None
+    metadata: dict[str, Any] = msgspec.field(default_factory=dict)
     rollout: JobRollout | None = None
     stage: Stage = "open"
     task_number: int = msgspec.field(default=1, name="turn")

@@ -14,7 +14,8 @@ from verdict_client.engine.inputs.reading import read_inputs
 from verdict_client.gateway.prechecks import precheck_rubric
 from verdict_client.judging.evaluate import reaggregate
 from verdict_client.judging.shadow import judge_shadow
-from verdict_client.review.rating import rate
+from verdict_client.records import is_blind
+from verdict_client.review.rating import rate, without_answers
 from verdict_client.serve.openapi import QUEUED, problems
 from verdict_client.serve.queue.job_status import (
     ServedBatch,
@@ -66,7 +67,7 @@ async def create_evaluation(
     request: ApiRequest, data: JSONBody[EvaluationRequest], idempotency_key: _IdempotencyKey = None
 ) -> Response[ServedEvaluation]:
     """Judge one subject. A judge's error is no error here: it gives an evaluation whose status is `failed`."""
-    submit = functools.partial(submit_evaluation, request.tenant, data.rubric, data.inputs)
+    submit = functools.partial(submit_evaluation, request.tenant.with_metadata(data.metadata), data.rubric, data.inputs)
     return await _submit(request, data, idempotency_key, submit, load_evaluation)
 
 
@@ -100,13 +101,18 @@ async def get_evaluation(request: ApiRequest, evaluation_id: EvaluationId) -> Se
 async def rate_evaluation(
     request: ApiRequest, evaluation_id: EvaluationId, data: JSONBody[RatingRequest]
 ) -> ServedEvaluation:
-    """Rate any evaluation. The last rating that it waits for completes it, and any other is kept as a label."""
+    """Rate any evaluation. The last rating that it waits for completes it, and any other is kept as a label.
+
+    While an audit still asks something, the reply leaves out what the judges answered.
+    """
     store = request.tenant.store
 
     def work() -> ServedEvaluation:
         require_judged(store, evaluation_id)
         given = data.criterion, data.label_as_text, data.rater, data.comment, data.ruled
         rate(store, evaluation_id, *given, source=data.label_source, label_only=data.label_only)
+        if is_blind(stored := evaluations.load(store, evaluation_id)):
+            return to_served(without_answers(stored.evaluation))
         return load_evaluation(store, evaluation_id)
 
     rated = await request.threads.quick.run(work)
@@ -156,7 +162,8 @@ async def create_batch(
     request: ApiRequest, data: JSONBody[BatchRequest], idempotency_key: _IdempotencyKey = None
 ) -> Response[ServedBatch]:
     """Judge several subjects under one rubric, and rank them by score."""
-    submit = functools.partial(submit_batch, request.tenant, data.rubric, data.subjects, data.inputs)
+    tenant = request.tenant.with_metadata(data.metadata)
+    submit = functools.partial(submit_batch, tenant, data.rubric, data.subjects, data.inputs)
     return await _submit(request, data, idempotency_key, submit, load_batch)
 
 

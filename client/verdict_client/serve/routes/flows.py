@@ -33,7 +33,7 @@ async def list_flows(request: ApiRequest) -> FlowList:
 @post("/flow-runs", status_code=200, responses=problems(404, 413))
 async def create_flow_run(request: ApiRequest, data: JSONBody[FlowRunRequest]) -> ServedFlowRun:
     """Take one item through a flow. A stage with no outcome is no error here: the run's lane is then `escalate`."""
-    tenant = request.tenant
+    tenant = request.tenant.with_metadata(data.metadata)
 
     def work() -> ServedFlowRun:
         if isinstance(data.flow, str):
@@ -47,7 +47,7 @@ async def create_flow_run(request: ApiRequest, data: JSONBody[FlowRunRequest]) -
         else:
             routed = route(flow, data.inputs, data.entry, access=tenant.access)
         try:
-            save_flow_run(tenant.store, routed)
+            save_flow_run(tenant.store, routed, tenant.store_options)
         except VerdictError as error:  # the answer is paid for, so the caller still gets it
             logger.error("%s was not kept. %s", routed.run.id, error)
             return ServedFlowRun(**asdict(routed.run), kept=False)

@@ -32,6 +32,7 @@ _DecisionId = Annotated[str, PathParameter(description="The decision's `id`.")]
 async def judge_lines(request: ApiRequest, data: JSONBody[LinesRequest]) -> JudgedLines:
     """Judge each line or sentence of a text. A judge's error is no error here: it fails that line's evaluation."""
     mapping = LineFieldMapping(by=data.by, before=data.before, field=data.field, fixed=data.fixed)
+    options = request.tenant.store_options.with_metadata(data.metadata)
 
     def work() -> JudgedLines:
         resolved = request.tenant.resolve_promoted(data.rubric)
@@ -41,7 +42,7 @@ async def judge_lines(request: ApiRequest, data: JSONBody[LinesRequest]) -> Judg
             judged = rollouts.judge_lines(resolved, text, mapping, data.key)
         else:
             judged = lines.judge_lines(resolved, text, mapping)
-        return _try_to_save(lambda: lines.save_lines(request.tenant.store, judged), unsaved=judged.result)
+        return _try_to_save(lambda: lines.save_lines(request.tenant.store, judged, options), unsaved=judged.result)
 
     return await request.threads.judging.run(work)
 

@@ -32,7 +32,9 @@ def find_previous(store: Store, stored: StoredEvaluation, inputs: Sequence[Store
     """A run's case has none, since Compare pairs those."""
     if stored.run_id:
         return None
-    if member := _in_earlier_round(store, stored):
+    member = _in_earlier_round(store, stored)
+    # A service may call the members of every batch "a" and "b".
+    if member and ((stored.is_draft and member.is_draft) or _edits(store, member.evaluation.id, inputs)):
         return member
     is_located = _is_located(stored.locations)
     if not (is_located or inputs):
@@ -43,6 +45,10 @@ def find_previous(store: Store, stored: StoredEvaluation, inputs: Sequence[Store
             continue
         if is_located and earlier.locations:
             is_same = earlier.locations == stored.locations
+            # A service may write each of its subjects to one scratch file.
+            if is_same and not ((stored.is_draft and earlier.is_draft) or _names_only_urls(stored)):
+                texts_read += 1
+                is_same = texts_read <= MAX_TEXTS_READ and _edits(store, evaluation_id, inputs)
         elif inputs and texts_read < MAX_TEXTS_READ and _may_be_same(stored, earlier):
             texts_read += 1
             is_same = _has_same_inputs(stored, inputs, earlier, evaluations.load_inputs(store, evaluation_id))
@@ -66,6 +72,21 @@ def _in_earlier_round(store: Store, stored: StoredEvaluation) -> StoredEvaluatio
 
 def _is_located(locations: Sequence[str | None]) -> bool:
     return bool(locations) and all(locations)
+
+
+def _names_only_urls(stored: StoredEvaluation) -> bool:
+    return all(name.startswith(("http://", "https://")) for name in stored.subject.split(", "))
+
+
+def _edits(store: Store, earlier_id: str, inputs: Sequence[StoredInput]) -> bool:
+    """Whether each input is an edit of the earlier evaluation's. It is false unless the store has both."""
+    before = evaluations.load_inputs(store, earlier_id) if inputs else []
+    return 0 < len(before) == len(inputs) and all(
+        new.image is not None and new.image == old.image
+        if new.media_type or old.media_type
+        else is_edit(old.text, new.text)
+        for old, new in zip(before, inputs, strict=True)
+    )
 
 
 def _may_be_same(stored: StoredEvaluation, earlier: SubjectSummary) -> bool:
