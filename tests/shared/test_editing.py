@@ -36,6 +36,8 @@ def edited(text, method, *arguments):
         ("{k: , a: 1}\n", "{k: [x] , a: 1}\n"),
         ("k:\n  - |\n    text\n\nb: 2\n", "k:\n  - |\n    text\n  - x\n\nb: 2\n"),
         ("k:\n  - |+\n    text\n\nb: 2\n", "k:\n  - |+\n    text\n\n  - x\nb: 2\n"),
+        ("k:\n  - |\n    text", "k:\n  - |-\n    text\n  - x"),
+        ("a:\n  b: >+2 # why\n    text", "a:\n  b: >2- # why\n    text\nk:\n  - x"),
         ("k:\r\n  - 😀\u2028b\r\nb: 2\r\n", "k:\r\n  - 😀\u2028b\r\n  - x\r\nb: 2\r\n"),
         ("---\na: 1\n...\n", "---\na: 1\nk:\n  - x\n...\n"),
         ("a: &l [1.10]\nk: *l # shared\n", "a: &l [1.10]\nk: # shared\n  - 1.10\n  - x\n"),

@@ -8,7 +8,7 @@ from tests.shared.rubrics import rubric_with, version_of
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.comparison import Difference, compare_rubrics
 from verdict_shared.rubric.frozen import open_version
-from verdict_shared.rubric.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES
+from verdict_shared.rubric.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_TOTAL_EXAMPLES
 from verdict_shared.rubric.parts import judging_hash
 
 CHOICE = "name: R\ncriteria:\n  - id: q\n    name: Q\n    choices: [billing, card_arrival]\n    examples:"
@@ -97,3 +97,10 @@ def test_a_new_question_is_told_with_the_number_of_its_examples():
     new = version_of(rubric_with(checks=[{"id": "c", "question": "Is it?", "examples": {"yes": ["secret"]}}]))
     (difference,) = compare_rubrics(version_of(rubric_with()).rubric, new.rubric)
     assert difference.text == 'check c, with 1 example, added: {question: "Is it?"}'
+
+
+def test_the_examples_of_all_questions_have_a_limit_too():
+    examples = {"yes": [str(number) for number in range(MAX_TOTAL_EXAMPLES // 2 + 1)]}
+    criteria = [{"id": name, "name": name, "scale": {"type": "binary"}, "examples": examples} for name in "ab"]
+    with pytest.raises(InvalidInput, match="at most 20,000 examples, and this has 20,002"):
+        version_of({"name": "R", "criteria": criteria})

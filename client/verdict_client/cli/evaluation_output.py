@@ -29,7 +29,8 @@ def show_evaluation(rubric: Rubric, evaluation: Evaluation, *, as_json: bool) ->
         return
     say(f"{escape_line(rubric.name)} ({short_id(evaluation.version_id)})\n")
     levels = CriterionLevels(rubric)
-    rows = [_criterion_row(levels, result) for result in evaluation.criteria]
+    first_with_error = {result.error: result.id for result in reversed(evaluation.criteria)}
+    rows = [_criterion_row(levels, result, first_with_error[result.error]) for result in evaluation.criteria]
     if any(row[3] for row in rows):
         say_table(["Criterion", "Score", "Answer", "Confidence", "Why"], rows)
     else:
@@ -56,14 +57,15 @@ def exit_if_failed(evaluation: Evaluation, *, must_pass: bool = False) -> None:
         sys.exit(FAILED)
 
 
-def _criterion_row(levels: CriterionLevels, result: CriterionResult) -> list[str | None]:
+def _criterion_row(levels: CriterionLevels, result: CriterionResult, first_with_error: str) -> list[str | None]:
     ratings = [rating for rating in every_rating(result.ratings) if rating.model or not rating.members]
     # If a person overruled the model, its confidence was in some other answer.
     is_overruled = result.status == "scored" and any(rating.status == "escalated" for rating in ratings)
     score = None if result.score is None else show_number(result.score)
     confidence = None if result.confidence is None or is_overruled else f"{result.confidence:.2f}"
     reasons = (_reason(levels, result.id, rating, named=len(ratings) > 1) for rating in ratings)
-    why = f"error: {result.error}" if result.error else " | ".join(reasons)
+    error = result.error if first_with_error == result.id else f"the same as for {first_with_error}"
+    why = f"error: {error}" if result.error else " | ".join(reasons)
     return [result.id, score, result.choice or result.label, confidence, why or "not judged"]
 
 

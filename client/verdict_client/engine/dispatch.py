@@ -19,7 +19,7 @@ from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.questions import JudgeQuery, Question
 from verdict_client.engine.scoring.criteria import score_checks, should_abort
-from verdict_client.engine.scoring.scales import compute_confidence, is_below_min_confidence, renormalised
+from verdict_client.engine.scoring.scales import answer_confidence, is_below_min_confidence
 from verdict_client.engine.slots import JudgeSlot
 from verdict_client.records import Answer, Answers, Fault
 from verdict_client.records.usage import NO_USAGE, Usage, with_usage
@@ -184,5 +184,4 @@ def _is_unsure(question: Question, slot: JudgeSlot, answers: Answers) -> bool:
     answer = answers.by_seat.get(slot.key)
     if not (answer and not answer.fault and isinstance(slot.judge, DecisionJudge)):
         return False
-    confidence = compute_confidence(question, renormalised(answer.probabilities)) if answer.probabilities else None
-    return is_below_min_confidence(slot.judge, confidence)
+    return is_below_min_confidence(slot.judge, answer_confidence(question, slot.judge, answer))

@@ -1,5 +1,6 @@
 """Describes a plan without calling a judge: what it would send, to which models, and what would block it here."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import msgspec
@@ -32,11 +33,14 @@ def find_blockers(plan: JudgingPlan, permissions: Permissions) -> Iterator[tuple
 
 
 def unanswerable_questions(plan: JudgingPlan) -> Iterator[tuple[str, VerdictError]]:
-    """Each question that is put to the local model, and does not give it enough to go on."""
+    """The questions that give the local model too little to go on. Those with one reason are named together."""
+    names: defaultdict[Fault, list[str]] = defaultdict(list)
     for question in plan.every_question():
         is_local = any(is_local_judge(slot.judge) for slot in question.every_slot())
         if is_local and isinstance(fault := known_answers(question.kind, question.options), Fault):
-            yield question.criterion.id, InvalidInput(fault.message, code=fault.code)
+            names[fault].append(question.criterion.id)
+    for fault, alike in names.items():
+        yield ", ".join(alike), InvalidInput(fault.message, code=fault.code)
 
 
 def is_permitted(judge: Judge, permissions: Permissions) -> bool:

@@ -133,7 +133,7 @@ class SnapshotState:
             self._next_attempt = now + pause
 
     def accept(self, reply: ServerReply) -> None:
-        snapshot = self._snapshot_after(reply, self.snapshot)
+        snapshot = self.snapshot_after(reply, self.snapshot)
         self._set_snapshot(snapshot, confirmed=not is_stale(reply))
         self._unsaved = snapshot
         if is_stale(reply):
@@ -201,7 +201,7 @@ class SnapshotState:
 
     def catch_up(self, held: VerifiedSnapshot | None, reply: ServerReply) -> None:
         """Take the reply, unless a caller or a follower has gone to the server meanwhile."""
-        snapshot = self._snapshot_after(reply, held)
+        snapshot = self.snapshot_after(reply, held)
         with self.start_lock:
             if is_stale(reply) or self.snapshot is not held or self._is_refreshed():
                 return
@@ -263,7 +263,7 @@ class SnapshotState:
     def _postpone_catching_up(self) -> None:
         self._idle_from = time.monotonic() + max(self.options.refresh if self.snapshot else 0, CHECK_IN_SECONDS)
 
-    def _snapshot_after(self, reply: ServerReply, held: VerifiedSnapshot | None) -> VerifiedSnapshot:
+    def snapshot_after(self, reply: ServerReply, held: VerifiedSnapshot | None) -> VerifiedSnapshot:
         return snapshot_after_reply(
             reply,
             held,

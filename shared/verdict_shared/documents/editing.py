@@ -129,7 +129,11 @@ class DocumentText:
                     splices += self._edit_entry(span, entries[key], old[key], value)
                 else:
                     added[key] = value
-        return [*splices, self._append(span, added)] if added else splices
+        if not added:
+            return splices
+        # If the last entry is edited too, that edit sees to its text.
+        is_last_edited = any(each.end >= span.end for each in splices)
+        return [*splices, *([] if is_last_edited else self._keep_last_text(span)), self._append(span, added)]
 
     def _edit_entry(self, parent: Span, entry: Entry, old: Any, new: Any) -> list[_Splice]:
         span = entry.value
@@ -149,13 +153,19 @@ class DocumentText:
         # A comment after the old value stays on the key's line.
         return [_Splice(start, end, ""), _Splice(self._line_end(end), self._line_end(end), written)]
 
+    def _keep_last_text(self, span: Span) -> list[_Splice]:
+        """A block text that ends the file has no final line break, and must not gain one from what is put after it."""
+        if not (header := span.block_header) or span.end < len(self._text):
+            return []
+        return [_Splice(header.start, header.stop, re.sub(r"[+-]", "", self._text[header]) + "-")]
+
     def _append(self, span: Span, added: Mapping[Any, Any]) -> _Splice:
         first, last = span.entries[0], span.entries[-1]
         pairs = [(key if span.kind == "mapping" else None, value) for key, value in added.items()]
         if not span.is_flow:
             at, column = self._line_end(last.end), self._column(first.start)
             lines = self._block_entries(pairs, column)
-            if last.value.ends_in_block_text and (line_break := _LINE_BREAK.match(self._text, at)):
+            if last.value.block_header and (line_break := _LINE_BREAK.match(self._text, at)):
                 # Such text owns its line break, and may own the empty lines after it.
                 return _Splice(line_break.end(), line_break.end(), f"{lines[1:]}\n")
             return _Splice(at, at, lines)

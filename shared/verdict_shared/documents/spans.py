@@ -13,6 +13,7 @@ from verdict_shared.documents.yaml_text import hide_old_line_breaks
 
 # After the anchor or tag that the list may have.
 _DASH_NEXT = re.compile(r"(?:\s|#[^\r\n]*+|[&!]\S*+)*+-")
+_BLOCK_HEADER = re.compile(r"[|>][0-9+-]*")
 
 
 class Entry(NamedTuple):
@@ -30,14 +31,17 @@ class Entry(NamedTuple):
 
 @dataclass(slots=True)
 class Span:
-    """An alias is a `value` like any scalar. `end` is after the last character, and before any comment."""
+    """An alias is a `value` like any scalar. `end` is after the last character, and before any comment.
+
+    If it ends in a block text, `block_header` is where that text's `|` or `>` stands, with its indicators.
+    """
 
     kind: Literal["mapping", "list", "value"]
     start: int
     end: int
     is_flow: bool = False
     text: str = ""
-    ends_in_block_text: bool = False
+    block_header: slice | None = None
     entries: list[Entry] = field(default_factory=list)
 
 
@@ -69,7 +73,7 @@ def _filled(span: Span, pieces: Iterator[Span | _End], text: str) -> Span:
     if span.is_flow:
         span.end = piece.at
     else:
-        span.end, span.ends_in_block_text = span.entries[-1].end, children[-1].ends_in_block_text
+        span.end, span.block_header = span.entries[-1].end, children[-1].block_header
     return span
 
 
@@ -83,7 +87,8 @@ def _yaml_pieces(text: str) -> Iterator[Span | _End]:
                 # The parser counts the line break after it, and any empty lines. Only `|+` keeps those as text.
                 written = text[start:end]
                 kept = re.sub(r"(\r\n|\r|\n)\Z" if event.value.endswith("\n\n") else r"(?:[\r\n] *+)++\Z", "", written)
-                yield Span("value", start, start + len(kept), ends_in_block_text=True)
+                header = next(_BLOCK_HEADER.finditer(text, start))
+                yield Span("value", start, start + len(kept), block_header=slice(*header.span()))
             case yaml.ScalarEvent():
                 yield Span("value", start, end, text=event.value.translate(hidden))
             case yaml.AliasEvent():

@@ -15,6 +15,8 @@ MAX_CONDITIONS = 50
 
 # Per criterion or check.
 MAX_EXAMPLES = 12_000
+# Per rubric. A megabyte holds ten times as many tiny ones, which would take the local model many minutes to learn.
+MAX_TOTAL_EXAMPLES = 20_000
 MAX_EXAMPLE_CHARS = 20_000
 
 # One judge, or one criterion's list, with panels and refs written out. Refs can otherwise multiply like YAML aliases.

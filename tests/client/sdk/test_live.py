@@ -1,20 +1,27 @@
 import asyncio
 import gc
 import inspect
+import json
 import threading
 import time
+import uuid
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import ANY
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from tests.support.local_models import require_default_model
 from tests.support.proxy import Reply
 from tests.support.waiting import eventually
 from verdict_client import AsyncVerdict, Unreachable, Verdict
+from verdict_client.engine.providers import local
+from verdict_client.engine.providers.local.model import LocalModel
 from verdict_client.remote.snapshot_cache import SnapshotCache
 from verdict_client.remote.snapshot_route import SnapshotRoute
 from verdict_client.sdk.backoff import PollBackoff
+from verdict_client.sdk.live import learning
 from verdict_client.sdk.live.follower import Follower
 from verdict_client.sdk.live.thread import ThreadFollower
 from verdict_client.sdk.options import CheckedOptions
@@ -61,6 +68,66 @@ def test_one_waiting_request_brings_a_change_with_no_call(team, live):
     assert eventually(lambda: changes)[0].to_version_id == new
     eventually(lambda: len(queries(team)) == 3)
     assert queries(team) == [{}, *({"wait": "25", "revision": each, "base": ANY} for each in "12")]
+
+
+@pytest.fixture
+def router(team, live, monkeypatch):
+    """A live service that has judged with a local router. Learning a later version waits for `may_learn`."""
+    require_default_model()
+    has_begun, may_learn, learn, learners = threading.Event(), threading.Event(), LocalModel._learn, []
+
+    def ship(name="router"):
+        examples = {"bills": [f"Refund order {uuid.uuid4()}"], "parcels": ["Where is my parcel?"]}
+        criteria = [{"id": "desk", "name": "Desk", "choices": list(examples), "examples": examples}]
+        rubric = {"name": name, "defaultJudge": {"type": "decision", "provider": "local"}, "criteria": criteria}
+        Path(f"{name}.yaml").write_text(json.dumps(rubric))
+        team.verdict(f"version freeze {name}.yaml")
+        team.verdict(f"promote {name}.yaml --env prod --yes")
+        return team.running()[name]
+
+    def learn_when_allowed(*arguments):
+        learners.append(threading.current_thread().name)
+        has_begun.set()
+        assert may_learn.wait(60)
+        return learn(*arguments)
+
+    monkeypatch.setattr(local, "_cache", {})
+    monkeypatch.setattr(LocalModel, "_learn", learn_when_allowed)
+    first, prod = ship(), live.start()
+    may_learn.set()
+    live.run(prod.evaluate("router", "My parcel"))
+    for each in (has_begun, may_learn, learners):
+        each.clear()
+    yield SimpleNamespace(
+        first=first,
+        ship=ship,
+        has_begun=has_begun,
+        may_learn=may_learn,
+        learners=learners,
+        held=lambda: live.run(prod.rubric("router")).version_id,
+        judged_by=lambda: live.run(prod.evaluate("router", "My parcel")).version_id,
+    )
+    may_learn.set()
+
+
+def test_new_examples_are_learned_while_the_old_version_judges(router, monkeypatch):
+    monkeypatch.setattr(learning, "MAX_WAIT_SECONDS", 600)
+    router.ship("unused")
+    new = router.ship()
+    assert router.has_begun.wait(60)
+    assert router.judged_by() == router.first
+    router.may_learn.set()
+    eventually(lambda: router.judged_by() == new)
+    assert router.learners == ["verdict-learning"]
+
+
+def test_learning_holds_a_change_back_only_for_so_long(router, monkeypatch):
+    monkeypatch.setattr(learning, "MAX_WAIT_SECONDS", 0)
+    new = router.ship()
+    eventually(lambda: router.held() == new)
+    assert router.has_begun.wait(60)
+    router.may_learn.set()
+    assert (router.judged_by(), router.learners) == (new, ["verdict-learning"])
 
 
 def test_a_first_reply_that_takes_longer_than_the_timeout_to_verify_is_waited_for(team, live, monkeypatch):

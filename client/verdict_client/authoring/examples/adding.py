@@ -22,7 +22,7 @@ from verdict_shared.errors import Conflict, InvalidInput, Problem, TooLarge
 from verdict_shared.formatting import counted
 from verdict_shared.rubric.examples import ExampleAnswer, ExampleOwner, count_examples, example_owners, is_taught
 from verdict_shared.rubric.frozen import freeze
-from verdict_shared.rubric.limits import MAX_EXAMPLES
+from verdict_shared.rubric.limits import MAX_EXAMPLES, MAX_TOTAL_EXAMPLES
 from verdict_shared.rubric.outcomes import OUTCOME
 from verdict_shared.rubric.reading import read_rubric
 from verdict_shared.rubric.scales import OrdinalScale
@@ -90,6 +90,8 @@ def add_examples(
     questions = [_count(chooser, texts, per_answer) for chooser, texts in zip(choosers, new, strict=True)]
     after = before
     if added := sum(each.added for each in questions):
+        if (total := count_examples(rubric) + added) > MAX_TOTAL_EXAMPLES:
+            raise TooLarge(f"{name} would have {total:,} examples, and the limit is {MAX_TOTAL_EXAMPLES:,}. {_FEWER}")
         after = _with_examples(before, name, [chooser.owner for chooser in choosers], new)
     version = freeze(read_rubric(after, name) if added else rubric, name)
     if written := bool(added) and not dry_run:

@@ -10,7 +10,7 @@ import msgspec
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.scales import (
     RATERS,
-    compute_confidence,
+    answer_confidence,
     compute_label,
     is_below_min_confidence,
     probabilities_by_name,
@@ -167,7 +167,7 @@ def _decision_rating(question: Question, slot: JudgeSlot, answer: Answer, shares
         score=score,
         unsnapped=unsnapped,
         choice=choice,
-        confidence=compute_confidence(question, shares),
+        confidence=answer_confidence(question, slot.judge, answer),
         provider_confidence=answer.provider_confidence,
         probabilities=probabilities_by_name(question, shares),
         evidence=answer.evidence,

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from verdict_client.engine.questions import Question
-from verdict_client.records import Label
+from verdict_client.records import Answer, Label
 from verdict_shared.rubric.formulas import round_half_up
-from verdict_shared.rubric.judges import DecisionJudge
+from verdict_shared.rubric.judges import DecisionJudge, Judge, is_local_judge
 from verdict_shared.rubric.levels import distance_sort_key
 from verdict_shared.rubric.scales import BinaryScale, OrdinalScale, Scale
 from verdict_shared.rubric.schema import Rater
@@ -96,6 +96,15 @@ def compute_confidence(question: Question, shares: Sequence[float]) -> float:
         spread = math.fsum(share * abs(index - likeliest) for index, share in enumerate(shares))
         confidence = 1 - spread * count / math.fsum(abs(index - (count - 1) / 2) for index in range(count))
     return round(max(0.0, confidence), _DIGITS)
+
+
+def answer_confidence(question: Question, judge: Judge, answer: Answer) -> float | None:
+    """The local model's is at most the input's familiarity, since equal shares may be far from a `threshold`."""
+    if not answer.probabilities:
+        return None
+    confidence = compute_confidence(question, renormalised(answer.probabilities))
+    familiarity = answer.provider_confidence if is_local_judge(judge) else None
+    return confidence if familiarity is None else min(confidence, familiarity)
 
 
 def is_below_min_confidence(judge: DecisionJudge, confidence: float | None) -> bool:

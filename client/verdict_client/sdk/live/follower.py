@@ -13,6 +13,7 @@ from abc import ABC, abstractmethod
 
 from verdict_client.remote.replies import ServerReply
 from verdict_client.sdk.backoff import PollBackoff
+from verdict_client.sdk.live.learning import learn_before_switching
 from verdict_client.sdk.snapshot_state import SnapshotState
 from verdict_shared.errors import VerdictError
 from verdict_shared.wire.fleet import NO_CHECK_IN
@@ -58,6 +59,8 @@ class Follower(ABC):
         seconds = time.monotonic() - asked_at
         if not (state := self._state()):
             return 0
+        if isinstance(outcome, ServerReply):
+            learn_before_switching(state, outcome, lambda: self.is_running)
         with state.refresh_lock:
             if self._stopped:
                 return 0

@@ -38,7 +38,8 @@ class OverrideFinder:
         self.offers_every_name = False
         self._server, self._allow, self._pins, self._on_news = server, allow, pins, on_news
         self._fallbacks: dict[str, _Fallback] = {}
-        self._watched: set[str] = set()
+        # The promoted names that it has judged with.
+        self.watched: set[str] = set()
         self._found: list[Override] = []
         self._found_in: Mapping[str, HeldVersions] | None = None
         self._found_until = -math.inf
@@ -59,8 +60,8 @@ class OverrideFinder:
 
     def watch(self, name: str) -> None:
         """From now on, check that this promoted name can run here."""
-        if name not in self._watched:
-            self._watched.add(name)
+        if name not in self.watched:
+            self.watched.add(name)
             self._note_news()
 
     def find(self, snapshot: VerifiedSnapshot | None) -> list[Override]:
@@ -93,7 +94,7 @@ class OverrideFinder:
             return None
         if isinstance(promoted := held.promoted, Version):
             may_stand_in = len(held.versions) > 1 and (self.offers_every_name or name in self.used)
-            matters = fallback or name in self._watched or may_stand_in
+            matters = fallback or name in self.watched or may_stand_in
             if not matters or self._can_run(promoted):
                 return None
         earlier = (each.id for each in held.readable if each is not promoted and self._can_run(each))

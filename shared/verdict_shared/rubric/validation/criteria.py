@@ -9,12 +9,13 @@ from verdict_shared.rubric.limits import MAX_LEVELS
 from verdict_shared.rubric.scales import BinaryScale, NumericScale, OrdinalScale, Scale, parse_scale_value
 from verdict_shared.rubric.schema import Criterion, Rubric
 from verdict_shared.rubric.validation.common import check_range, check_unique
-from verdict_shared.rubric.validation.examples import check_examples
+from verdict_shared.rubric.validation.examples import check_example_total, check_examples
 
 
 def check_criteria(rubric: Rubric, report: ProblemReport) -> None:
     check_unique((criterion.id for criterion in rubric.criteria), ("criteria",), "id", report)
     check_unique((check.id for check in rubric.checks), ("checks",), "id", report)
+    check_example_total(rubric, report)
     default_is_sound = _check_scale(rubric.scale, ("scale",), report)
     for owner in example_owners(rubric):
         path, criterion, scale = owner.path, owner.criterion, owner.scale

@@ -2,9 +2,16 @@
 
 from verdict_shared.documents.problems import ProblemReport
 from verdict_shared.documents.sections import KeyPath
-from verdict_shared.rubric.examples import ExampleAnswer, ExampleOwner
+from verdict_shared.rubric.examples import ExampleAnswer, ExampleOwner, count_examples
 from verdict_shared.rubric.labels import UnreadableLabel
-from verdict_shared.rubric.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES
+from verdict_shared.rubric.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_TOTAL_EXAMPLES
+from verdict_shared.rubric.schema import Rubric
+
+
+def check_example_total(rubric: Rubric, report: ProblemReport) -> None:
+    if (count := count_examples(rubric)) > MAX_TOTAL_EXAMPLES:
+        limit = f"a rubric may have at most {MAX_TOTAL_EXAMPLES:,} examples"
+        report.add(("criteria",), f"{limit}, and this has {count:,}; remove some")
 
 
 def check_examples(owner: ExampleOwner, report: ProblemReport) -> None:

@@ -17,6 +17,7 @@ from verdict_client.engine.providers.local.answers import KnownAnswer
 from verdict_client.engine.providers.local.classifier import LearnedClassifier, NearestMeaning
 from verdict_client.engine.providers.local.embedder import Embedder
 from verdict_client.engine.providers.local.model import LocalModel
+from verdict_client.engine.providers.local.sources import ModelFolder
 from verdict_client.runs.results import load_scored_cases
 from verdict_client.runs.storage import load_summary
 from verdict_client.store import store_at
@@ -82,6 +83,37 @@ def test_the_real_model_learns_options_with_no_meaning_and_doubts_what_is_like_n
     assert [each.choice for each in familiar] == ["1", "2", "3"]
     assert min(each.confidence for each in familiar) > 0.6
     assert max(each.confidence for each in strange) < 0.1
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.5, 0.9])
+def test_an_unfamiliar_input_is_handed_on_whatever_the_threshold(threshold):
+    require_default_model()
+    asked = rubric(None, scale={"type": "binary"}, threshold=threshold, examples={"yes": DESKS["1"], "no": DESKS["2"]})
+    asked["defaultJudge"] |= {"minConfidence": 0.2, "onLowConfidence": "human"}
+    result = evaluate(asked, "Jupiter has many moons", on_pending=lambda _: None)
+    assert result.criteria[0].confidence < 0.05
+    assert [wait.reason for wait in result.waiting] == ["low_confidence"]
+
+
+def test_questions_without_examples_are_explained_once(verdict, toy):
+    asked = rubric(toy) | {"criteria": [{"id": name, "name": name, **YES_NO} for name in "abc"]}
+    Path("r.yaml").write_text(yaml.safe_dump(asked))
+    [warning] = [line for line in verdict("rubric validate r.yaml").stderr.splitlines() if "needs examples" in line]
+    assert "a, b, c: " in warning
+    table = verdict("eval -r r.yaml -i text:red", exit_code=1).stdout
+    assert (table.count("needs examples"), table.count("error: the same as for a")) == (1, 2)
+
+
+def test_questions_are_remembered_by_their_size_and_not_their_number(toy, monkeypatch):
+    model, stop = LocalModel(ModelFolder(Path(toy)).fetch()), threading.Event()
+    questions = [(KnownAnswer("", ("red",)), KnownAnswer("", (f"green {number}",))) for number in range(500)]
+    learned = [model.learn(each, stop) for each in questions]
+    assert all(model.learn(each, stop) is first for each, first in zip(questions, learned, strict=True))
+
+    monkeypatch.setattr("verdict_client.engine.providers.local.model._REMEMBERED_BYTES", 10_000)
+    model.learn((KnownAnswer("red", ()), KnownAnswer("blue", ())), stop)
+    assert model.learn(questions[-1], stop) is learned[-1]
+    assert model.learn(questions[0], stop) is not learned[0]
 
 
 def test_a_text_has_one_vector_whatever_it_is_read_with():
@@ -154,7 +186,7 @@ class Topics:
 
 def judged(model, vectors, labels):
     """Whether each answer is right, and its probability."""
-    shares = np.array([model.probabilities(vector) for vector in vectors])
+    shares = np.array([model.weigh(vector).probabilities for vector in vectors])
     assert shares.sum(axis=1) == pytest.approx(1)
     return shares.argmax(axis=1) == labels, shares.max(axis=1)
 
@@ -171,10 +203,30 @@ def test_probabilities_are_calibrated_on_the_examples_alone():
     assert calibration_error(right, probability) < 0.05
 
 
+@pytest.mark.parametrize("landmarks", [3_000, 500])
+@pytest.mark.parametrize("copied", [200, 160])
+def test_near_copies_of_examples_leave_the_probabilities_calibrated(monkeypatch, copied, landmarks):
+    monkeypatch.setattr(classifier, "MAX_LANDMARKS", landmarks)
+    topics, random = Topics(), np.random.default_rng(2)
+    vectors, labels = topics.texts(10)
+    rows = np.sort([*range(200), *np.tile(random.permutation(200)[:copied], 4)])
+    copies = topics.unit(vectors[rows] + random.normal(scale=0.015, size=(len(rows), 48)))
+    assert calibration_error(*judged(topics.learn(copies, labels[rows]), *topics.texts(100))) < 0.07
+
+
+def test_an_answer_with_nearly_all_the_examples_is_not_given_with_confidence():
+    topics = Topics()
+    vectors, labels = topics.texts([100, 2] + [0] * 18)
+    model = LearnedClassifier(vectors, labels, examples=102, answers=2)
+    right, probability = judged(model, *topics.texts([0, 100] + [0] * 18))
+    assert right.mean() < 0.5, "the rare answer must be missed for this to mean anything"
+    assert probability[~right].mean() < 0.75
+
+
 def test_examples_that_tell_nothing_apart_give_no_confidence():
     vectors, _ = Topics().texts(10)
     model = LearnedClassifier(vectors[:100], [0, 1] * 50, examples=100, answers=2)
-    assert max(model.probabilities(vector).max() for vector in vectors[100:]) < 0.6
+    assert max(max(model.weigh(vector).probabilities) for vector in vectors[100:]) < 0.6
 
 
 def test_examples_of_some_options_do_not_starve_the_others():
@@ -201,4 +253,4 @@ def test_examples_with_one_vector_are_no_fault(monkeypatch, landmarks):
     monkeypatch.setattr(classifier, "MAX_LANDMARKS", landmarks)
     vectors = np.eye(2, dtype=np.float32)[[0] * 5 + [1] * 5]
     model = LearnedClassifier(vectors, [0] * 5 + [1] * 5, examples=10, answers=2)
-    assert [model.probabilities(vector).argmax() for vector in vectors[4:6]] == [0, 1]
+    assert [np.argmax(model.weigh(vector).probabilities) for vector in vectors[4:6]] == [0, 1]

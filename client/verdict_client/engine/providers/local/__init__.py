@@ -11,7 +11,7 @@ from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.providers.local.answers import known_answers
 from verdict_client.engine.providers.local.sources import ModelSource, model_source
-from verdict_client.engine.providers.protocol import Decider, Decision, Distribution, ModelQuestion
+from verdict_client.engine.providers.protocol import Decider, Decision, ModelQuestion, Option
 from verdict_client.extras import require_extra
 from verdict_client.records import Fault
 from verdict_shared.errors import InvalidInput, TooLarge
@@ -38,6 +38,19 @@ def local_decider(judge: DecisionJudge, permissions: Permissions) -> Decider:
     return _LocalDecider(model, model_source(model, permissions))
 
 
+def is_in_use() -> bool:
+    """Whether this process has been asked for a local model."""
+    return bool(_cache)
+
+
+def learn(
+    judge: DecisionJudge, kind: str, options: Sequence[Option], permissions: Permissions, stop: threading.Event
+) -> None:
+    """Does now what the question's first answer would wait for. Raises what that answer would have as its error."""
+    if not isinstance(known := known_answers(kind, options), Fault):
+        _loaded_model(model_source(judge.model or DEFAULT_MODEL, permissions)).learn(known, stop)
+
+
 @dataclass(frozen=True, slots=True)
 class _LocalDecider:
     model: str
@@ -62,9 +75,7 @@ class _LocalDecider:
         call.calls += 1
         call.input_tokens += len(tokens)
         vector = model.embed(inputs.text, tokens, call.upcoming, call.stop)
-        answers = (
-            each if isinstance(each, Fault) else Distribution(model.weigh(vector, each, call.stop)) for each in known
-        )
+        answers = (each if isinstance(each, Fault) else model.weigh(vector, each, call.stop) for each in known)
         return Decision(tuple(answers), model.identity)
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from verdict_client.engine.providers.protocol import Option
 from verdict_client.records import Fault
 
-_ADD_EXAMPLES = "`verdict rubric examples` adds them from labelled cases"
-_NEEDED = {"noul": ("a yes/no question", "both yes and no"), "score": ("a score", "at least two levels")}
+_NEEDED = {"noul": ("a yes/no question", "both answers"), "score": ("a score", "at least two levels")}
 
 
 class KnownAnswer(NamedTuple):
@@ -25,8 +24,8 @@ def known_answers(kind: str, options: Sequence[Option]) -> tuple[KnownAnswer, ..
         question, answers = _NEEDED[kind]
         return Fault(
             code="needs_examples",
-            message=f"the local model does not read {question}, and can only learn it; give `examples` of {answers} "
-            f"({_ADD_EXAMPLES}), or use another provider",
+            message=f"for {question}, the local model needs examples of {answers}; "
+            "add them to a rubric with `verdict rubric examples`, or use another model",
         )
     known = tuple(KnownAnswer(_meaning(option), option.examples) for option in options)
     for option, answer in zip(options, known, strict=True):

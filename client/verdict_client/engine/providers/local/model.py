@@ -1,7 +1,9 @@
 """A loaded local model, which remembers what it has learned of each question. Importing this is slow."""
 
 import functools
+import sys
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -9,11 +11,15 @@ from verdict_client.engine.providers.local.answers import KnownAnswer
 from verdict_client.engine.providers.local.classifier import LearnedClassifier, NearestMeaning, Vectors
 from verdict_client.engine.providers.local.embedder import Embedder
 from verdict_client.engine.providers.local.sources import ModelFiles
+from verdict_client.engine.providers.protocol import Distribution
 
-_REMEMBERED_QUESTIONS = 256
+# More than the largest rubric needs, or each of its evaluations would learn every question again.
+_REMEMBERED_BYTES = 256 * 2**20
 _RUNS_AT_ONCE = 4
 
 T = TypeVar("T")
+_Question = tuple[KnownAnswer, ...]
+_Classifier = LearnedClassifier | NearestMeaning
 
 
 class _Once(Generic[T]):
@@ -31,15 +37,52 @@ class _Once(Generic[T]):
             return self._value
 
 
+def _text_bytes(answer: KnownAnswer) -> int:
+    return sum(map(sys.getsizeof, (answer.meaning, *answer.examples)))
+
+
+class _RecentClassifiers:
+    """Learns each question once, and past `_REMEMBERED_BYTES` forgets those that were asked longest ago."""
+
+    def __init__(self, learn: Callable[[_Question, threading.Event], _Classifier]) -> None:
+        self._learn = learn
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[_Question, tuple[_Once[_Classifier], int]] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, question: _Question, stop: threading.Event) -> _Classifier:
+        with self._lock:
+            if entry := self._entries.get(question):
+                self._entries.move_to_end(question)
+            else:
+                entry = _Once(functools.partial(self._learn_and_count, question)), 0
+                self._entries[question] = entry
+                self._count(question, sum(map(_text_bytes, question)))
+        return entry[0].get(stop)
+
+    def _learn_and_count(self, question: _Question, stop: threading.Event) -> _Classifier:
+        classifier = self._learn(question, stop)
+        with self._lock:
+            self._count(question, classifier.size_in_bytes)
+        return classifier
+
+    def _count(self, question: _Question, more_bytes: int) -> None:
+        if entry := self._entries.get(question):
+            self._entries[question] = entry[0], entry[1] + more_bytes
+            self._bytes += more_bytes
+        while self._bytes > _REMEMBERED_BYTES:
+            self._bytes -= self._entries.popitem(last=False)[1][1]
+
+
 class LocalModel:
-    """Safe to share between threads. While one learns a question, only those that ask the same one wait."""
+    """Safe to share between threads. While one learns a question, those that it has learned are still answered."""
 
     def __init__(self, files: ModelFiles) -> None:
         self.identity = files.identity
         self.embedder = Embedder(files)
-        self._classifier = functools.lru_cache(_REMEMBERED_QUESTIONS)(
-            lambda answers: _Once(functools.partial(self._learn, answers))
-        )
+        self._classifiers = _RecentClassifiers(self._learn)
+        # A regression takes hundreds of megabytes while it runs, and every core.
+        self._one_regression = threading.Lock()
         self._batches = functools.lru_cache(_RUNS_AT_ONCE)(lambda texts: _Once(lambda stop: self._plan_batches(texts)))
 
     def embed(self, text: str, tokens: Sequence[int], upcoming: tuple[str, ...], stop: threading.Event) -> Vectors:
@@ -48,8 +91,11 @@ class LocalModel:
         vector: Vectors = (batch.get(stop) if batch else self.embedder.embed([tokens], stop))[row]
         return vector
 
-    def weigh(self, vector: Vectors, answers: tuple[KnownAnswer, ...], stop: threading.Event) -> tuple[float, ...]:
-        return tuple(self._classifier(answers).get(stop).probabilities(vector).tolist())
+    def weigh(self, vector: Vectors, answers: _Question, stop: threading.Event) -> Distribution:
+        return self.learn(answers, stop).weigh(vector)
+
+    def learn(self, answers: _Question, stop: threading.Event) -> _Classifier:
+        return self._classifiers.get(answers, stop)
 
     def _plan_batches(self, texts: Sequence[str]) -> dict[str, tuple[_Once[Vectors], int]]:
         """Each text's batch and row. A batch is read only when it is needed, since most answers may be stored."""
@@ -60,11 +106,12 @@ class LocalModel:
             places |= {texts[each]: (batch, row) for row, each in enumerate(members)}
         return places
 
-    def _learn(self, answers: Sequence[KnownAnswer], stop: threading.Event) -> LearnedClassifier | NearestMeaning:
+    def _learn(self, answers: _Question, stop: threading.Event) -> _Classifier:
         examples = [(text, label) for label, answer in enumerate(answers) for text in answer.examples]
         meanings = [(answer.meaning, label) for label, answer in enumerate(answers) if answer.meaning]
         texts, labels = zip(*examples, *meanings, strict=True)
         vectors = self.embedder.embed([self.embedder.tokenize(text) for text in texts], stop)
         if not examples:
             return NearestMeaning(vectors)
-        return LearnedClassifier(vectors, labels, examples=len(examples), answers=len(answers))
+        with self._one_regression:
+            return LearnedClassifier(vectors, labels, examples=len(examples), answers=len(answers))
