@@ -37,14 +37,15 @@ class CasePlaces:
         return None
 
     def of_items(self, items: Iterable[InboxItem]) -> dict[str, CaseMention]:
-        """By evaluation, the case of each item that a run sent."""
-        return {item.evaluation_id: self._mention(item) for item in items if item.run_id}
+        """By evaluation, the case of each item that a run sent, and the text of each whose subject is only its id."""
+        wanted = (item for item in items if item.run_id or item.subject == item.evaluation_id)
+        return {item.evaluation_id: self._mention(item) for item in wanted}
 
     def _mention(self, item: InboxItem) -> CaseMention:
         mention = CaseMention(case=item.subject)
         if found := self.find(evaluations.load(self._store, item.evaluation_id)):
             return mention.found_as(found)
-        # It has no place now, but the store holds the inputs of whatever waits for people.
+        # It has no place in a file, but the store holds the inputs of whatever waits for people.
         text = "\n".join(each.text for each in evaluations.load_inputs(self._store, item.evaluation_id))
         return msgspec.structs.replace(mention, text=excerpt(text, MAX_TEXT_CHARS) or None)
 

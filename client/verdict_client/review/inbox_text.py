@@ -21,7 +21,7 @@ _KEEP_INPUTS = "To make cases of later ones, have the service pass keep_inputs=T
 
 
 def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseMention]) -> Output:
-    """`cases` has, by evaluation, those that a run sent."""
+    """`cases` has, by evaluation, those whose subject does not say what they hold."""
     if not items:
         yield "Nothing waits for a rating."
         return
@@ -30,7 +30,7 @@ def inbox_output(items: list[InboxItem], cases: Mapping[str, CaseMention]) -> Ou
             item.evaluation_id,
             format_time(item.created_at),
             item.rubric[:40],
-            item.subject[:40],
+            None if item.subject == item.evaluation_id else excerpt_of(item.subject, 40),
             wait.criterion,
             describe_wait(wait),
             *_case_cells(cases, item),

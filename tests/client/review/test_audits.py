@@ -41,6 +41,13 @@ def test_an_audit_asks_a_person_and_changes_nothing_for_the_caller(verdict):
     assert (load_evaluation(result.id, store=STORE), asked(verdict), kept(result.id)) == (result, [], ["sure 0.875"])
 
 
+def test_the_inbox_lists_the_text_of_an_item_whose_subject_may_not_quote_it(verdict):
+    found = evaluate("rubric.json", "sure 0.875", store=STORE, audit=1).id
+    listed = verdict("inbox").stdout
+    assert ("sure 0.875" in listed, listed.count(found)) == (True, 1)
+    assert [each["text"] for each in verdict.json("inbox")] == ["sure 0.875"]
+
+
 def test_a_rating_returns_no_answer_of_the_judges_until_the_audit_is_done(verdict):
     write_rubric(yes_no("polite", UNSURE), yes_no("clear", UNSURE))
     found = evaluate("rubric.json", "sure 0.875", store=STORE, audit=1).id
