@@ -1,8 +1,8 @@
 """Starts a rubric: `verdict init`, the templates, and importing another tool's judge.
 
 Start with `init.py`. `evally.py` imports a judge, whose format `evally_format.py` declares.
-`examples/` adds examples to a rubric from labelled cases.
+`router.py` writes a rubric from the labels of some cases, and `examples/` adds examples to a rubric from them.
 """
 
 # The modules that other packages may use.
-__all__ = ["evally", "examples.adding", "examples.summary", "init", "templates"]
+__all__ = ["evally", "examples.adding", "examples.summary", "init", "router", "templates"]

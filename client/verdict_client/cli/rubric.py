@@ -18,22 +18,26 @@ from verdict_shared.terminal import escape_line
 
 
 class _RubricGroup(click.Group):
-    """Imports `examples` only when it is used, since reading cases takes much that the other commands never need."""
+    """Imports the commands that read cases only when they are used, since they need much that the others never do."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*self.commands, "examples"])
+        return sorted([*self.commands, "examples", "new"])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name != "examples":
-            return super().get_command(ctx, cmd_name)
-        from verdict_client.cli.examples import examples_command
+        if cmd_name == "examples":
+            from verdict_client.cli.examples import examples_command
 
-        return examples_command
+            return examples_command
+        if cmd_name == "new":
+            from verdict_client.cli.router import new_command
+
+            return new_command
+        return super().get_command(ctx, cmd_name)
 
 
 @click.group("rubric", cls=_RubricGroup)
 def rubric_group() -> None:
-    """Check, lint and import rubric files, and add examples."""
+    """Start, check, lint and import rubric files, and add examples."""
 
 
 @rubric_group.command("validate")
