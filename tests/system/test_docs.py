@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.local_models import require_default_model
 from tests.support.programs import ROOT, SCRIPTS, free_port, require
 from tools import command_reference
 
@@ -22,6 +23,9 @@ BLOCK = re.compile(r'^```(?P<language>\w+)(?: title="(?P<title>[^"]+)")?\n(?P<te
 
 # It needs several people, GitHub and Slack, so action/test_team_guide.py runs it.
 TEAM_GUIDE = ROOT / "docs/guides/run-a-team.md"
+
+# It judges with the real local model.
+ROUTER_GUIDE = ROOT / "docs/guides/build-a-router.md"
 
 # test_install.py runs these, and the suite itself is `make test`.
 SET_UP = re.compile(r"^(make |pip install |python3 -m venv |\. \.venv/).*\n", re.M)
@@ -107,8 +111,10 @@ def on_free_ports(script):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page) and page != TEAM_GUIDE], ids=name)
 def test_the_commands_on_a_page_work(page, sqlite_server, tmp_path):
+    if page == ROUTER_GUIDE:
+        require_default_model()
     script = script_of(page)
-    variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+    variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}", "CLONE": str(ROOT)}
     if "verdict login" not in script:
         variables |= {"VERDICT_SERVER": sqlite_server.url, "VERDICT_KEY": sqlite_server.new_org().admin_key}
         variables["VERDICT_DATABASE_URL"] = sqlite_server.database_url
