@@ -116,7 +116,7 @@ def _runner(context: RequestContext, *, runs: int, rerun: bool, is_later_page: b
         yield Runner(
             store,
             rerun=rerun and not is_later_page,
-            refetch=not is_later_page,
+            refresh=not is_later_page,
             on_progress=_progress_reporter(context, runs),
             stop=context.stop,
         )

@@ -3,13 +3,11 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
-from typing import NamedTuple
 
 import msgspec
 
-from verdict_client.engine.answer_reuse import TEXT_RULES, AnswerReuse, outdated_keys, without_outdated
 from verdict_client.engine.cost.budget import Budget
-from verdict_client.engine.dispatch import Dispatcher, ask_judges, next_queries
+from verdict_client.engine.dispatch import Dispatcher, ask_judges
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.inputs.reading import is_fetched
 from verdict_client.engine.permissions import Permissions
@@ -20,6 +18,7 @@ from verdict_client.runs.cases import CheckedCase, CheckedCases
 from verdict_client.runs.read_ahead import read_ahead
 from verdict_client.runs.reuse.claims import Claims
 from verdict_client.runs.reuse.lookup import AnswerLookup, CaseAnswers
+from verdict_client.runs.starting_answers import Start, StartingAnswers
 from verdict_client.runs.storage import StoredRun
 from verdict_shared.errors import InvalidInput, Problem
 
@@ -29,22 +28,11 @@ PATIENCE_SECONDS = 120.0
 MAX_RUNAWAYS = 2
 
 
-class Seed(NamedTuple):
-    """A finished run over the same inputs, whose own answers a new run scores, whatever has been answered since."""
-
-    run: StoredRun
-    reuse: AnswerReuse
-
-
-class _Earlier(NamedTuple):
-    """What a case has before it is judged."""
-
-    answers: Answers
-    origins: dict[str, AnswerOrigin]
-
-
 class CaseJudger:
-    """`on_done` is called with the number of cases done."""
+    """`lookup` finds what other runs have paid for, and `claims` keeps two from buying the same answer at once.
+
+    `on_done` is called with the number of cases done.
+    """
 
     def __init__(
         self,
@@ -53,10 +41,8 @@ class CaseJudger:
         stored: StoredRun,
         lookup: AnswerLookup,
         claims: Claims,
-        seed: Seed | None,
+        starts: StartingAnswers,
         on_done: Callable[[int], None],
-        *,
-        refetch: bool,
     ) -> None:
         self._cases = cases
         self._plan = lookup.plan
@@ -64,9 +50,8 @@ class CaseJudger:
         self._stored = stored
         self._lookup = lookup
         self._claims = claims
-        self._seed = seed
+        self._starts = starts
         self._on_done = on_done
-        self._refetch = refetch
         self._done = 0
         self._runaways: list[Problem] = []
 
@@ -88,20 +73,20 @@ class CaseJudger:
 
     def _judge_all(
         self,
-        unanswered: Iterable[tuple[CheckedCase, _Earlier]],
+        unanswered: Iterable[tuple[CheckedCase, Start]],
         record: Callable[[CheckedCase, Answers], None],
         concurrency: int,
         dispatcher: Dispatcher,
     ) -> None:
         if not (self._plan.called or self._cases.fetches):  # threads would only slow down work that never waits
-            for checked, earlier in unanswered:
-                record(*self._judge(checked, earlier, dispatcher))
+            for checked, start in unanswered:
+                record(*self._judge(checked, start, dispatcher))
             return
         queued: set[Future[tuple[CheckedCase, Answers]]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
-                for checked, earlier in read_ahead(unanswered, self._cases, self._plan, dispatcher):
-                    queued.add(pool.submit(self._judge, checked, earlier, dispatcher))
+                for checked, start in read_ahead(unanswered, self._cases, self._plan, dispatcher):
+                    queued.add(pool.submit(self._judge, checked, start, dispatcher))
                     if len(queued) >= 2 * concurrency:
                         ended, queued = wait(queued, return_when=FIRST_COMPLETED)
                         for future in ended:
@@ -114,63 +99,40 @@ class CaseJudger:
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    def _unanswered(self) -> Iterator[tuple[CheckedCase, _Earlier]]:
-        is_resumed = self._stored.has_cases()
+    def _unanswered(self) -> Iterator[tuple[CheckedCase, Start]]:
+        """The cases that need judging. The others are saved and counted on the way."""
         for checked in self._cases:
-            saved = self._stored.case_at(checked.position) if is_resumed else None
-            if (case := saved or self._from_seed(checked.position)) is None:
-                yield checked, _Earlier(Answers(), {})
-            elif not (self._lookup.may_use_all(case.answers) if self._seed else self._lookup.is_current(case)):
-                yield checked, _start_over(case.answers)
-            elif (
-                case.answers.faults
-                or next_queries(self._plan, case.answers)
-                or self._must_reread(checked, case.answers)
-                or (self._plan.examples and not saved)  # a seed cannot say whether the case is one
-            ):
-                yield checked, _Earlier(case.answers, case.origins)
-            else:
-                if not saved or case.answers.text_rules != TEXT_RULES:
-                    self._save(checked, without_outdated(self._plan, case.answers), case.origins)
-                self._record_progress(checked, case.answers)
+            if not (start := self._starts.of(checked)).is_complete:
+                yield checked, start
+                continue
+            if not start.is_saved:
+                self._save(checked, start.answers, start.origins)
+            self._record_progress(checked, start.answers)
 
-    def _outdated(self) -> Iterator[tuple[CheckedCase, _Earlier]]:
+    def _outdated(self) -> Iterator[tuple[CheckedCase, Start]]:
         """The cases with an answer from a model that its alias has left during this run."""
         for checked in self._cases:
             if (case := self._stored.case_at(checked.position)) and not self._lookup.may_use_all(case.answers):
-                yield checked, _start_over(case.answers)
+                yield checked, Start.over(case.answers)
 
-    def _must_reread(self, checked: CheckedCase, earlier: Answers) -> bool:
-        """Whether to read the inputs again: a page may have changed, or an earlier release read only part of a file."""
-        if self._refetch and is_fetched(checked.case.inputs):
-            return True
-        if earlier.text_rules == TEXT_RULES:
-            return False
-        return bool(outdated_keys(self._plan, earlier)) or not is_fetched(checked.case.inputs)
-
-    def _from_seed(self, position: int) -> JudgedCase | None:
-        if not (self._seed and (case := self._seed.run.case_at(position))):
-            return None
-        return msgspec.structs.replace(case, answers=self._seed.reuse.reuse(case.answers))
-
-    def _judge(self, checked: CheckedCase, earlier: _Earlier, dispatcher: Dispatcher) -> tuple[CheckedCase, Answers]:
+    def _judge(self, checked: CheckedCase, start: Start, dispatcher: Dispatcher) -> tuple[CheckedCase, Answers]:
         try:
             inputs = self._cases.load_inputs(checked)
         except InvalidInput as error:
-            answers = msgspec.structs.replace(earlier.answers, rejection=Fault.of(error))
-            self._save(checked, answers, earlier.origins)
+            answers = msgspec.structs.replace(start.answers, rejection=Fault.of(error))
+            self._save(checked, answers, start.origins)
             return checked, answers
-        if self._cases.fetches and is_fetched(checked.case.inputs) and earlier.answers.fetched != inputs.digest():
-            earlier = _start_over(msgspec.structs.replace(earlier.answers, fetched=inputs.digest()))
+        if self._cases.fetches and is_fetched(checked.case.inputs) and start.answers.fetched != inputs.digest():
+            start = Start.over(msgspec.structs.replace(start.answers, fetched=inputs.digest()))
         if self._plan.called:
-            answers = self._ask(checked, inputs, earlier, dispatcher)
+            answers = self._ask(checked, inputs, start, dispatcher)
         else:
-            answers = ask_judges(self._plan, inputs, self._permissions, dispatcher, earlier=earlier.answers)
+            answers = ask_judges(self._plan, inputs, self._permissions, dispatcher, earlier=start.answers)
             self._save(checked, answers, {})
         return checked, answers
 
-    def _ask(self, checked: CheckedCase, inputs: JudgeInputs, earlier: _Earlier, dispatcher: Dispatcher) -> Answers:
-        case = CaseAnswers(self._lookup, self._claims, inputs, checked.digest, earlier.answers.fetched, earlier.origins)
+    def _ask(self, checked: CheckedCase, inputs: JudgeInputs, start: Start, dispatcher: Dispatcher) -> Answers:
+        case = CaseAnswers(self._lookup, self._claims, inputs, checked.digest, start.answers.fetched, start.origins)
 
         def on_reply(so_far: Answers) -> None:
             case.keep(so_far)
@@ -181,7 +143,7 @@ class CaseJudger:
             inputs,
             self._permissions,
             dispatcher,
-            earlier=earlier.answers,
+            earlier=start.answers,
             on_reply=on_reply,
             known=case.known,
         )
@@ -206,8 +168,3 @@ class CaseJudger:
         if len(self._runaways) >= MAX_RUNAWAYS:
             message = "The run was stopped, because the rubric keeps running past its time limit:"
             raise PatternTimeout(message, problems=self._runaways)
-
-
-def _start_over(answers: Answers) -> _Earlier:
-    """Keeps only what a case has cost. Whichever of its answers are still valid are found again by the lookup."""
-    return _Earlier(msgspec.structs.replace(answers, by_seat={}, rejection=None), {})

@@ -130,7 +130,7 @@ def relabel(store: Store, run: Run, labels: Relabelling) -> Run:
     conditions = msgspec.structs.replace(
         msgspec.convert(run, RunConditions, from_attributes=True), cases_hash=hashes.cases
     )
-    with open_run(store, conditions, questions_sent(plan), rerun=False, seed=run.run_id) as stored:
+    with open_run(store, conditions, questions_sent(plan), seed=run.run_id) as stored:
         for position, (case, _) in enumerate(relabelled()):
             if not stored.case_at(position):
                 stored.add(position, case)

@@ -177,14 +177,14 @@ def open_run(
     conditions: RunConditions,
     questions: Sequence[SentQuestion],
     *,
-    rerun: int,
+    rerun_number: int | None = None,
     seed: str | None = None,
     replacing: str | None = None,
 ) -> Iterator[StoredRun]:
     """Opens the latest run with these conditions, or starts one if there is none or it is the one to be `replacing`.
 
-    `rerun` is a run's place in a series of reruns, from 1, and 0 for any other run. A rerun resumes only an interrupted
-    rerun. A `seed` is a run whose own answers this one scores, and then only a run from that seed is opened.
+    A rerun has a `rerun_number`, and opens no run but an interrupted rerun. With a `seed`, which is a run's id, only a
+    run from that seed is opened. `RunRequest` explains both.
     """
     asking = _hash_without_labels(conditions)
     # One process at a time, since both would write the same rows.
@@ -197,9 +197,9 @@ def open_run(
             {"cases": conditions.cases_hash, "asking": asking, "seed": seed},
         ).fetchone()
         run_id, is_interrupted_rerun = latest or (None, False)
-        if run_id is None or run_id == replacing or (rerun and not is_interrupted_rerun):
+        if run_id is None or run_id == replacing or (rerun_number and not is_interrupted_rerun):
             run_id = new_id("run")
-            row = [run_id, conditions.version_id, asking, conditions.cases_hash, rerun, seed]
+            row = [run_id, conditions.version_id, asking, conditions.cases_hash, rerun_number or 0, seed]
             with connection:
                 connection.execute(
                     "INSERT INTO runs (id, version_id, asking, cases_hash, rerun, seed, conditions, questions)"
