@@ -8,7 +8,7 @@ import msgspec
 
 from verdict_client.diffs.classify import CaseClassifier
 from verdict_client.diffs.examples import ExampleCounter
-from verdict_client.diffs.moves import CaseMoves, MoveCounter, case_moves, have_same_range
+from verdict_client.diffs.moves import CaseMoves, MoveCounter, case_moves
 from verdict_client.diffs.noise import NoiseCounter
 from verdict_client.diffs.records import CHANGES, NEAR_FLIP, AnswerDiff, CaseDiff, OutcomeChange, VerdictChange
 from verdict_client.records import Answers, Evaluation, Labels
@@ -101,7 +101,7 @@ class DiffCounter:
 
     def __init__(self, base: Rubric, head: Rubric, noise: NoiseCounter) -> None:
         self._classifier = CaseClassifier(base, head)
-        self._compares_scores = have_same_range(base, head)
+        self._compares_scores = base.total_range == head.total_range
         self._noise = noise
         self._examples = ExampleCounter(base)
         self.moves = MoveCounter()

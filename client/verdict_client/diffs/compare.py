@@ -23,6 +23,7 @@ from verdict_client.runs.results import load_scored_cases, plan_of_run
 from verdict_client.runs.slices import ColumnReader, slice_run
 from verdict_client.runs.sources import part_of
 from verdict_client.store.database import Store
+from verdict_shared.documents.sections import show_number
 from verdict_shared.rubric.comparison import compare_rubrics
 from verdict_shared.rubric.schema import Rubric
 
@@ -75,6 +76,7 @@ def compare_runs(
             *_alias_warnings(store, base, head),
             *dict.fromkeys(base.warnings + head.warnings),
             *_part_warnings(store, base, head),
+            *_range_warnings(base, head, *rubrics),
             *_warnings(base, head, counter, totals),
         ),
         cases=tuple(notable),
@@ -130,6 +132,12 @@ def _part_warnings(store: Store, base: Run, head: Run) -> Iterator[str]:
     for name, run in (("base", base), ("head", head)):
         if part := part_of(store, run.run_id):
             yield f"The {name} judged only {part}."
+
+
+def _range_warnings(base: Run, head: Run, old: Rubric, new: Rubric) -> Iterator[str]:
+    if base.mean_score is not None and head.mean_score is not None and old.total_range != new.total_range:
+        before, after = (" to ".join(map(show_number, each.total_range)) for each in (old, new))
+        yield f"The base scores from {before} and the head from {after}, so their totals are not compared."
 
 
 def _warnings(base: Run, head: Run, counter: DiffCounter, totals: DiffTotals) -> Iterator[str]:

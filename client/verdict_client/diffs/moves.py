@@ -10,7 +10,6 @@ from verdict_client.diffs.records import AnswerDiff, CaseDiff
 from verdict_client.records import Evaluation
 from verdict_client.runs.label_counts import FactsByInput
 from verdict_shared.rubric.outcomes import OUTCOME
-from verdict_shared.rubric.schema import Rubric
 
 
 class _LabelFact(NamedTuple):
@@ -76,20 +75,6 @@ def _mean_scores(pairs: Sequence[tuple[Evaluation, Evaluation]]) -> tuple[float,
         and head.aggregate.score is not None
     ]
     return (fmean([base for base, _ in totals]), fmean([head for _, head in totals])) if totals else None
-
-
-def have_same_range(base: Rubric, head: Rubric) -> bool:
-    """Whether their totals can be compared. A score out of 10 is not lower for having been out of 100."""
-    return _total_range(base) == _total_range(head)
-
-
-def _total_range(rubric: Rubric) -> object:
-    policy = rubric.aggregation
-    if policy.normalize:
-        return policy.normalize
-    if policy.method == "weighted_sum":
-        return sorted((each.weight, rubric.scale_for(each).bounds) for each in rubric.criteria)
-    return policy.range if policy.method == "formula" else (0.0, 1.0)
 
 
 class MoveCounter:

@@ -6,7 +6,6 @@ Variables are treated as independent, so some cells may be impossible, which can
 The problem is as hard as satisfiability, so the search has a budget. Once that is spent, it reports nothing.
 """
 
-import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
@@ -109,25 +108,10 @@ class ValueSpace:
         if variable.aspect == "confidence":
             return 0.0, 1.0
         if variable.q == TOTAL:
-            low, high = _total_range(self._rubric)
+            low, high = self._rubric.total_range
             precision = self._rubric.aggregation.precision
             return round_half_up(low, precision), round_half_up(high, precision)
         return self._rubric.scale_for(self._criteria[variable.q]).bounds
-
-
-def _total_range(rubric: Rubric) -> Range:
-    policy = rubric.aggregation
-    if policy.normalize:
-        return policy.normalize
-    if policy.method != "weighted_sum":
-        return policy.range if policy.method == "formula" else (0.0, 1.0)
-    least, greatest = [], []
-    for criterion in (each for each in rubric.criteria if each.scored):
-        low, high = (criterion.weight * end for end in rubric.scale_for(criterion).bounds)
-        # An optional criterion may add nothing.
-        least.append(min(low, 0) if criterion.optional else low)
-        greatest.append(max(high, 0) if criterion.optional else high)
-    return math.fsum(least), math.fsum(greatest)
 
 
 def _first_cells(count: int) -> ValueSet:

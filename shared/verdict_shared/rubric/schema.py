@@ -3,6 +3,7 @@
 Defaults are part of every version id: never change one, and let a new key default to absent.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -163,6 +164,22 @@ class Rubric(Section, frozen=True, kw_only=True):
 
     def scale_for(self, criterion: Criterion) -> Scale:
         return criterion.scale or self.scale
+
+    @property
+    def total_range(self) -> Range:
+        """The least and the greatest total. Two totals can be compared only if they have the same one."""
+        policy = self.aggregation
+        if policy.normalize:
+            return policy.normalize
+        if policy.method != "weighted_sum":
+            return policy.range if policy.method == "formula" else (0.0, 1.0)
+        least, greatest = [], []
+        for criterion in (each for each in self.criteria if each.scored):
+            low, high = (criterion.weight * end for end in self.scale_for(criterion).bounds)
+            # An optional criterion may add nothing.
+            least.append(min(low, 0) if criterion.optional else low)
+            greatest.append(max(high, 0) if criterion.optional else high)
+        return math.fsum(least), math.fsum(greatest)
 
     @property
     def can_pass_or_fail(self) -> bool:

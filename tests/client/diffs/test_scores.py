@@ -39,6 +39,10 @@ def test_too_few_scores_cannot_show_that_the_head_is_no_worse(diff):
 def test_totals_on_another_range_are_not_compared(diff):
     rated = criterion("good", gives(1), scale=UNIT)
     result = diff(rated, [rated, {"aggregation": {"normalize": [0, 10]}}], WORSE, exit_code=1)
+    assert (
+        "The base scores from 0 to 100 and the head from 0 to 10, so their totals are not compared."
+        in result["warnings"]
+    )
     assert (result["conclusion"], result["scores"]) == ("inconclusive", None)
 
 

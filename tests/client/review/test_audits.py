@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.client.engine.inputs import samples
+from tests.client.flows.samples import choose_by_input, write_support
 from tests.client.rubrics import criterion, decision, gives, write_rubric, yes_as_written, yes_no
-from verdict_client import InvalidInput, Verdict, evaluate, lines, load_evaluation
+from verdict_client import InvalidInput, Verdict, evaluate, lines, load_evaluation, run_flow
 from verdict_client.judging import store_options
 from verdict_client.review.rating_forms import rating_form_for
 from verdict_client.store import evaluations, store_at
@@ -64,6 +65,17 @@ def test_the_inbox_says_which_inputs_a_rating_will_drop(verdict):
     assert [each["canBecomeCase"] for each in verdict.json("inbox")] == [True, True, False]
     assert "The inputs of 1 of these are dropped once they are rated" in verdict("inbox").stdout
     assert "have the service pass keep_inputs=True" in verdict("inbox", dropped).stdout
+
+
+def test_each_stage_of_a_flow_takes_the_options(verdict, jev):
+    choose_by_input(jev)
+    write_support()
+    options = {"store": STORE, "audit": 1, "keep_inputs": True, "metadata": {"trace_id": "t1"}}
+    stages = [each.evaluation.id for each in run_flow("support.yaml", "billing", entry="inbound", **options).path]
+    items = verdict.json("inbox")
+    assert [(each["evaluationId"], each["metadata"]) for each in items] == [(at, {"trace_id": "t1"}) for at in stages]
+    verdict("inbox --dismiss", stages[1])
+    assert kept(stages[1]) == ["billing"]
 
 
 def test_the_draw_is_the_same_whatever_the_results(verdict, monkeypatch):

@@ -26,6 +26,22 @@ def serve(inputs, **options):
     return evaluate("rubric.json", inputs, store=os.environ["VERDICT_DATA_DIR"], **options).id
 
 
+def test_a_services_item_is_listed_by_its_text_until_a_rating_drops_it_as_the_form_says(ada):
+    write_rubric(yes_no("polite", PERSON))
+    serve("Where is it?")
+    assert_says(ada.get("/evaluations"), "Where is it?")
+    [form] = addresses(ada.get("/inbox"), "criterion=")
+    assert_says(ada.get(form), "This is dropped once it is rated", "keep_inputs=True")
+    ada.post(form, data={"offer": 0})
+    assert "Where is it?" not in ada.get("/evaluations").text
+
+
+def test_a_routers_evaluation_has_no_panel_for_the_score_that_it_never_has(ada, verdict, jev):
+    write_rubric(criterion("team", decision(), choices=["cards", "loans"]))
+    shown = main_text(ada.get(f"/evaluations/{verdict.json('eval -r rubric.json -i text:Hello')['id']}"))
+    assert ("cards" in shown, "No score" in shown) == (True, False)
+
+
 def test_a_rater_can_read_a_few_examples_of_each_answer(verdict, ada):
     write_rubric(yes_no("polite", PERSON, examples={"yes": ["<b>a</b>", "b", "c", "the fourth"], "no": ["Go away"]}))
     serve("Where is it?")

@@ -1,26 +1,8 @@
 """How much a score rose. There is no gain between scores on different ranges, or where either lacks an answer."""
 
-import math
-
 from verdict_client.engine.plan import judging_plan
 from verdict_client.records import CriterionResult, Evaluation, every_rating
-from verdict_shared.documents.sections import Range
 from verdict_shared.rubric.frozen import Version
-
-
-def total_range(version: Version) -> Range:
-    """The least and the greatest total that the rubric can give."""
-    policy = version.rubric.aggregation
-    if policy.normalize:
-        return policy.normalize
-    if policy.method == "formula":
-        return policy.range
-    if policy.method != "weighted_sum":
-        return 0.0, 1.0
-    terms = [(each.criterion.weight, each.scale.bounds) for each in judging_plan(version).counted]
-    return math.fsum(weight * low for weight, (low, _) in terms), math.fsum(
-        weight * high for weight, (_, high) in terms
-    )
 
 
 def has_whole_total(evaluation: Evaluation) -> bool:
@@ -41,7 +23,7 @@ def why_no_total_gain(before: Evaluation, old: Version, after: Evaluation, new: 
         return "this one has an error" if has_error(after) else "that one had an error"
     if before.aggregate.score is None or after.aggregate.score is None:
         return None
-    if total_range(old) != total_range(new):
+    if old.rubric.total_range != new.rubric.total_range:
         return "that one is on another range"
     return None if has_whole_total(before) and has_whole_total(after) else "one of them lacks an answer"
 

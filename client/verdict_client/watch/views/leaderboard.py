@@ -7,7 +7,7 @@ from verdict_client.judging.batches import RankedSubject, load_ranking
 from verdict_client.records import Batch
 from verdict_client.store import evaluations, versions
 from verdict_client.store.database import Store
-from verdict_client.watch.views.gains import has_whole_total, total_range
+from verdict_client.watch.views.gains import has_whole_total
 from verdict_client.watch.views.rounds import find_rounds
 from verdict_shared.documents.sections import Range
 from verdict_shared.rubric.schema import Rubric
@@ -61,7 +61,7 @@ def load_leaderboard(store: Store, batch_id: str) -> Leaderboard:
 
 def _load_round(store: Store, number: int, batch: Batch) -> Round:
     ranking = {ranked.subject: ranked for ranked in load_ranking(store, batch).ranking}
-    return Round(number, batch, total_range(versions.require(store, batch.version_id)), ranking)
+    return Round(number, batch, versions.require(store, batch.version_id).rubric.total_range, ranking)
 
 
 def _places_gained(before: Round, after: Round) -> dict[str, int]:

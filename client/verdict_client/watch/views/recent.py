@@ -5,11 +5,14 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
+import msgspec
+
 from verdict_client.records import Batch, Run, StoredEvaluation
 from verdict_client.store import versions
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END, NumberedRecord
 from verdict_client.watch import queries
+from verdict_client.watch.views.items import ItemLookup
 
 T = TypeVar("T", StoredEvaluation, Batch, Run)
 ResultRecord = StoredEvaluation | Batch | Run
@@ -30,7 +33,14 @@ class RecentPage(NamedTuple, Generic[T]):
 
 
 def recent_evaluations(store: Store, limit: int, before: int = END) -> RecentPage[StoredEvaluation]:
-    return _to_page(store, queries.evaluations(store, limit + 1, before), limit)
+    """A service's evaluation is named by its id alone. While the store has its text, it is listed by that."""
+    page, lookup = _to_page(store, queries.evaluations(store, limit + 1, before), limit), ItemLookup(store)
+
+    def with_text(stored: StoredEvaluation) -> StoredEvaluation:
+        text = lookup.of(stored).text if stored.subject == stored.evaluation.id else None
+        return msgspec.structs.replace(stored, subject=text) if text else stored
+
+    return page._replace(items=[each._replace(record=with_text(each.record)) for each in page.items])
 
 
 def recent_batches(store: Store, limit: int, before: int = END) -> RecentPage[Batch]:
