@@ -11,14 +11,13 @@ from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.scales import (
     RATERS,
     answer_confidence,
-    compute_label,
+    answer_label,
     is_below_min_confidence,
     probabilities_by_name,
     reaches,
     renormalised,
     round_off_noise,
     snap,
-    unsnapped_value,
 )
 from verdict_client.engine.slots import JudgeSlot
 from verdict_client.records import Answer, Answers, Fault, Label, Rating, Vote
@@ -158,9 +157,8 @@ def _answer_rating(question: Question, slot: JudgeSlot, key: str, answers: Answe
 
 
 def _decision_rating(question: Question, slot: JudgeSlot, answer: Answer, shares: Sequence[float]) -> Rating:
-    score, choice, unsnapped = place_on_scale(
-        question, compute_label(question, shares), unsnapped_value(question, shares)
-    )
+    label = answer_label(question, slot.judge, answer, shares)
+    score, choice, unsnapped = place_on_scale(question, label, shares[1] if question.kind == "noul" else None)
     return Rating(
         seat=slot.key,
         judge=slot.name,

@@ -18,6 +18,7 @@ from verdict_shared.rubric.schema import Rater
 
 # Finer than any provider reports, and coarse enough that a confidence of 0.6 reaches a minimum of 0.6.
 _DIGITS = 9
+_FAMILIAR = 0.5
 
 
 def snap(scale: Scale, value: float) -> float:
@@ -75,11 +76,19 @@ def compute_label(question: Question, shares: Sequence[float]) -> Label:
     return math.fsum(share * level.value for share, level in zip(shares, question.levels, strict=True))
 
 
-def unsnapped_value(question: Question, shares: Sequence[float]) -> float | None:
-    """The probability of a yes, or the expected value of the levels."""
-    if question.kind == "choice":
-        return None
-    return shares[1] if question.kind == "noul" else float(compute_label(question, shares))
+def answer_label(question: Question, judge: Judge, answer: Answer, shares: Sequence[float]) -> Label:
+    """The local model's score for a familiar input is its likeliest level.
+
+    It learns levels as unrelated answers, so its doubt is spread over all, and would pull every score to the middle.
+    """
+    if question.kind == "score" and (_familiarity(judge, answer) or 0) >= _FAMILIAR:
+        return question.levels[shares.index(max(shares))].value
+    return compute_label(question, shares)
+
+
+def _familiarity(judge: Judge, answer: Answer) -> float | None:
+    """How like its examples the local model found the input, from 0 to 1."""
+    return answer.provider_confidence if is_local_judge(judge) else None
 
 
 def compute_confidence(question: Question, shares: Sequence[float]) -> float:
@@ -103,7 +112,7 @@ def answer_confidence(question: Question, judge: Judge, answer: Answer) -> float
     if not answer.probabilities:
         return None
     confidence = compute_confidence(question, renormalised(answer.probabilities))
-    familiarity = answer.provider_confidence if is_local_judge(judge) else None
+    familiarity = _familiarity(judge, answer)
     return confidence if familiarity is None else min(confidence, familiarity)
 
 

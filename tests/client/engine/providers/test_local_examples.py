@@ -95,6 +95,16 @@ def test_an_unfamiliar_input_is_handed_on_whatever_the_threshold(threshold):
     assert [wait.reason for wait in result.waiting] == ["low_confidence"]
 
 
+def test_a_score_is_the_likeliest_level_unless_the_input_is_unfamiliar():
+    require_default_model()
+    asked = {"scale": {"type": "numeric", "min": 1, "max": 5}, "examples": {"1": DESKS["1"], "5": DESKS["2"]}}
+    billed, parcel, strange = (
+        answer(None, text, **asked) for text in ("I was billed twice", "Where is my package?", "Jupiter has many moons")
+    )
+    assert (billed.score, billed.unsnapped, parcel.score) == (1, 1, 5)
+    assert strange.score == pytest.approx(3, abs=0.1)
+
+
 def test_questions_without_examples_are_explained_once(verdict, toy):
     asked = rubric(toy) | {"criteria": [{"id": name, "name": name, **YES_NO} for name in "abc"]}
     Path("r.yaml").write_text(yaml.safe_dump(asked))
