@@ -64,7 +64,8 @@ def write_router(source: CaseSource, column: str, to: Path, *, force: bool) -> N
 
 def _count_labels(source: CaseSource, column: str) -> dict[str, int]:
     """Labels that differ only in letter case, spacing or typography are one option, in its commonest spelling."""
-    file = replace(source, by=(column,)).open(None)
+    # With no criteria yet, the cases' inputs are still checked as the router will read them.
+    file = replace(source, by=(column,)).open(Rubric(name=column, criteria=()))
     spellings: dict[str, Counter[str]] = {}
     names, wanted = dict[str, str](), normalize_name(column)
     for case in file.cases():

@@ -63,6 +63,11 @@ def test_a_refusal_writes_nothing(verdict, rows, options, message):
     assert Path("cases.csv").read_text() == before
 
 
+def test_a_missing_input_column_names_only_an_option_that_the_command_has(verdict):
+    write_table("a,x", "b,y", header="Message,team")
+    assert "with --input-column (use one of: Message, team)" in verdict(f"{NEW} --labels team", exit_code=2).stderr
+
+
 def test_a_rubric_is_replaced_only_by_force(verdict):
     write_table("a,x", "b,y")
     Path("router.yaml").write_text("mine")
