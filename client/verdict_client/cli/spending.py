@@ -9,6 +9,7 @@ import click
 from verdict_client.cli.options import Callback
 from verdict_client.cli.output import say_result
 from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.cost.pricing import check_declared_prices
 from verdict_client.runs.dry_run.estimate import PlannedRun, estimate_runs
 from verdict_client.runs.dry_run.estimate_text import estimate_output
 
@@ -26,6 +27,7 @@ def spending_options(command: Callback) -> Callback:
     @click.option("--max-cost", type=_dollars, metavar="USD", help="Stop at this many dollars, to be resumed.")
     @functools.wraps(command)
     def wrapper(*, dry_run: bool, max_calls: int | None, max_cost: float | None, **others: Any) -> None:
+        check_declared_prices()
         budget = None if max_calls is None and max_cost is None else Budget(max_calls, max_cost)
         command(spending=Spending(dry_run, budget), **others)
 

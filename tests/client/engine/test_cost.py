@@ -15,6 +15,7 @@ from verdict_client.engine.calls.reported_usage import (
     read_decision_usage,
     read_messages_usage,
 )
+from verdict_client.engine.calls.retrying import RetryingCall
 from verdict_client.engine.cost import list_prices
 from verdict_client.engine.cost.pricing import Tariff
 from verdict_client.records import NO_USAGE, Answers, Usage
@@ -146,6 +147,31 @@ def test_a_server_that_a_rubric_names_has_a_list_price_only_if_it_is_a_vendors()
     assert Tariff.of(LlmJudge(provider="openai", base_url="http://127.0.0.1:1/v1")).cost_of(MILLION) is None
     assert Tariff.of(LlmJudge(provider="openai", base_url="https://api.openai.com/v1")).cost_of(MILLION) > 0
     assert Tariff.of(DecisionJudge(provider="systemone", model="clef")).cost_of(MILLION) is None
+
+
+@pytest.mark.parametrize(
+    ("asked", "answered", "is_priced"),
+    [
+        ("gpt-4o", None, True),
+        ("gpt-4o", "azure/gpt-4o-2024-08-06", True),
+        ("fast", "gpt-4o", True),
+        ("gpt-4o", "llama3:8b", False),
+        ("gpt-4o", "gpt-oss:20b", False),
+        ("gpt-oss-20b", "gpt-oss-20b", False),
+        ("llama3", "llama3", False),
+    ],
+)
+def test_a_gateway_has_the_list_price_only_for_a_model_that_the_vendor_alone_serves(
+    monkeypatch, asked, answered, is_priced
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    reported = msgspec.structs.replace(MILLION, model=answered)
+    assert (Tariff.of(LlmJudge(provider="openai", model=asked)).cost_of(reported) is not None) == is_priced
+
+
+def test_a_lost_reply_of_a_free_model_costs_nothing():
+    write_prices({"systemone:*": {"input": 0, "output": 0}})
+    assert Tariff.of(DecisionJudge(provider="systemone")).usage_of(RetryingCall(calls=1, lost=1)).cost == 0
 
 
 def test_a_scoring_endpoint_is_priced_by_its_origin():

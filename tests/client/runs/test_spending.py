@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.client.engine.test_cost import report_usage, write_prices
@@ -19,6 +20,7 @@ from tests.client.rubrics import (
     yes_no,
 )
 from tests.support.providers.cloudflare import Cloudflare
+from verdict_client.engine.calls import transport
 from verdict_client.store import store_at
 
 CASES = 12
@@ -180,8 +182,32 @@ def test_a_limit_on_cost_is_passed_by_one_call_at_most_when_calls_get_dearer(ver
 
 def test_a_reply_with_no_usage_stops_a_limit_on_cost(verdict, jev):
     report_usage(jev, {})
-    assert "did not say what it used" in verdict(RUN, "--max-cost", 5, exit_code=7).stderr
+    assert "the cost of a call is unknown" in verdict(RUN, "--max-cost", 5, exit_code=7).stderr
     assert len(jev.requests) == 1
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_a_call_whose_reply_is_lost_has_an_unknown_cost_and_counts_against_the_limit(verdict, jev, monkeypatch):
+    arrivals, post_json = itertools.count(), transport.post_json
+
+    def time_out_once(*arguments, **keys):
+        reply = post_json(*arguments, **keys)
+        if next(arrivals) == 1:
+            raise httpx.ReadTimeout("")
+        return reply
+
+    monkeypatch.setattr(transport, "post_json", time_out_once)
+    assert "Stopped by --max-cost $0.05," in verdict(RUN, "--max-cost", 0.05, "--concurrency", 1, exit_code=7).stderr
+    assert len(jev.requests) == 5
+    run = verdict.json(RUN)
+    assert (run["calls"], run["outputTokens"], run["cost"], run["newUsage"]["cost"]) == (CASES + 1, None, None, 0.08)
+
+
+@pytest.mark.parametrize("command", [RUN, CHECK, DIFF, f"{RUN} --dry-run"])
+def test_a_mistake_in_the_prices_is_refused_before_answers_are_bought_at_an_unknown_cost(verdict, jev, command):
+    write_prices({"typesafe:*": {"input": 10}})
+    assert "verdict.yaml:2: prices.typesafe:*: needs both" in verdict(command, exit_code=2).stderr
+    assert jev.requests == []
 
 
 @pytest.mark.parametrize("limit", ["--max-cost nan", "--max-cost -1", "--max-cost much", "--max-calls -1"])

@@ -66,6 +66,10 @@ class NoConnection(Transient):
     """Nothing accepted the connection, which more often means a wrong address than a busy service."""
 
 
+class NoReply(Transient):
+    """The request was sent, and timed out or lost its connection. The service may have done the work, and billed it."""
+
+
 class Stopped(Exception):
     """The run was interrupted while this request was waiting."""
 
@@ -137,6 +141,8 @@ if hasattr(os, "register_at_fork"):
 class RetryingCall:
     """Retries for up to `patience` seconds, and counts the `calls`, those `answered`, and what replies `reported`.
 
+    `lost` counts the calls that were sent and got no reply.
+
     With `retries` off it makes one attempt, and `patience` only limits the wait for the origin's pace. A call that
     `gives_way` stops at a rate limit, so that it neither takes another call's turn nor slows the origin's pace.
     `before_retry` runs before every call but the first, and may raise `Stopped`. `upcoming` are texts that later
@@ -150,6 +156,7 @@ class RetryingCall:
     retries: bool = True
     gives_way: bool = False
     answered: int = 0
+    lost: int = 0
     reported: list[ReportedUsage] = field(default_factory=list)
     before_retry: Callable[[], None] | None = None
     upcoming: tuple[str, ...] = field(default=(), repr=False)
@@ -174,6 +181,7 @@ class RetryingCall:
                 result = attempt()
             except Transient as error:
                 failure = error
+                self.lost += isinstance(error, NoReply)
                 if not self._back_off(error, attempts, pace, deadline):
                     break
             else:

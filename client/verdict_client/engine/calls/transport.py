@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import httpx
 
-from verdict_client.engine.calls.retrying import CallFailed, Hopeless, NoConnection, Transient
+from verdict_client.engine.calls.retrying import CallFailed, Hopeless, NoConnection, NoReply
 from verdict_client.engine.permissions import url_origin
 from verdict_client.network.certificates import UnusableCertificates
 from verdict_client.network.clients import UnusableProxy, through_proxy
@@ -24,6 +24,6 @@ def post(url: str, headers: Mapping[str, str], body: bytes, *, seconds: float, m
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise NoConnection(f"{origin} could not be reached{through_proxy(url)} ({error})") from None
     except httpx.TimeoutException:
-        raise Transient(f"{origin} did not answer{through_proxy(url)} within {seconds:g} s") from None
+        raise NoReply(f"{origin} did not answer{through_proxy(url)} within {seconds:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
-        raise Transient(f"{origin} gave no usable reply{through_proxy(url)} ({type(error).__name__})") from None
+        raise NoReply(f"{origin} gave no usable reply{through_proxy(url)} ({type(error).__name__})") from None

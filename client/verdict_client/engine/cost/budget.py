@@ -4,6 +4,7 @@ Invariants:
 - A call is counted before it is sent, under a lock, so the limit on calls is never passed.
 - A call's cost is known only afterwards. So requests run together only while there is ample room for all of them,
   and near the limit one at a time: the limit on cost is passed, if at all, by the last of those.
+- A call whose reply was lost may have been billed. It counts against the limit as the dearest like it.
 """
 
 import math
@@ -14,9 +15,8 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from verdict_client.engine.calls.retrying import RetryingCall, Stopped
-from verdict_client.engine.cost.pricing import CalledJudge, Tariff
+from verdict_client.engine.cost.pricing import CalledJudge, Tariff, check_declared_prices
 from verdict_client.records.usage import COST_DECIMALS, NO_USAGE, Usage, describe_usage, format_cost
-from verdict_client.workspace.prices import declared_prices
 from verdict_shared.errors import BudgetReached, InvalidInput
 
 # A request in flight is assumed to cost up to this many times the most that one like it has.
@@ -40,8 +40,8 @@ class _History:
     def likely_cost(self) -> float:
         return self.total / self.requests if self.requests else 0.0
 
-    def most_cost(self, size: int) -> float:
-        return _MARGIN * self.highest * max(1, size / self.longest) if self.requests else math.inf
+    def dearest_cost(self, size: int) -> float:
+        return self.highest * max(1, size / self.longest) if self.requests else math.inf
 
 
 class Budget:
@@ -52,6 +52,7 @@ class Budget:
         self._changed = threading.Condition()
         self._calls = 0
         self._spent: Usage = NO_USAGE
+        self._charged = 0.0  # what counts against `max_cost`, and infinite once that is unknown
         self._histories: dict[Tariff, _History] = {}
         self._in_flight: list[float] = []  # the most that each may cost
         self._reason: str | None = None
@@ -60,7 +61,7 @@ class Budget:
         """Refuses a limit on cost that could not be kept. Call it with every judge of the command, before any call."""
         if self.max_cost is None:
             return
-        declared_prices()  # raises for a mistake in them
+        check_declared_prices()
         if remedies := sorted({tariff.remedy for tariff in map(Tariff.of, judges) if not tariff.is_known}):
             raise InvalidInput(
                 f"--max-cost cannot be kept while a price is unknown, so no call was made. Use --max-calls, or "
@@ -92,13 +93,13 @@ class Budget:
         try:
             yield
         finally:
-            usage = tariff.usage_of(call)
+            usage, replies_cost = tariff.usage_of(call), tariff.usage_of_replies(call).cost
             with self._changed:
                 self._calls -= not call.calls
                 self._spent += usage
                 self._in_flight.remove(most)
-                if usage.cost:
-                    history.add(usage.cost, size)
+                if is_limited:
+                    self._charge(history, size, replies_cost, call.lost)
                 self._changed.notify_all()
 
     def raise_if_reached(self) -> None:
@@ -111,12 +112,20 @@ class Budget:
                     "The answers so far are kept, and the same command goes on from there."
                 )
 
+    def _charge(self, history: _History, size: int, replies_cost: float | None, lost: int) -> None:
+        if replies_cost:
+            history.add(replies_cost, size)
+        self._charged += math.inf if replies_cost is None else replies_cost
+        if lost:
+            self._charged += lost * history.dearest_cost(size)
+
     def _wait_for_room(self, history: _History, size: int) -> float:
         """Returns the most that the request may cost."""
         while not self._reason:
-            if self._spent.cost is None:
-                self._refuse("--max-cost, since a reply did not say what it used")
-            left, most = round((self.max_cost or 0) - self._spent.cost, COST_DECIMALS), history.most_cost(size)
+            if self._charged == math.inf:
+                self._refuse("--max-cost, since the cost of a call is unknown")
+            left = round((self.max_cost or 0) - self._charged, COST_DECIMALS)
+            most = _MARGIN * history.dearest_cost(size)
             if any(self._in_flight) and sum(self._in_flight) + most > left:
                 self._changed.wait()
             elif left > 0 and round(history.likely_cost(), COST_DECIMALS) <= left:

@@ -84,7 +84,11 @@ class Tariff:
         return remedy
 
     def usage_of(self, call: RetryingCall) -> Usage:
-        """An attempt that got no reply, or a refusal, is a call that costs nothing."""
+        """A call that was refused costs nothing. One whose reply was lost may have been billed, so it is unknown."""
+        usage = self.usage_of_replies(call)
+        return usage + Usage(output_tokens=None, cost=0.0 if self.is_free else None) if call.lost else usage
+
+    def usage_of_replies(self, call: RetryingCall) -> Usage:
         usage = Usage(calls=call.calls, input_tokens=call.input_tokens, output_tokens=0, cost=0.0)
         if self.provider == "local":
             return usage
@@ -105,12 +109,16 @@ class Tariff:
         for name in (*(f"{self.provider}:{model}" for model in models), self.name, f"{self.provider}:*"):
             if price := prices.get(name.lower()):
                 return _declared_cost(price, reported)
-        listed = (list_cost(self.seller, model, reported) for model in models if self.seller)
-        return next((cost for cost in listed if cost is not None), None)
+        return list_cost(self.seller, self.model, reported) if self.seller else None
 
 
 def usage_of_call(judge: CalledJudge, call: RetryingCall) -> Usage:
     return Tariff.of(judge).usage_of(call) if call.calls else NO_USAGE
+
+
+def check_declared_prices() -> None:
+    """Raises for a mistake under `prices`. Call it before a run, since a reply is priced only when it arrives."""
+    declared_prices()
 
 
 def _usable_prices() -> Mapping[str, Price] | None:
