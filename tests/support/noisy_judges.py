@@ -71,12 +71,16 @@ def _balances(criteria):
 
 @dataclass(frozen=True)
 class Scenario:
-    """A worse head's agreement is 3 points lower on its first criterion alone, which the others' noise can hide."""
+    """A worse head's agreement is 3 points lower on its first criterion alone, which the others' noise can hide.
+
+    If the loss is `spread`, as many answers break, but on any criterion: with five, each loses 0.6 points.
+    """
 
     noise: str
     criteria: int = 1
     repeats: int = 1
     cases: int = CASES
+    spread: bool = False
 
     def draw(self, rng, worse_by):
         """Each side's pattern of right answers, by run and case."""
@@ -88,7 +92,8 @@ class Scenario:
         # Noise hides some of the answers that broke, so a few more must break for agreement to fall by `worse_by`.
         broken = round(self.cases * worse_by / (1 - 2 * unstable_share * departs))
         changed = usual.copy()
-        changed[rng.choice(np.flatnonzero(usual[:, 0]), broken, replace=False), 0] = False
+        may_break = usual if self.spread else usual & (np.arange(self.criteria) == 0)
+        changed.flat[rng.choice(np.flatnonzero(may_break), broken, replace=False)] = False
         bits = 1 << np.arange(self.criteria)
         return [(side ^ (rng.random((self.repeats, *shape), np.float32) < chances)) @ bits for side in (usual, changed)]
 
