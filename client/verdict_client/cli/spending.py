@@ -28,8 +28,7 @@ def spending_options(command: Callback) -> Callback:
     @functools.wraps(command)
     def wrapper(*, dry_run: bool, max_calls: int | None, max_cost: float | None, **others: Any) -> None:
         check_declared_prices()
-        budget = None if max_calls is None and max_cost is None else Budget(max_calls, max_cost)
-        command(spending=Spending(dry_run, budget), **others)
+        command(spending=Spending(dry_run, Budget.of(max_calls, max_cost)), **others)
 
     return wrapper
 

@@ -9,6 +9,7 @@ from verdict_client.diffs.base_and_head import DiffTarget, run_sides
 from verdict_client.diffs.case_texts import diff_with_texts
 from verdict_client.diffs.compare import compare_runs
 from verdict_client.diffs.records import Diff
+from verdict_client.engine.cost.budget import Budget
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.conversion import mistyped_input_warnings
 from verdict_client.engine.plan import judging_plan
@@ -48,7 +49,13 @@ def evaluate(context: RequestContext, resolved: ResolvedRubric, inputs: Inputs) 
 
 
 def check(
-    context: RequestContext, resolved: ResolvedRubric, given: CasesArgument, *, rerun: bool, is_later_page: bool = False
+    context: RequestContext,
+    resolved: ResolvedRubric,
+    given: CasesArgument,
+    *,
+    rerun: bool,
+    budget: Budget | None = None,
+    is_later_page: bool = False,
 ) -> AgreementReport:
     precheck_rubric(resolved)
     with given.source(context.tenant.access) as source, check_cases(resolved.version.rubric, source) as cases:
@@ -56,7 +63,7 @@ def check(
         if not cases.labelled:
             message = "No case has a label for this rubric, so there is nothing to check against."
             raise InvalidInput(" ".join([message, *cases.warnings]), code="no_labels")
-        with _runner(context, runs=1, rerun=rerun, is_later_page=is_later_page) as runner:
+        with _runner(context, budget, runs=1, rerun=rerun, is_later_page=is_later_page) as runner:
             run = runner.run(resolved, cases)
             texts = CaseTexts.of_checked(cases)
             report = agreement_with_texts(load_agreement(runner.store, run), texts)
@@ -86,6 +93,7 @@ def diff(
     given: CasesArgument | None,
     *,
     rerun: bool,
+    budget: Budget | None = None,
     is_later_page: bool = False,
 ) -> Diff:
     to_judge = (base.run is None) + (head.run is None)
@@ -93,7 +101,7 @@ def diff(
         raise InvalidInput("There are no cases to judge. Only two run_… ids need none.", code="no_cases")
     with ExitStack() as stack:
         source = stack.enter_context(given.source(context.tenant.access)) if given else None
-        runner = stack.enter_context(_runner(context, runs=to_judge, rerun=rerun, is_later_page=is_later_page))
+        runner = stack.enter_context(_runner(context, budget, runs=to_judge, rerun=rerun, is_later_page=is_later_page))
         sides = run_sides(runner, base, head, source, None, stack, context.warn)
         found = compare_runs(runner.store, sides.base, sides.head)
         return diff_with_texts(runner.store, found, sides.cases, access=context.tenant.access)
@@ -107,10 +115,18 @@ def warn_of_drift(context: RequestContext, resolved: ResolvedRubric, models: tup
 
 
 @contextmanager
-def _runner(context: RequestContext, *, runs: int, rerun: bool, is_later_page: bool) -> Iterator[Runner]:
+def _runner(
+    context: RequestContext, budget: Budget | None, *, runs: int, rerun: bool, is_later_page: bool
+) -> Iterator[Runner]:
     """A later page shows more of the runs that the first page made, so nothing is judged or fetched again."""
     with ExitStack() as stack:
         if not isinstance(store := context.tenant.store, FolderStore):
+            if budget:
+                raise InvalidInput(
+                    "This server keeps no runs, so what a call had paid for would be lost at its limit. "
+                    "Give fewer cases in place of `maxCalls` or `maxCost`.",
+                    code="invalid_arguments",
+                )
             store = FolderStore(Path(stack.enter_context(tempfile.TemporaryDirectory())))
             context.warn(["This server keeps no runs: their ids name nothing later, and another call judges afresh."])
         yield Runner(
@@ -119,6 +135,7 @@ def _runner(context: RequestContext, *, runs: int, rerun: bool, is_later_page: b
             refresh=not is_later_page,
             on_progress=_progress_reporter(context, runs),
             stop=context.stop,
+            budget=budget,
         )
 
 

@@ -19,6 +19,8 @@ _ARGUMENTS = {
     "--sheet": "`sheet`",
     "--encoding": "`encoding`",
     "--rerun": "`rerun`",
+    "--max-calls": "`maxCalls`",
+    "--max-cost": "`maxCost`",
 }
 _FLAG = re.compile("|".join(_ARGUMENTS))
 
@@ -33,6 +35,7 @@ _NEXT_STEPS = {
     "no_labels": "Give cases `expected`, by the criterion ids that read_rubric shows, or `human.passed`.",
     "no_cases": "Pass `cases`.",
     "run_not_found": "Use a runId from check_against_humans or diff, or give the rubric and its cases.",
+    "budget_reached": "To spend more, repeat the call. It pays only for what is still missing.",
     "unfinished_run": "Repeat the call that began it, which goes on from where it stopped.",
     "file_not_found": "A relative path starts from the folder that may be read, by default the project's.",
     "file_not_allowed": "Give the content in the call. Only the user can choose what is read, with --allow-files.",

@@ -78,6 +78,8 @@ def test_a_file_that_a_stranger_may_read_is_still_not_trusted_with_an_endpoint(v
 
 def test_on_postgresql_cases_are_judged_although_no_run_is_kept(verdict, postgres):
     with stranger(store=postgres.new_database()) as agent:
+        limited = {"rubric": keywords("sorry"), "cases": [{"inputs": ["sorry"], "expected": {"polite": "yes"}}]}
+        assert "keeps no runs" in agent.refusal("check_against_humans", **limited, maxCalls=5)
         report = agent.call("check_against_humans", rubric=keywords("sorry"), cases=REPLIES)
         assert report["answers"]["agreed"] == 1
         assert "keeps no runs" in report["warnings"][0]

@@ -57,6 +57,11 @@ class Budget:
         self._in_flight: list[float] = []  # the most that each may cost
         self._reason: str | None = None
 
+    @classmethod
+    def of(cls, max_calls: int | None, max_cost: float | None) -> "Budget | None":
+        """None if there is no limit."""
+        return None if max_calls is None and max_cost is None else cls(max_calls, max_cost)
+
     def require_prices(self, judges: Iterable[CalledJudge]) -> None:
         """Refuses a limit on cost that could not be kept. Call it with every judge of the command, before any call."""
         if self.max_cost is None:

@@ -6,6 +6,7 @@ from msgspec import Meta, field
 from msgspec.structs import asdict
 
 from verdict_client.diffs.records import Diff
+from verdict_client.engine.cost.budget import Budget
 from verdict_client.mcp import judging
 from verdict_client.mcp.context import RequestContext
 from verdict_client.mcp.files import CasesArgument
@@ -61,6 +62,15 @@ class CasesArguments(PagedArguments, frozen=True, kw_only=True):
     ] = field(default_factory=dict)
     sheet: Annotated[str | None, Meta(description="For a workbook: the sheet to read, if several have cases.")] = None
     encoding: Annotated[str | None, Meta(description="For a text file's path: its encoding, if not UTF-8.")] = None
+    max_calls: Annotated[
+        Annotated[int, Meta(ge=0)] | None, Meta(description="Stop after this many calls to models, to be resumed.")
+    ] = None
+    max_cost: Annotated[
+        Annotated[float, Meta(ge=0)] | None, Meta(description="Stop at this many US dollars, to be resumed.")
+    ] = None
+
+    def budget(self) -> Budget | None:
+        return Budget.of(self.max_calls, self.max_cost)
 
     @property
     def is_later_page(self) -> bool:
@@ -109,7 +119,14 @@ def check_against_humans(context: RequestContext, arguments: CheckArguments) -> 
     """
     resolved = resolve_rubric(context, arguments.rubric, arguments.environment)
     cases = arguments.cases_argument(arguments.cases)
-    report = judging.check(context, resolved, cases, rerun=arguments.rerun, is_later_page=arguments.is_later_page)
+    report = judging.check(
+        context,
+        resolved,
+        cases,
+        rerun=arguments.rerun,
+        budget=arguments.budget(),
+        is_later_page=arguments.is_later_page,
+    )
     lists = ("disagreements", "failures", "handed_to_people", "handed_cases")
     fields = asdict(report) | {"meets_minimums": None, "unmet": (), "warnings": context.warnings}
     if (arguments.min_agreement, arguments.min_coverage) != (None, None):
@@ -156,6 +173,14 @@ def diff(context: RequestContext, arguments: CompareArguments) -> CompareResultP
     base = judging.resolve_diff_target(context, arguments.base, arguments.base_environment)
     head = judging.resolve_diff_target(context, arguments.head, arguments.head_environment)
     cases = None if arguments.cases is None else arguments.cases_argument(arguments.cases)
-    found = judging.diff(context, base, head, cases, rerun=arguments.rerun, is_later_page=arguments.is_later_page)
+    found = judging.diff(
+        context,
+        base,
+        head,
+        cases,
+        rerun=arguments.rerun,
+        budget=arguments.budget(),
+        is_later_page=arguments.is_later_page,
+    )
     fields = asdict(found) | {"warnings": (*found.warnings, *context.warnings)}
     return paginate(CompareResultPage, fields, ("cases", "differences", "unstable_cases"), arguments)

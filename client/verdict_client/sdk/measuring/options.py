@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypedDict
 
 from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.cost.pricing import check_declared_prices
 from verdict_client.runs.cases import CaseSource
 from verdict_client.runs.parts import PartWanted
 from verdict_client.runs.repeats import MAX_REPEATS
@@ -122,8 +123,8 @@ def read_cases(
 def make_runner(
     store: Store, concurrency: int, max_calls: int | None, max_cost: float | None, *, rerun: bool
 ) -> Runner:
-    max_calls, max_cost = whole("max_calls", max_calls, 0), number("max_cost", max_cost)
-    budget = None if max_calls is None and max_cost is None else Budget(max_calls, max_cost)
+    budget = Budget.of(whole("max_calls", max_calls, 0), number("max_cost", max_cost))
+    check_declared_prices()
     return Runner(store, whole("concurrency", concurrency, 1, MAX_CONCURRENCY) or 1, rerun, budget=budget)
 
 
