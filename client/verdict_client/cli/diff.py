@@ -26,6 +26,7 @@ from verdict_client.diffs.diff_text import diff_markdown, diff_output
 from verdict_client.diffs.fail_on import failures, read_conditions
 from verdict_client.diffs.planned_sides import plan_sides
 from verdict_client.project.context import ProjectContext
+from verdict_client.project.references import ResolvedRubric
 from verdict_client.releases.reports import check_can_report, plan_diff_report
 from verdict_client.runs.cases import CaseSource
 from verdict_client.runs.runner import Runner
@@ -92,12 +93,13 @@ def diff_command(
         check_can_report(context)
     old = DiffTarget.of(context, base, environment)
     new = DiffTarget.of(context, base if head is None else head, head_env)
-    warn(new.resolved.warnings if head is None else [])
+    unfrozen = _unfrozen_edit(new.resolved) if head is None else []
     with ExitStack() as stack:
         if spending.dry_run:
             runner = Runner(context.store, rerun=rerun, for_evidence=report)
             planned = plan_sides(runner, old, new, source, stack, warn, repeat=repeat)
             show_estimate(planned, as_json=as_json)
+            warn(unfrozen)
             return
         with open_runner(context, concurrency, rerun=rerun, budget=spending.budget, for_evidence=report) as runner:
             corrections = labels_source(CaseSource(labels, Columns()), source) if labels else None
@@ -110,10 +112,16 @@ def diff_command(
         say_json(msgspec.to_builtins(diff) | {"failures": failed})
     else:
         say_output(diff_markdown(diff, conditions, failed, limit) if markdown else diff_output(diff, limit))
-    warn(diff.warnings)
+    warn([*diff.warnings, *unfrozen])
     for failure in failed:
         note(f"error: --fail-on: {failure}.")
     if report:
         send_and_note_report(context, plan_diff_report(context, diff, reason))
     if failed:
         sys.exit(FAILED)
+
+
+def _unfrozen_edit(head: ResolvedRubric) -> list[str]:
+    """With no --head, the head is the locked version, which someone who has just edited its file does not expect."""
+    remedy = "To compare the edit, give the file as --head, or first run `verdict version freeze` on it."
+    return [f"{warning} {remedy}" for warning in head.warnings]

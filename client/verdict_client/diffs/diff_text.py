@@ -95,7 +95,8 @@ def _count_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
 
 def _answer_rows(diff: Diff, limit: int) -> tuple[list[_AnswerRow], int]:
     """The first `limit` answers that changed or nearly did, worst first, and how many more there are."""
-    answers = sorted(((answer, case) for case in diff.cases for answer in case.answers), key=lambda each: each[0].rank)
+    changed = ((answer, case) for case in diff.cases for answer in case.answers if not _both_ask_a_person(answer))
+    answers = sorted(changed, key=lambda each: each[0].rank)
     listed = [
         _AnswerRow(
             _change(answer),
@@ -109,6 +110,10 @@ def _answer_rows(diff: Diff, limit: int) -> tuple[list[_AnswerRow], int]:
         for answer, case in itertools.islice(answers, limit)
     ]
     return listed, len(answers) - len(listed)
+
+
+def _both_ask_a_person(answer: AnswerDiff) -> bool:
+    return all(side and side.status == "pending" for side in (answer.base, answer.head))
 
 
 def _column_count(rows: Sequence[_AnswerRow]) -> int:

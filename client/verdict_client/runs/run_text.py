@@ -50,6 +50,7 @@ def run_output(rubric: Rubric, run: Run) -> Output:
     yield from _run_agreement(run)
     yield from classification_output(rubric, run.classification, brief=True)
     yield from flips_output(run.flips)
+    yield from _first_disagreements(run)
 
 
 def model_comparison_output(name: str, comparison: ModelComparison) -> Output:
@@ -142,6 +143,9 @@ def _run_agreement(run: Run) -> Output:
     if run.undecided:
         answers = counted(run.undecided, "labelled answer")
         yield f"{answers} counted neither way, after an error, an abort or a call for a person."
+
+
+def _first_disagreements(run: Run) -> Output:
     if disagreed := sum(each.labelled - each.agreed for each in (*run.criteria.values(), run.verdicts, run.outcomes)):
         yield "\nDisagreements:"
         for _, group in itertools.groupby(run.first_disagreements, lambda each: (each.case, each.digest)):
@@ -211,7 +215,7 @@ def agreement_output(rubric: Rubric, report: AgreementReport) -> Output:
 
 
 def _reuse_line(reused: int, calls: int) -> Iterator[str]:
-    if reused or calls:
+    if reused:
         yield f"Reused {counted(reused, 'stored answer')}, and made {counted(calls, 'call')}."
 
 

@@ -85,6 +85,15 @@ def test_an_answer_handed_to_a_person_is_not_a_match(diff, jev):
     assert (nonzero(result["counts"]), result["regressedCases"], result["regressions"]) == ({"asked_human": 1}, 1, 1)
 
 
+def test_an_answer_that_both_sides_hand_to_a_person_is_counted_and_not_listed(diff, jev):
+    write_cases(labelled("A doubtful reply", polite="yes"))
+    by_wording(jev, yes(0.6), yes(0.6))
+    base, head = (yes_no("polite", decision(minConfidence=least, onLowConfidence="human")) for least in (0.8, 0.9))
+    shown = diff(base, head, "").stdout
+    assert ("asked_human" in shown, "A doubtful reply" in shown) == (True, False)
+    assert "A doubtful reply" in diff(yes_no("polite"), head, "").stdout
+
+
 @pytest.mark.parametrize("condition", ["regressed", "worse"])
 @pytest.mark.parametrize(
     "head", [yes_no("renamed"), yes_no("polite", decision(minConfidence=0.9, onLowConfidence="human"))]

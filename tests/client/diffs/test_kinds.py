@@ -1,5 +1,7 @@
 """What kind of comparison a diff is, and what it costs."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.client.diffs.samples import changed_answers, labelled, nonzero, says
@@ -206,6 +208,9 @@ def test_either_side_may_be_what_an_environment_runs(team, verdict):
     assert sides("--base reply --env prod") == (prod, locked)
     assert sides("--base reply --env prod --head-env staging") == (prod, staging)
     assert sides(f"--base {staging[:12]} --head reply --head-env prod") == (staging, prod)
+
+    Path("reply.yaml").write_text(Path("reply.yaml").read_text().replace("kindly", "edited"))
+    assert "give the file as --head" in verdict("diff -d cases.jsonl --base reply --env prod").stderr
 
 
 @pytest.mark.parametrize(
