@@ -23,7 +23,6 @@ from verdict_client.runs.storage import load_cases
 from verdict_client.store.database import Store
 from verdict_client.store.rows import decode
 from verdict_shared.errors import StorageError, VerdictError
-from verdict_shared.rubric.judges import DecisionJudge
 
 # Few enough answers to keep the store's write lock short.
 _BATCH = 2_000
@@ -98,15 +97,9 @@ def _answers_of(
     store: Store, run: _EarlierRun, plan: JudgingPlan, questions: Mapping[str, QuestionKey], names: dict[str, set[str]]
 ) -> Iterator[StoredAnswer]:
     """Adds the names that each model answered under to `names`."""
-    # The local model used to answer these without reading the question, and now refuses to.
-    guessed = {
-        slot.key
-        for question, slot in plan.every_slot()
-        if isinstance(slot.judge, DecisionJudge) and slot.judge.provider == "local" and question.kind != "choice"
-    }
     for case in load_cases(store, run.id):
         for seat, answer in case.answers.by_seat.items():
-            if seat in questions and seat not in guessed and is_reusable(answer):
+            if seat in questions and is_reusable(answer):
                 if answer.model:
                     names.setdefault(questions[seat].model, set()).add(answer.model.answered)
                 key = whole_case_key(plan, questions[seat], case.digest, case.answers.fetched)

@@ -14,7 +14,7 @@ from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.judges.decision import is_reusable
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import JudgingPlan
-from verdict_client.engine.preflight import is_permitted
+from verdict_client.engine.preflight import is_permitted, unanswerable_questions
 from verdict_client.engine.questions import JudgeQuery
 from verdict_client.records import Answer, Answers, JudgedCase, Model
 from verdict_client.records.runs import AnswerOrigin
@@ -25,6 +25,7 @@ from verdict_client.runs.reuse.table import AnswerTable, StoredAnswer
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput
 from verdict_shared.formatting import counted
+from verdict_shared.rubric.judges import is_local_judge
 
 
 class AnswerLookup:
@@ -47,8 +48,9 @@ class AnswerLookup:
         self.plan, self.run, self.rerun = plan, run, rerun
         self.table = AnswerTable(connection, lock)
         self.questions = question_keys(plan)
-        self._permitted = {seat for seat, each in self.questions.items() if is_permitted(each.judge, permissions)}
-        models = {self.questions[seat].model for seat in self._permitted}
+        permitted = {seat for seat, each in self.questions.items() if is_permitted(each.judge, permissions)}
+        self._askable = permitted - _refused_seats(plan)
+        models = {self.questions[seat].model for seat in self._askable}
         self._has_earlier_runs = bool(models) and file_earlier_answers(store, connection, self.table, models)
         self.aliases = AliasTracker(self.table, {each.model for each in self.questions.values()}, rerun=rerun)
         self._outdated = Counter[tuple[str, Model]]()
@@ -75,7 +77,7 @@ class AnswerLookup:
     def may_use(self, seat: str, answer: Answer) -> bool:
         """Whether this rubric could have asked for the answer, and its model is still the one that would answer."""
         is_todays = not answer.model or self.aliases.accepts(self.questions[seat].model, answer.model.answered)
-        return is_todays and seat in self._permitted
+        return is_todays and seat in self._askable
 
     def called_answers(self, answers: Answers) -> Iterator[tuple[str, Answer]]:
         return ((seat, each) for seat, each in answers.by_seat.items() if seat in self.questions and not each.fault)
@@ -94,7 +96,7 @@ class AnswerLookup:
         return True
 
     def note_asked_again(self, seat: str, replaced: Answer) -> None:
-        if replaced.model and seat in self._permitted and not self.may_use(seat, replaced):
+        if replaced.model and seat in self._askable and not self.may_use(seat, replaced):
             self._outdated[self.questions[seat].model, replaced.model] += 1
 
     def move_warnings(self) -> Iterator[str]:
@@ -104,6 +106,13 @@ class AnswerLookup:
                     f"{old.asked} is now answered by {' and '.join(sorted(names))}, so this run asked again for "
                     f"{counted(count, 'answer')} that {old.answered} had given."
                 )
+
+
+def _refused_seats(plan: JudgingPlan) -> set[str]:
+    """Those that the local model refuses to answer. An earlier release stored its guesses."""
+    refused = dict(unanswerable_questions(plan))
+    slots = (slot for question, slot in plan.every_slot() if question.criterion.id in refused)
+    return {seat for slot in slots if is_local_judge(slot.judge) for seat in slot.answer_keys}
 
 
 class CaseAnswers:

@@ -10,7 +10,11 @@ from pathlib import Path
 import pytest
 
 from tests.client.rubrics import benchmark, criterion, decision, version, write_cases, write_rubric, yes, yes_no
+from tests.support.local_models import write_toy
+from verdict_client.engine import preflight
 from verdict_client.engine.calls.retrying import Stopped
+from verdict_client.engine.providers import local
+from verdict_client.engine.providers.local.answers import known_answers
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.runs.cases import CaseSource, check_cases
 from verdict_client.runs.runner import Runner
@@ -159,3 +163,21 @@ def test_an_earlier_releases_answers_are_outdated_by_a_move(verdict, jev):
     verdict(RUN)
     write_cases(*LABELLED)
     assert verdict.json(RUN)["models"] == [{"asked": "typesafe:jev-latest", "answered": "jev-2.0.0"}]
+
+
+def test_what_the_local_model_once_guessed_is_not_lent_to_another_version(verdict, tmp_path, monkeypatch):
+    write_toy(tmp_path / "toy")
+    guessed = yes_no("polite", decision(provider="local", model="./toy"))
+    write_rubric(guessed)
+    write_cases("red")
+    with monkeypatch.context() as earlier_release:
+        for module in (local, preflight):
+            earlier_release.setattr(module, "known_answers", lambda kind, options: known_answers("choice", options))
+        old = verdict.json(RUN)["runId"]
+    as_an_earlier_release_left_it()
+
+    write_rubric(guessed, name="Another title")
+    assert verdict.json(f"diff --base {old} --head rubric.json -d cases.jsonl")["head"]["errors"] == 1
+    for keys in ({}, {"name": "A third title"}):
+        write_rubric(guessed, **keys)
+        assert "the local model needs examples" in verdict(RUN, exit_code=1).stderr
