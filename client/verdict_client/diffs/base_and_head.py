@@ -136,7 +136,7 @@ def _single_runs(
 ) -> tuple[Run, Run]:
     other_version = base.plan.version.id != head.plan.version.id
     base_already_rerun = other_version and new_cases and runner.is_rerunning(head.resolved, new_cases)
-    old = _get_run(runner.reusing() if base_already_rerun else runner, base, old_cases, None)
+    old = _get_run(runner.as_finished() if base_already_rerun else runner, base, old_cases, None)
     if causes <= {"policy"} and other_version and _is_current(old, base, new_cases):
         # A new policy scores the base's own answers, unless they would hide what the head does with today's model.
         new = _get_run(runner.reusing(), head, new_cases, None if any(alias_moves_since(runner.store, old)) else old)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 
 from verdict_client.diffs.base_and_head import DiffTarget, open_cases_of_sides
 from verdict_client.diffs.causes import rubric_causes
@@ -32,7 +31,7 @@ def plan_sides(
             return [old._replace(times=2 * repeat)]
     elif rubric_causes(base.plan, head.plan) <= {"policy"} and not (repeat and (base.run or head.run)):
         new = _reusing(new)
-    elif (runner.rerun or repeat) and replace(runner, rerun=True).is_rerunning(head.resolved, new_cases):
+    elif (runner.rerun or repeat) and runner.has_interrupted_rerun(head.resolved, new_cases):
         old = _reusing(old)  # the command was interrupted after the base
     return [planned for planned, side in ((old, base), (new, head)) if not side.run]
 

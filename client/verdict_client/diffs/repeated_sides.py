@@ -1,7 +1,5 @@
 """The runs of `diff --repeat`, for a base and a head that are both versions."""
 
-from dataclasses import replace
-
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run
 from verdict_client.runs.cases import CheckedCases
@@ -20,7 +18,7 @@ def repeat_sides(runner: Runner, base: Job, head: Job, times: int, *, same_quest
         runs = runner.run_afresh(*base, times)
         rescored = [runner.reusing().run(*head, seed=run) for run in runs]
         return as_series(runner.store, runs), as_series(runner.store, rescored)
-    old = runner.reusing().run(*base) if replace(runner, rerun=True).is_rerunning(*head) else None
+    old = runner.as_finished().run(*base) if runner.has_interrupted_rerun(*head) else None
     if old is None or max(len(old.repeat_ids), 1) != times:
         old = repeat_run(runner, *base, times)
     return old, repeat_run(runner, *head, times)

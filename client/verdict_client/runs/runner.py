@@ -162,6 +162,10 @@ class Runner:
     def reusing(self) -> "Runner":
         return replace(self, rerun=False)
 
+    def as_finished(self) -> "Runner":
+        """For a run that a command had finished before it was interrupted, whose later runs do not outdate it."""
+        return replace(self, rerun=False, refresh=False)
+
     def _interrupted_rerun(self, request: RunRequest) -> InterruptedRerun | None:
         return find_interrupted_rerun(self.store, request.conditions)
 

@@ -89,7 +89,7 @@ def _unanswered(run: PlannedRun, seen: set[int]) -> Iterator[Unanswered]:
     """A run that asks afresh takes nothing from the runs before it, but a later one may reuse its answers."""
     runner, resolved, cases, choice, times = run
     afresh = replace(runner, rerun=True)
-    if not (times or runner.rerun or (runner.for_evidence and afresh.is_rerunning(resolved, cases, choice))):
+    if not (times or runner.rerun or (runner.for_evidence and runner.has_interrupted_rerun(resolved, cases, choice))):
         yield from runner.unanswered(resolved, cases, choice, seen, retakes=(retakes := Retakes()))
         if not (runner.for_evidence and retakes.are_partial):
             return

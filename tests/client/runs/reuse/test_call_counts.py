@@ -283,3 +283,15 @@ def test_a_stored_answer_needs_no_key(calls, monkeypatch):
     monkeypatch.delenv("TYPESAFE_API_KEY")
     write_cases(*CASES[1:])
     assert calls() == 0
+
+
+@pytest.mark.parametrize(("option", "total"), [("--rerun", 8), ("--repeat 2", 16)])
+def test_a_diff_that_was_stopped_in_its_head_does_not_buy_its_base_again(verdict, calls, option, total):
+    write_cases(*CASES)
+    write_rubric(POLITE, TONE)
+    Path("rubric.json").rename("base.json")
+    write_rubric(POLITE, TONE | {"description": "Reworded"})
+    diff = f"diff --base base.json --head rubric.json -d cases.jsonl {option}"
+    assert calls(f"{diff} --max-calls {total - 3}", exit_code=7) == total - 3
+    assert calls(diff) == 3
+    assert len(verdict.json("runs")) == total / len(CASES)
