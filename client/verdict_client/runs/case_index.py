@@ -1,9 +1,10 @@
 """An index of a file's cases by the digest of their inputs, so that finding a few does not read them all again."""
 
+import itertools
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from verdict_shared.rubric.schema import Rubric
 
 _WITH_DIGEST_AND_ID = "SELECT record FROM cases WHERE digest = ? AND id = ?"
 _FIRST_WITH_DIGEST = "SELECT record FROM cases WHERE rowid = (SELECT min(rowid) FROM cases WHERE digest = ?)"
+_BATCH = 1_000
 
 
 class CaseIndex:
@@ -25,17 +27,19 @@ class CaseIndex:
 
     def __init__(self) -> None:
         self.layout = Layout()
-        self.count = 0
-        self.column_names: dict[str, None] = {}
+        self._unread: Iterator[tuple[str, Case]] = iter(())
+        self._column_names: dict[str, None] = {}
         self._lock = threading.Lock()
         self._database = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._database.close)
         self._database.execute("CREATE TABLE cases (digest TEXT NOT NULL, id TEXT NOT NULL, record BLOB NOT NULL)")
+        self._database.execute("CREATE INDEX cases_by_digest ON cases (digest, id)")
 
     @classmethod
     def of_checked(cls, cases: CheckedCases) -> "CaseIndex":
+        """It reads only as far as it has to, since a command mostly shows a few of the first cases."""
         index = cls()
-        index._fill((each.digest, each.case) for each in cases)
+        index._unread = ((each.digest, each.case) for each in cases)
         index.layout = cases.layout
         return index
 
@@ -47,34 +51,46 @@ class CaseIndex:
         attempts = [source.columns, unlabelled, replace(unlabelled, sheet=None)]
         for columns in (each for at, each in enumerate(attempts) if each not in attempts[:at]):
             index, file = cls(), replace(source, columns=columns, lenient=True, keep_columns=True).open(rubric)
-            index._fill(_readable_cases(file, source, rubric))
+            index._unread = _readable_cases(file, source, rubric)
+            has_cases = index.read_all()
             index.layout = file.layout
-            if index.count:
+            if has_cases:
                 break
         return index
 
     def find(self, case_id: str, digest: str) -> Case | None:
         """The case with these inputs. Of several, the one with this id, or else the first."""
         with self._lock:
-            row = self._database.execute(_WITH_DIGEST_AND_ID, [digest, case_id]).fetchone()
+            while not (row := self._database.execute(_WITH_DIGEST_AND_ID, [digest, case_id]).fetchone()):
+                if not self._read(_BATCH):
+                    break
             row = row or self._database.execute(_FIRST_WITH_DIGEST, [digest]).fetchone()
         return msgspec.json.decode(row[0], type=Case) if row else None
 
     def digests_of(self, case_id: str) -> list[str]:
+        self.read_all()
         with self._lock:
             self._database.execute("CREATE INDEX IF NOT EXISTS cases_by_id ON cases (id)")
             return [row[0] for row in self._database.execute("SELECT digest FROM cases WHERE id = ?", [case_id])]
 
-    def _fill(self, cases: Iterable[tuple[str, Case]]) -> None:
+    def column_names(self) -> list[str]:
+        self.read_all()
+        return list(self._column_names)
+
+    def read_all(self) -> bool:
+        with self._lock:
+            return self._read(None)
+
+    def _read(self, most: int | None) -> bool:
+        """Adds the next cases. Returns whether there were any."""
+
         def rows() -> Iterator[tuple[str, str, bytes]]:
-            for digest, case in cases:
-                self.count += 1
-                self.column_names.update(dict.fromkeys(case.columns))
+            for digest, case in itertools.islice(self._unread, most):
+                self._column_names.update(dict.fromkeys(case.columns))
                 yield digest, case.id, msgspec.json.encode(case)
 
         with self._database:
-            self._database.executemany("INSERT INTO cases VALUES (?, ?, ?)", rows())
-            self._database.execute("CREATE INDEX cases_by_digest ON cases (digest, id)")
+            return self._database.executemany("INSERT INTO cases VALUES (?, ?, ?)", rows()).rowcount > 0
 
 
 def _readable_cases(file: CasesFile, source: CaseSource, rubric: Rubric) -> Iterator[tuple[str, Case]]:

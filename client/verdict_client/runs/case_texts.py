@@ -6,8 +6,10 @@ Invariants:
 """
 
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -20,7 +22,8 @@ from verdict_client.records import Case, CaseText, FileInput, Input, JsonInput, 
 from verdict_client.records.inputs import AddedInput
 from verdict_client.runs.case_index import CaseIndex
 from verdict_client.runs.cases import CaseSource, CheckedCases
-from verdict_client.runs.sources import load_source, locate
+from verdict_client.runs.sources import FoundFile, RememberedFile, load_source, locate
+from verdict_client.runs.storage import load_cases
 from verdict_client.store import versions
 from verdict_client.store.database import Store
 from verdict_client.store.rows import row_by_prefix
@@ -44,6 +47,9 @@ _NOTICES: dict[FileState, str] = {
     "the answers.",
     "withheld": "This run's file may not be read here, so its cases have no text.",
 }
+
+# How many of a run's cases are looked for in a file that has the name of its missing one.
+_CASES_COMPARED = 100
 
 _indexing = threading.Lock()
 
@@ -85,21 +91,12 @@ class CaseTexts:
         file, part = (source.file, source.part) if source else (None, None)
         if not file:
             return cls("unknown", part=part)
-        path, fingerprint, state = locate(store, file)
+        path, fingerprint, state = find_file(store, run_id, version_id, file, access)
         if (name := _name_for(path, access)) is None:
             return cls("withheld", part=part)
         if fingerprint is None:
             return cls("gone", name, part)
-        limits = access.starting_from(path.parent) if access else None
-        key = _IndexKey(path, fingerprint, msgspec.json.encode(file.columns), limits, version_id, store)
-
-        def make_index() -> CaseIndex:
-            with _indexing:  # so that pages which refresh together parse the file once
-                index = _index_file(key)
-                if fingerprint_of(path) != fingerprint:  # it was edited meanwhile, so the index is not that of its key
-                    _index_file.cache_clear()
-                return index
-
+        make_index = functools.partial(_index_of, _IndexKey.of(store, version_id, file, path, fingerprint, access))
         fields = versions.require(store, version_id).rubric.fields
         return cls(state, name, part, fields, make_index, content_hash=fingerprint.content_hash)
 
@@ -115,8 +112,8 @@ class CaseTexts:
         return self._make_index()
 
     def read_file(self) -> None:
-        """Parses the file now, so that the first case that is looked for does not wait."""
-        _ = self._index
+        """Parses the file now, so that no case that is looked for waits, or needs the cases to be open."""
+        self._index.read_all()
 
     def case(self, case_id: str, digest: str) -> Case | None:
         """The case as the file has it now. Only its inputs are sure to be those that were judged."""
@@ -141,12 +138,28 @@ class CaseTexts:
         """
         if self.state not in ("unchanged", "changed"):
             raise InvalidInput(f"The column {name[:100]!r} cannot be read. {self.notice}", code="no_cases_file")
-        names = list(self._index.column_names)
+        names = self._index.column_names()
         alike = [each for each in names if normalize_name(each) == normalize_name(name)]
         if not alike:
             raise InvalidInput(f"{self.file} has no column {name[:100]!r}; {suggest(name, names)}", code="no_column")
         exact = name if name in alike else alike[0]
         return lambda case_id, digest: case.columns.get(exact, "") if (case := self.case(case_id, digest)) else None
+
+
+def find_file(
+    store: Store, run_id: str, version_id: str, file: RememberedFile, access: InputAccess | None
+) -> FoundFile:
+    """A file that has only its name in common with the run's is taken for it if it has half of the run's cases."""
+
+    def has_its_cases(path: Path, fingerprint: Fingerprint) -> bool:
+        if _name_for(path, access) is None:
+            return False
+        index = _index_of(_IndexKey.of(store, version_id, file, path, fingerprint, access))
+        with closing(load_cases(store, run_id)) as cases:
+            found = [bool(index.find(case.id, case.digest)) for case in itertools.islice(cases, _CASES_COMPARED)]
+        return any(found) and 2 * sum(found) >= len(found)
+
+    return locate(store, file, has_its_cases)
 
 
 def _name_for(path: Path, access: InputAccess | None) -> str | None:
@@ -171,6 +184,27 @@ class _IndexKey:
     access: InputAccess | None
     version_id: str
     store: Store = field(compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        store: Store,
+        version_id: str,
+        file: RememberedFile,
+        path: Path,
+        now: Fingerprint,
+        access: InputAccess | None,
+    ) -> "_IndexKey":
+        limits = access.starting_from(path.parent) if access else None
+        return cls(path, now, msgspec.json.encode(file.columns), limits, version_id, store)
+
+
+def _index_of(key: _IndexKey) -> CaseIndex:
+    with _indexing:  # so that pages which refresh together parse the file once
+        index = _index_file(key)
+        if fingerprint_of(key.path) != key.fingerprint:  # it was edited meanwhile, so the index is not that of its key
+            _index_file.cache_clear()
+        return index
 
 
 @functools.lru_cache(maxsize=8)

@@ -27,6 +27,8 @@ from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.rubric.schema import Field, Rubric
 
+_PIECE_BYTES = 1 << 16
+
 
 @dataclass(frozen=True)
 class CaseSource:
@@ -125,8 +127,17 @@ class _Spool:
         self._repeated = {one for one, following in itertools.pairwise(sorted(short_digests)) if one == following}
 
     def __iter__(self) -> Iterator[CheckedCase]:
-        self._file.seek(0)
-        return map(msgspec.json.Decoder(CheckedCase).decode, self._file)
+        return map(msgspec.json.Decoder(CheckedCase).decode, itertools.chain.from_iterable(self._pieces()))
+
+    def _pieces(self) -> Iterator[list[bytes]]:
+        """Each reader keeps its own place, so one may pause while another reads."""
+        offset = 0
+        while True:
+            self._file.seek(offset)
+            if not (lines := self._file.readlines(_PIECE_BYTES)):
+                return
+            offset = self._file.tell()
+            yield lines
 
     def repeated(self) -> Iterator[CheckedCase]:
         """The cases that may have the same inputs as another."""

@@ -12,9 +12,9 @@ from verdict_client.files import display_path
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import is_file
 from verdict_client.records import Agreement, Part, Record, Run, RunConditions, Split
-from verdict_client.runs.case_texts import FileState
+from verdict_client.runs.case_texts import FileState, find_file
 from verdict_client.runs.progress import load_progress
-from verdict_client.runs.sources import RunSource, load_source, locate
+from verdict_client.runs.sources import RunSource, load_source
 from verdict_client.store import versions
 from verdict_client.store.database import Store
 from verdict_client.store.rows import decode
@@ -99,15 +99,15 @@ def _matching(store: Store, wanted: RunFilter) -> Iterator[ListedRun]:
         if wanted.unfinished and not is_unfinished:
             continue
         source = load_source(store, run_id)
-        path, state = _file_of(store, source)
+        path, state = _file_of(store, run_id, version_id, source)
         if wanted.file is None or (path and path.resolve() == wanted.file.resolve()):
             yield _describe(store, run_id, rubric_name(version_id), source, path, state)
 
 
-def _file_of(store: Store, source: RunSource | None) -> tuple[Path | None, FileState]:
+def _file_of(store: Store, run_id: str, version_id: str, source: RunSource | None) -> tuple[Path | None, FileState]:
     if not (source and source.file):
         return None, "unknown"
-    found = locate(store, source.file)
+    found = find_file(store, run_id, version_id, source.file, access=None)
     return found.path, found.state
 
 

@@ -1,6 +1,8 @@
 """Where a run's cases came from. The store keeps the file's path and how it was read, and none of its content."""
 
+import itertools
 import os
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,10 +14,13 @@ from verdict_client.runs.cases import CheckedCases
 from verdict_client.store.database import Store
 from verdict_client.store.folder import FolderStore
 from verdict_client.store.rows import decode
-from verdict_client.workspace.cases.fingerprint import Fingerprint, find_by_content, fingerprint_of
+from verdict_client.workspace.cases.fingerprint import Fingerprint, find_by_content, find_by_name, fingerprint_of
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_client.workspace.project import Workspace
 from verdict_shared.errors import InvalidInput
+
+# Each file with the name of a missing one has to be parsed.
+_MAX_NAMESAKES = 4
 
 
 class RememberedFile(Record, frozen=True, kw_only=True):
@@ -87,8 +92,11 @@ def require_whole_file(store: Store, run_id: str) -> None:
         )
 
 
-def locate(store: Store, file: RememberedFile) -> FoundFile:
-    """Where the file is now. One that has moved within its project is known by its content."""
+def locate(store: Store, file: RememberedFile, has_its_cases: Callable[[Path, Fingerprint], bool]) -> FoundFile:
+    """Where the file is now.
+
+    One that has moved within its project is known by its content, or else by its name and by `has_its_cases`.
+    """
     root, paths = _project_of(store), [Path(os.fsdecode(file.path))]
     if file.in_project is not None:
         # A store that was moved or copied with its project reads that project's file. Any other store may serve many.
@@ -98,8 +106,12 @@ def locate(store: Store, file: RememberedFile) -> FoundFile:
         if found := fingerprint_of(path):
             return FoundFile(path, found, "unchanged" if found.content_hash == file.content_hash else "changed")
     wanted = Fingerprint(file.size, file.content_hash)
-    if file.in_project is not None and (moved := find_by_content(project, wanted, paths[0].suffix)):
-        return FoundFile(moved, wanted, "unchanged")
+    if file.in_project is not None:
+        if moved := find_by_content(project, wanted, paths[0].suffix):
+            return FoundFile(moved, wanted, "unchanged")
+        for path in itertools.islice(find_by_name(project, paths[0].name), _MAX_NAMESAKES):
+            if (found := fingerprint_of(path)) and has_its_cases(path, found):
+                return FoundFile(path, found, "changed")
     return FoundFile(paths[0], None, "gone")
 
 

@@ -30,7 +30,7 @@ def load_summary(store: Store, run_id: str) -> Run:
     return decode(summary, Run)
 
 
-def load_cases(store: Store, run_id: str) -> Iterator[JudgedCase]:
+def load_cases(store: Store, run_id: str) -> Generator[JudgedCase, None, None]:
     with require_folder(store).connect() as connection:
         yield from StoredRun(connection, run_id).cases()
 

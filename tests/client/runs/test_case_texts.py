@@ -225,3 +225,41 @@ def test_cases_from_a_pipe_are_shown_by_their_own_command_and_not_remembered(run
         os.close(reading)
     assert summary["firstDisagreements"][0]["text"] == "Piped"
     assert shown(summary["runId"]) == ("unknown", [None])
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("New\nNever\nSorry\n", ("changed", [("Sorry", "data/cases.csv:4"), None, ("Never", "data/cases.csv:3")])),
+        ("New\nOther\nSorry\n", ("gone", [None] * 3)),
+    ],
+    ids=["moved and edited", "another file with its name"],
+)
+def test_a_file_with_the_same_name_is_the_runs_if_it_has_its_cases(verdict, run, rows, expected):
+    run_id = run()
+    Path("cases.csv").unlink()
+    Path("data").mkdir()
+    Path("data/cases.csv").write_text(f"text\n{rows}")
+    assert shown(run_id) == expected
+    assert f"cases.csv ({expected[0]})" in verdict("runs").stdout
+    assert shown(run_id, STRANGERS_INPUTS) == ("withheld", [None] * 3)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "lines",
+    [["", '{"text": "a"}', "", '{"text": "b"}', ""], ["[", '{"text": "a"},', "", '{"text": "b"}', "]"]],
+    ids=["JSON Lines", "array"],
+)
+def test_a_json_case_has_its_line_however_lines_end(run, lines, end):
+    Path("cases.jsonl").write_bytes(end.join(lines).encode())
+    assert shown(run("cases.jsonl"))[1] == [("a", "cases.jsonl:2"), ("b", "cases.jsonl:4")]
+
+
+def test_a_run_shows_the_text_of_a_case_far_down_its_file(verdict, run):
+    rows = [f"Sorry {number},yes" for number in range(2_500)]
+    rows[0], rows[2_400] = "First,yes", "Late,yes"
+    Path("cases.csv").write_text("\n".join(["text,polite", *rows]))
+    shown = verdict("run -r rubric.json -d cases.csv").stdout
+    assert "cases.csv:2: First" in shown
+    assert "cases.csv:2402: Late" in shown

@@ -50,6 +50,12 @@ def find_by_content(folder: Path, wanted: Fingerprint, suffix: str) -> Path | No
     return None
 
 
+def find_by_name(folder: Path, name: str) -> Iterator[Path]:
+    """The files under `folder` with this name, the nearest first."""
+    entries = itertools.islice(_entries_under(folder), _MAX_FILES_SEARCHED)
+    return (Path(entry.path) for entry in entries if entry.name == name and not entry.is_symlink())
+
+
 def _entries_under(folder: Path) -> Iterator[os.DirEntry[str]]:
     """The nearest first. It leaves out what is hidden, and follows no link."""
     pending = deque([str(folder)])

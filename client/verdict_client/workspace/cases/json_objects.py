@@ -15,6 +15,8 @@ from verdict_shared.documents.nodes import TOO_DEEP
 from verdict_shared.documents.problems import ProblemReport
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+# JSON allows a CR as space within a value, and these are where one can only end a line.
+_LINES_END_IN_CR = re.compile(r"\}[ \t]*\r\s*\{|\A\s*(\[|\{\r)[^\n]*\Z")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 # By what stands where the parser stopped, since its own message says only what it expected there.
 _CAUSES = {
@@ -35,11 +37,19 @@ _STRING_CAUSES = {
 
 def read_json_objects(lines: Iterator[str], report: ProblemReport) -> Iterator[NumberedObject]:
     """Each object that is well formed. NaN and Infinity are let through, as Python writes them."""
-    for line, value in _values(lines, report):
+    for line, value in _values(_split_at_cr(lines), report):
         if isinstance(value, dict):
             yield line, value
         else:
             report.add((), 'not a case: write each as an object, such as {"text": "..."}', line=line)
+
+
+def _split_at_cr(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        if line.find("\r", 0, -2) >= 0 and _LINES_END_IN_CR.search(line):
+            yield from io.StringIO(line, newline=None)
+        else:
+            yield line
 
 
 def _values(lines: Iterator[str], report: ProblemReport) -> Iterator[tuple[int, object]]:
@@ -61,7 +71,7 @@ def _values(lines: Iterator[str], report: ProblemReport) -> Iterator[tuple[int, 
 
 
 def _line_values(line: str) -> Iterator[object]:
-    """One value, or several where lines end in CR alone, or where two files were joined without a line break."""
+    """One value, or several where two files were joined without a line break."""
     value, at = _decode(line, _after_space(line, 0))
     yield value
     while line.startswith("{", at):
