@@ -21,7 +21,7 @@ from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
 from verdict_client.runs.relabel import Relabelling, read_labels, relabel
 from verdict_client.runs.repeats import repeat_run
 from verdict_client.runs.results import is_outdated, load_current_summary, plan_of_run, shown_again
-from verdict_client.runs.runner import Runner, after
+from verdict_client.runs.runner import Runner, followed_by
 from verdict_client.runs.slices import ColumnReader, column_readers
 from verdict_client.runs.storage import load_cases, load_summary, save_last_diff
 from verdict_client.store.database import Store
@@ -143,7 +143,7 @@ def _single_runs(
     else:
         new = _get_run(runner, head, new_cases, None)
     if base.run is None and alias_moves_between(old, new):  # the head found that the base's answers are outdated
-        old = after(old, _get_run(runner.reusing(), base, old_cases, None))
+        old = followed_by(old, _get_run(runner.reusing(), base, old_cases, None))
     return old, new
 
 

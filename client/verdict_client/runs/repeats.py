@@ -13,7 +13,7 @@ from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run
 from verdict_client.runs.cases import CheckedCases
 from verdict_client.runs.flips import count_flips, report_flips
-from verdict_client.runs.runner import Runner, after
+from verdict_client.runs.runner import Runner, followed_by
 from verdict_client.runs.storage import load_summary
 from verdict_client.store.database import Store
 from verdict_client.store.rows import decode
@@ -47,7 +47,7 @@ def as_series(store: Store, runs: Sequence[Run]) -> Run:
         for each in summaries:
             connection.execute("UPDATE runs SET summary = ? WHERE id = ?", [msgspec.json.encode(each), each.run_id])
     warnings = tuple(dict.fromkeys(warning for run in runs for warning in run.warnings))
-    return msgspec.structs.replace(functools.reduce(after, runs), repeat_ids=run_ids, warnings=warnings)
+    return msgspec.structs.replace(functools.reduce(followed_by, runs), repeat_ids=run_ids, warnings=warnings)
 
 
 def load_repeats(store: Store, run: Run) -> list[Run]:

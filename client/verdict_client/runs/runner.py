@@ -101,7 +101,7 @@ class Runner:
         if not (self.for_evidence and run.partly_rerun):
             return run
         fresh = self._run(rerun)
-        return after(run, msgspec.structs.replace(fresh, warnings=(_RERUN_FOR_EVIDENCE, *fresh.warnings)))
+        return followed_by(run, msgspec.structs.replace(fresh, warnings=(_RERUN_FOR_EVIDENCE, *fresh.warnings)))
 
     def run_afresh(
         self, resolved: ResolvedRubric, cases: CheckedCases, times: int, choice: ModelChoice | None = None
@@ -276,7 +276,7 @@ def _with_progress(items: Iterable[T], on_done: Callable[[int], None]) -> Iterat
         on_done(done)
 
 
-def after(first: Run, second: Run) -> Run:
+def followed_by(first: Run, second: Run) -> Run:
     """A run that took the place of another within one command, and so accounts for that one's calls too."""
     if second.run_id == first.run_id and second.reused:
         return first
