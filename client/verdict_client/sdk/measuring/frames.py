@@ -1,7 +1,7 @@
 """Builds the pandas frames of `to_frame()`. pandas is imported only here, on first use."""
 
 import importlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -68,6 +68,13 @@ def case_cells(case: JudgedCase, found: CaseText | None) -> Iterator[Cell]:
     yield "line", "Int64", found and found.line
 
 
+def _all_agree(labels: Collection[bool | None]) -> bool | None:
+    """None stands for undecided."""
+    if False in labels:
+        return False
+    return True if labels and None not in labels else None
+
+
 class AnswerCells:
     """The columns of a run's frame. Each of a criterion's ends in another word, so no two can have the same name."""
 
@@ -79,8 +86,8 @@ class AnswerCells:
     def of(self, scored: ScoredCase) -> Iterator[Cell]:
         case, evaluation = scored
         labels, compared = all_labels(case), list(self._levels.compare(case.labels, evaluation))
-        agrees = {each.criterion: each.agreed for each in compared}
-        yield "agrees", "boolean", all(agrees.values()) if agrees else None
+        agrees = {each.criterion: None if each.judged is None else each.agreed for each in compared}
+        yield "agrees", "boolean", _all_agree(agrees.values())
         for result in evaluation.criteria:
             name = result.id
             yield f"{name}_label", None, self._word(name, labels.expected.get(name))

@@ -30,7 +30,7 @@ from verdict_client.runs.slices import column_readers
 from verdict_client.sdk.functions import load_rubric
 from verdict_client.sdk.measuring.diff_result import DiffResult
 from verdict_client.sdk.measuring.frames import HeldCases
-from verdict_client.sdk.measuring.messages import errors_for_python, warn
+from verdict_client.sdk.measuring.messages import errors_for_python, warn, warn_verbatim
 from verdict_client.sdk.measuring.options import (
     Cases,
     CheckOptions,
@@ -262,7 +262,8 @@ def _judge(job: _Job, *, is_check: bool, dry_run: bool) -> tuple[Run, AgreementR
             add_run_to_inbox(context.store, summary, cases)
         held = HeldCases.of(cases, given.index)
         summary, report = report_with_texts(context.store, summary, held.texts, columns)
-    warn([*summary.warnings, *optional_failures(summary), *failed_cases(summary)])
+    warn(summary.warnings)
+    warn_verbatim([*optional_failures(summary), *failed_cases(summary)])
     warn([*(other_blockers(resolved, summary) if summary.failed else ()), *drift.after_judging(summary.models)])
     return summary, report, held
 

@@ -17,28 +17,36 @@ _ARGUMENTS = (
     "by|encoding|env|expect|fail-on|input-column|labels|limit|max-calls|max-cost|min-coverage|model|repeat|rerun|"
     "reuse|sample|seed|sheet|split"
 )
-_FLAG = re.compile(rf"(?<![\w'-])--({_ARGUMENTS})(?![\w-])(?: (?=\$?[0-9]))?")
 _PHRASES = {
-    "--limit or --json lists": "to_dict() lists",
-    "--json lists": "to_dict() lists",
     "the same command": "the same call",
     "with -d": "with cases=",
     "Leave -d out": "Leave cases= out",
+    "again from a file, which": "again, which",
 }
+# A message quotes a user's text with repr(), and a whole command in backticks. Those match first, and are kept.
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)"""
+_FLAG = rf"(?<![^\s(])--(?P<flag>{_ARGUMENTS})(?: (?=\$?[0-9])|(?=[,.:;)]*(?:\s|$)))"
+_WORDING = re.compile("|".join([_QUOTED, _FLAG, *map(re.escape, _PHRASES)]))
+_REST_IS_IN_JSON = re.compile(r"(more(?: cases?)?|themselves), which (?:--limit or )?--json lists")
 
 
 class VerdictWarning(UserWarning):
     """What a command would print as a warning."""
 
 
-def for_python(text: str) -> str:
-    for phrase, instead in _PHRASES.items():
-        text = text.replace(phrase, instead)
-    return _FLAG.sub(lambda flag: flag[1].replace("-", "_") + "=", text)
+def for_python(message: str) -> str:
+    """One of Verdict's own messages, with arguments in place of flags."""
+
+    def reword(found: re.Match[str]) -> str:
+        return found["flag"].replace("-", "_") + "=" if found["flag"] else _PHRASES.get(found[0], found[0])
+
+    return _WORDING.sub(reword, message)
 
 
 def output_for_python(parts: Iterable[str | Table]) -> Output:
-    return (for_python(part) if isinstance(part, str) else _text_first(part) for part in parts)
+    """A report's lines may hold a case's text without quotes, so they do not go through `for_python`."""
+    for part in parts:
+        yield _REST_IS_IN_JSON.sub(r"\1, which to_dict() lists", part) if isinstance(part, str) else _text_first(part)
 
 
 def _text_first(table: Table) -> Table:
@@ -53,13 +61,17 @@ def _text_first(table: Table) -> Table:
 
 
 def warn(messages: Iterable[str]) -> None:
-    """Each warning points at the caller's own line."""
+    warn_verbatim(map(for_python, messages))
+
+
+def warn_verbatim(messages: Iterable[str]) -> None:
+    """For those that repeat what a judge said. Each warning points at the caller's own line."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith(("verdict_client.", "contextlib")):
         frame, level = frame.f_back, level + 1
     for message in messages:
-        warnings.warn(escape_line(for_python(message)), VerdictWarning, stacklevel=level)
+        warnings.warn(escape_line(message), VerdictWarning, stacklevel=level)
 
 
 @contextmanager

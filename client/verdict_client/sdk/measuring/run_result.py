@@ -72,18 +72,22 @@ class RunResult:
 
     @property
     def agreement(self) -> float | None:
-        """The share of labels that agree: the outcomes', else the criteria's, else the verdicts'.
+        """The share of the decided labels that agree, as `verdict runs` lists it. It is None if none was decided.
 
-        A label that is left undecided does not agree, so errors cannot raise it. It is None with no labels.
+        It is that of the outcomes, else of the criteria's answers, else of the verdicts.
         """
-        agreed, labels, _ = self._tally()
-        return agreed / labels if labels else None
+        return self._main_share()[1].share
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of those labels that the judges decided. It is None with no labels."""
+        return self._main_share()[1].coverage
 
     def __len__(self) -> int:
         return self._run.cases
 
     def __bool__(self) -> bool:
-        raise TypeError("A run neither passes nor fails. Use check(..., min_agreement=...), or compare its agreement.")
+        raise TypeError("A run neither passes nor fails. Use check(..., min_agreement=...).")
 
     def __iter__(self) -> Iterator[CaseResult]:
         for case, evaluation in load_scored_cases(self._store, self._run):
@@ -122,15 +126,16 @@ class RunResult:
     def _repr_html_(self) -> str:
         return notebook_html(self._headline(), self._details())
 
-    def _tally(self) -> tuple[int, int, str]:
-        kinds = {"outcomes": self.outcomes, "answers": self._report.answers, "verdicts": self.verdicts}
-        tallies = ((each.agreed, each.labelled + each.undecided, kind) for kind, each in kinds.items())
-        return next((each for each in tallies if each[1]), (0, 0, "answers"))
+    def _main_share(self) -> tuple[str, Share]:
+        shares = {"outcomes": self.outcomes, "answers": self._report.answers, "verdicts": self.verdicts}
+        return max(shares.items(), key=lambda each: (each[1].labelled > 0, each[1].coverage is not None))
 
     def _headline(self) -> str:
-        agreed, labels, kind = self._tally()
+        kind, main = self._main_share()
         parts = [excerpt(self.name), str(self._run.part or counted(len(self), "case"))]
-        parts += [f"{agreed:,} of {labels:,} {kind} agree ({percent(agreed / labels)})"] if labels else []
+        if main.share is not None:
+            parts.append(f"{main.agreed:,} of {main.labelled:,} {kind} agree ({percent(main.share)})")
+        parts += [f"{main.undecided:,} undecided"] if main.undecided else []
         parts += [counted(len(self.errors), "error")] if self.errors else []
         return ", ".join(parts)
 
@@ -141,7 +146,7 @@ class RunResult:
                 [each.location or each.case, each.message, each.text and excerpt_of(each.text)] for each in self.errors
             )
             yield Table(["Where", "Error", "Text"], rows)
-        if self.agreement is None:
+        if self.coverage is None:
             yield from output_for_python(run_output(self._rubric, self._run))
             yield self._first_cases()
         else:
@@ -221,5 +226,5 @@ class DryRun(Estimate, frozen=True, kw_only=True):
         return f"<DryRun {describe_usage(self.at_least)}{most}>"
 
     def _repr_html_(self) -> str:
-        heading, *parts = output_for_python(estimate_output(self))
+        heading, *parts = (for_python(part) if isinstance(part, str) else part for part in estimate_output(self))
         return notebook_html(str(heading).strip(), parts)

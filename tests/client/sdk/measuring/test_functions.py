@@ -173,6 +173,18 @@ def test_a_bad_argument_is_refused_before_any_call(jev, call, message):
     assert not jev.requests
 
 
+@pytest.mark.parametrize("text", ["use --limit 5", "the same command", "it's with -d", "a \" and ' --seed"])
+def test_a_message_does_not_reword_the_text_that_it_quotes(text):
+    with pytest.raises(InvalidInput) as error:
+        run(RUBRIC, [{"text": "Hi 0.9", "polite": text}])
+    assert repr(text) in str(error.value)
+
+
+def test_a_message_does_not_reword_a_files_name():
+    with pytest.raises(InvalidInput, match=r"^sheet= is for an \.xlsx workbook, and --split\.jsonl is not"):
+        run(RUBRIC, write_rows(ROWS, "--split.jsonl"), sheet="One")
+
+
 @pytest.mark.parametrize("call", [lambda: load_run("run_00000000"), lambda: run(RUBRIC, "missing.csv")])
 def test_what_is_missing_is_not_found(call):
     with pytest.raises(NotFound):

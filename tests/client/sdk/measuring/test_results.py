@@ -6,9 +6,10 @@ import sys
 from html.parser import HTMLParser
 
 import msgspec
+import pandas as pd
 import pytest
 
-from tests.client.rubrics import BROKEN, criterion, gives, yes_no
+from tests.client.rubrics import BROKEN, criterion, gives, yes_as_written, yes_no
 from tests.client.sdk.measuring.rows import ROWS, RUBRIC, mapping, write_rows
 from tests.support.pages import HOSTILE
 from verdict_client import Evaluation, InvalidInput, VerdictWarning, check, diff, evaluate, run
@@ -49,14 +50,16 @@ def test_nothing_is_true_that_was_held_to_nothing():
             result.assert_passed()
 
 
-def test_errors_fail_a_check_and_do_not_count_as_agreement(monkeypatch):
+def test_errors_fail_a_check_and_leave_labels_undecided(verdict, monkeypatch):
     run(RUBRIC, ROWS[:1])
     monkeypatch.delenv("TYPESAFE_API_KEY")
     with pytest.warns(VerdictWarning, match="3 of 4 cases failed.*TYPESAFE_API_KEY"):
         result = check(RUBRIC, ROWS, min_agreement=0, reuse=True)
-    assert (result.passed, result.agreement, len(result.errors)) == (False, 0.25, 3)
+    assert (result.passed, result.agreement, result.coverage, len(result.errors)) == (False, 1, 0.25, 3)
+    assert "1 of 1 answers agree (100%), 3 undecided, 3 errors" in repr(result)
+    assert verdict.json("runs")["runs"][0]["agreement"] == result.agreement
     assert "cases, row 2: " in result.explain()
-    assert result.to_frame()["agrees"].tolist() == [True, False, False, False]
+    assert result.to_frame()["agrees"].tolist() == [True, pd.NA, pd.NA, pd.NA]
 
 
 def test_a_frame_has_verdicts_checks_and_outcomes():
@@ -70,6 +73,30 @@ def test_a_frame_has_verdicts_checks_and_outcomes():
     [row] = run(rubric, [{"id": "a", "text": "No 0.1", "outcome": "send"}]).to_frame().to_dict("records")
     wanted = {"case": "a", "agrees": False, "polite_answer": "no", "polite_score": 0, "safe_check": True}
     assert row.items() >= (wanted | {"expected_outcome": "send", "judged_outcome": "hold"}).items()
+
+
+def test_a_frame_has_fields_several_criteria_repeated_rows_and_examples(jev):
+    jev.answer = lambda state, *rest: yes_as_written(state["reply"], *rest)
+    rubric = mapping(
+        yes_no("polite", examples={"yes": ["Ta 0.2"], "no": ["Shoo 0.8"]}),
+        criterion("sum", gives(1)),
+        fields=[{"key": "reply"}],
+    )
+    cases = pd.DataFrame(
+        {
+            "reply": ["Hi 0.9", None, "Hi 0.9", "Ta 0.2", "No 0.1"],
+            "polite": [True, None, True, True, False],
+            "sum": [1, None, None, None, 0],
+        },
+        index=list("abcde"),
+    )
+    columns = ["line", "agrees", "polite_label", "polite_answer", "polite_agrees", "sum_agrees", "is_example"]
+    assert run(rubric, cases).to_frame()[columns].T.to_dict("list") == {
+        "a": [1, True, "yes", "yes", True, True, False],
+        "c": [3, True, "yes", "yes", True, None, False],
+        "d": [4, None, "yes", "no", None, None, True],
+        "e": [5, False, "no", "no", True, False, False],
+    }
 
 
 def test_only_a_frame_needs_pandas(monkeypatch):
