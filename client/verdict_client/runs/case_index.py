@@ -19,7 +19,11 @@ from verdict_shared.rubric.schema import Rubric
 
 _WITH_DIGEST_AND_ID = "SELECT record FROM cases WHERE digest = ? AND id = ?"
 _FIRST_WITH_DIGEST = "SELECT record FROM cases WHERE rowid = (SELECT min(rowid) FROM cases WHERE digest = ?)"
+_INSERT = "INSERT INTO cases VALUES (?, ?, ?)"
 _BATCH = 1_000
+
+# What is pickled: the layout, the columns' names and the table's rows.
+_IndexState = tuple[Layout, dict[str, None], list[tuple[str, str, bytes]]]
 
 
 class CaseIndex:
@@ -58,6 +62,17 @@ class CaseIndex:
                 break
         return index
 
+    def __getstate__(self) -> _IndexState:
+        self.read_all()
+        with self._lock:
+            return self.layout, self._column_names, self._database.execute("SELECT * FROM cases").fetchall()
+
+    def __setstate__(self, state: _IndexState) -> None:
+        CaseIndex.__init__(self)
+        self.layout, self._column_names, rows = state
+        with self._database:
+            self._database.executemany(_INSERT, rows)
+
     def find(self, case_id: str, digest: str) -> Case | None:
         """The case with these inputs. Of several, the one with this id, or else the first."""
         with self._lock:
@@ -90,7 +105,7 @@ class CaseIndex:
                 yield digest, case.id, msgspec.json.encode(case)
 
         with self._database:
-            return self._database.executemany("INSERT INTO cases VALUES (?, ?, ?)", rows()).rowcount > 0
+            return self._database.executemany(_INSERT, rows()).rowcount > 0
 
 
 def _readable_cases(file: CasesFile, source: CaseSource, rubric: Rubric) -> Iterator[tuple[str, Case]]:

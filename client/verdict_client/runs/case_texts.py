@@ -111,6 +111,10 @@ class CaseTexts:
     def _index(self) -> CaseIndex:
         return self._make_index()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy has the cases themselves, since those that were in memory cannot be read again."""
+        return vars(self) | {"_index": self._index, "_make_index": CaseIndex}
+
     def read_file(self) -> None:
         """Parses the file now, so that no case that is looked for waits, or needs the cases to be open."""
         self._index.read_all()

@@ -43,6 +43,10 @@ class FolderStore(Store):
         self.folder = folder
         self._path = folder / "store.db"
 
+    def __reduce__(self) -> tuple[type["FolderStore"], tuple[Path]]:
+        """A copy opens its own connections."""
+        return type(self), (self.folder,)
+
     def __str__(self) -> str:
         return display_path(self._path)
 

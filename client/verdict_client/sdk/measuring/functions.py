@@ -64,6 +64,8 @@ def run(rubric: LocalRubric, cases: Cases, *, dry_run: Literal[True], **options:
 def run(
     rubric: LocalRubric, cases: Cases, *, dry_run: Literal[False] = False, **options: Unpack[RunOptions]
 ) -> RunResult: ...
+@overload
+def run(rubric: LocalRubric, cases: Cases, *, dry_run: bool, **options: Unpack[RunOptions]) -> RunResult | DryRun: ...
 def run(
     rubric: LocalRubric,
     cases: Cases,
@@ -107,6 +109,10 @@ def check(rubric: LocalRubric, cases: Cases, *, dry_run: Literal[True], **option
 def check(
     rubric: LocalRubric, cases: Cases, *, dry_run: Literal[False] = False, **options: Unpack[CheckOptions]
 ) -> CheckedRun: ...
+@overload
+def check(
+    rubric: LocalRubric, cases: Cases, *, dry_run: bool, **options: Unpack[CheckOptions]
+) -> CheckedRun | DryRun: ...
 def check(
     rubric: LocalRubric,
     cases: Cases,
@@ -165,6 +171,10 @@ def diff(
     dry_run: Literal[False] = False,
     **options: Unpack[DiffOptions],
 ) -> DiffResult: ...
+@overload
+def diff(
+    base: DiffSide, head: DiffSide, cases: Cases | None = None, *, dry_run: bool, **options: Unpack[DiffOptions]
+) -> DiffResult | DryRun: ...
 def diff(
     base: DiffSide,
     head: DiffSide,

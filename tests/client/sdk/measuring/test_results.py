@@ -12,7 +12,7 @@ import pytest
 from tests.client.rubrics import BROKEN, criterion, gives, yes_as_written, yes_no
 from tests.client.sdk.measuring.rows import ROWS, RUBRIC, mapping, write_rows
 from tests.support.pages import HOSTILE
-from verdict_client import Evaluation, InvalidInput, VerdictWarning, check, diff, evaluate, run
+from verdict_client import Evaluation, InvalidInput, VerdictWarning, check, diff, evaluate, load_run, run
 
 STRICTER = mapping(yes_no("polite", threshold=0.8))
 
@@ -57,7 +57,7 @@ def test_errors_fail_a_check_and_leave_labels_undecided(verdict, monkeypatch):
         result = check(RUBRIC, ROWS, min_agreement=0, reuse=True)
     assert (result.passed, result.agreement, result.coverage, len(result.errors)) == (False, 1, 0.25, 3)
     assert "1 of 1 answers agree (100%), 3 undecided, 3 errors" in repr(result)
-    assert verdict.json("runs")["runs"][0]["agreement"] == result.agreement
+    assert verdict.json("runs")[0]["agreement"] == result.agreement
     assert "cases, row 2: " in result.explain()
     assert result.to_frame()["agrees"].tolist() == [True, pd.NA, pd.NA, pd.NA]
 
@@ -79,7 +79,7 @@ def test_a_frame_has_fields_several_criteria_repeated_rows_and_examples(jev):
     jev.answer = lambda state, *rest: yes_as_written(state["reply"], *rest)
     rubric = mapping(
         yes_no("polite", examples={"yes": ["Ta 0.2"], "no": ["Shoo 0.8"]}),
-        criterion("sum", gives(1)),
+        yes_no("sum", gives(1)),
         fields=[{"key": "reply"}],
     )
     cases = pd.DataFrame(
@@ -97,6 +97,17 @@ def test_a_frame_has_fields_several_criteria_repeated_rows_and_examples(jev):
         "d": [4, None, "yes", "no", None, None, True],
         "e": [5, False, "no", "no", True, False, False],
     }
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda result: pickle.loads(pickle.dumps(result))])
+def test_a_copy_of_a_result_has_its_text_and_index(clone):
+    frame = pd.DataFrame(ROWS, index=list("wxyz"))
+    loaded = load_run(run(RUBRIC, write_rows(ROWS)).run_id)
+    for result in (loaded, check(RUBRIC, frame, min_agreement=1), diff(RUBRIC, STRICTER, frame)):
+        copied = clone(result)
+        assert copied.to_frame().equals(result.to_frame())
+        assert copied.to_frame()["text"].tolist() == frame["text"].tolist()
+        assert copied._repr_html_() == result._repr_html_()
 
 
 def test_only_a_frame_needs_pandas(monkeypatch):
