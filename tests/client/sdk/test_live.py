@@ -5,6 +5,7 @@ import json
 import threading
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import ANY
@@ -15,7 +16,7 @@ import pytest
 from tests.support.local_models import require_default_model
 from tests.support.proxy import Reply
 from tests.support.waiting import eventually
-from verdict_client import AsyncVerdict, Unreachable, Verdict
+from verdict_client import AsyncVerdict, NotPromoted, Unreachable, Verdict
 from verdict_client.engine.providers import local
 from verdict_client.engine.providers.local.model import LocalModel
 from verdict_client.remote.snapshot_cache import SnapshotCache
@@ -98,13 +99,18 @@ def router(team, live, monkeypatch):
     live.run(prod.evaluate("router", "My parcel"))
     for each in (has_begun, may_learn, learners):
         each.clear()
+
+    def held(name="router"):
+        with suppress(NotPromoted):
+            return live.run(prod.rubric(name)).version_id
+
     yield SimpleNamespace(
         first=first,
         ship=ship,
         has_begun=has_begun,
         may_learn=may_learn,
         learners=learners,
-        held=lambda: live.run(prod.rubric("router")).version_id,
+        held=held,
         judged_by=lambda: live.run(prod.evaluate("router", "My parcel")).version_id,
     )
     may_learn.set()
@@ -119,6 +125,16 @@ def test_new_examples_are_learned_while_the_old_version_judges(router, monkeypat
     router.may_learn.set()
     eventually(lambda: router.judged_by() == new)
     assert router.learners == ["verdict-learning"]
+
+
+def test_learning_does_not_hold_up_the_next_change(router, team, monkeypatch):
+    monkeypatch.setattr(learning, "MAX_WAIT_SECONDS", 600)
+    router.ship()
+    assert router.has_begun.wait(60)
+    team.verdict("rollback --env prod --yes")
+    other = router.ship("other")
+    eventually(lambda: router.held("other") == other)
+    assert router.judged_by() == router.first
 
 
 def test_learning_holds_a_change_back_only_for_so_long(router, monkeypatch):

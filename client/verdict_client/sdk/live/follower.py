@@ -13,7 +13,7 @@ from abc import ABC, abstractmethod
 
 from verdict_client.remote.replies import ServerReply
 from verdict_client.sdk.backoff import PollBackoff
-from verdict_client.sdk.live.learning import learn_before_switching
+from verdict_client.sdk.live.learning import AdvanceLearning
 from verdict_client.sdk.snapshot_state import SnapshotState
 from verdict_shared.errors import VerdictError
 from verdict_shared.wire.fleet import NO_CHECK_IN
@@ -26,6 +26,7 @@ class Follower(ABC):
         self._route = state.route
         self._snapshot = state.snapshot
         self._backoff = PollBackoff(state.options)
+        self._learning = AdvanceLearning()
         self._stopped = False
         self._first_attempt_done = threading.Event()
         self._first_deadline = time.monotonic() + state.options.timeout
@@ -59,8 +60,8 @@ class Follower(ABC):
         seconds = time.monotonic() - asked_at
         if not (state := self._state()):
             return 0
-        if isinstance(outcome, ServerReply):
-            learn_before_switching(state, outcome, lambda: self.is_running)
+        if isinstance(outcome, ServerReply) and self._learning.holds_back(state, outcome):
+            return 0
         with state.refresh_lock:
             if self._stopped:
                 return 0

@@ -3,8 +3,9 @@
 import atexit
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from verdict_client.engine.calls.retrying import Stopped
 from verdict_client.engine.permissions import Permissions
@@ -19,22 +20,44 @@ from verdict_shared.errors import VerdictError
 from verdict_shared.rubric.frozen import Version
 from verdict_shared.rubric.judges import DecisionJudge, is_local_judge
 
-# The follower hears of nothing else meanwhile, not even a rollback. After this, it switches and the learning goes on.
+# After this, the service switches and the learning goes on.
 MAX_WAIT_SECONDS = 20.0
-_POLL_SECONDS = 0.1
+# How often the server is asked meanwhile, so that a rollback does not wait for the learning.
+_ASK_AGAIN_SECONDS = 0.5
 
 
-def learn_before_switching(state: SnapshotState, reply: ServerReply, is_following: Callable[[], bool]) -> None:
-    """Learns the reply's new versions and candidates of the names that this process has judged with. Never raises."""
-    if not (local.is_in_use() and (held := state.snapshot)):
-        return
-    with suppress(Exception):  # applying the reply reports what is wrong with it
-        names = state.reporter.overrides.watched.copy()
-        if new := _versions(state.snapshot_after(reply, held), names) - _versions(held, names):
-            lesson = _start_learning(list(new), permissions_for(state.route.address.url, state.options.allow))
-            deadline = time.monotonic() + MAX_WAIT_SECONDS
-            while lesson.is_alive() and is_following() and time.monotonic() < deadline:
-                lesson.join(_POLL_SECONDS)
+class _Lesson(NamedTuple):
+    revision: int
+    thread: threading.Thread
+    deadline: float
+
+
+class AdvanceLearning:
+    """Learns new versions and candidates of the names that this process has judged with. One follower uses it."""
+
+    def __init__(self) -> None:
+        self._lesson: _Lesson | None = None
+
+    def holds_back(self, state: SnapshotState, reply: ServerReply) -> bool:
+        """Whether to drop the reply and ask again. Any further change on the server ends the wait."""
+        if not (local.is_in_use() and (held := state.snapshot)):
+            return False
+        lesson, self._lesson = self._lesson, None
+        with suppress(Exception):  # applying the reply reports what is wrong with it
+            offered = state.snapshot_after(reply, held)
+            lesson = lesson or _lesson_for(state, held, offered)
+            if lesson and lesson.revision == offered.revision and time.monotonic() < lesson.deadline:
+                lesson.thread.join(_ASK_AGAIN_SECONDS)
+                self._lesson = lesson if lesson.thread.is_alive() else None
+        return self._lesson is not None
+
+
+def _lesson_for(state: SnapshotState, held: VerifiedSnapshot, offered: VerifiedSnapshot) -> _Lesson | None:
+    names = state.reporter.overrides.watched.copy()
+    if not (new := _versions(offered, names) - _versions(held, names)):
+        return None
+    thread = _start_learning(list(new), permissions_for(state.route.address.url, state.options.allow))
+    return _Lesson(offered.revision, thread, time.monotonic() + MAX_WAIT_SECONDS)
 
 
 def _versions(snapshot: VerifiedSnapshot, names: set[str]) -> set[Version]:
