@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from verdict_client.calibration.pairing import FoundLabels
 from verdict_client.calibration.queries import last_labels
 from verdict_client.calibration.records import (
+    DEFAULT_LIMIT,
     Calibration,
     CalibrationOptions,
     Figures,
@@ -148,9 +149,10 @@ def _sample_notes(overall: Figures) -> Iterator[tuple[str, str]]:
 
 def _left_out_notes(left_out: LeftOut, limit: int) -> Iterator[tuple[str, str]]:
     if left_out.limit_for_all:
+        also = "rated audits and labelled cases" if limit >= DEFAULT_LIMIT else "rated audits"
         yield (
             "cut_off",
-            f"The limit cut off all but the newest {limit:,} of the subjects, and as many rated audits. Those of one "
+            f"The limit cut off all but the newest {limit:,} of the subjects, and as many {also}. Those of one "
             f"run are taken evenly from its whole file. A limit of {left_out.limit_for_all} reads them all.",
         )
     if models := left_out.ratings_by_model:

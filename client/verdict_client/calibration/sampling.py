@@ -3,7 +3,8 @@
 Invariants:
 - A subject has at most one rating in each judge slot: the newest that is still valid.
 - A slot's ratings all come from one model: the one that answered there last.
-- Memory holds a few numbers for each rating of at most `limit` subjects and as many audits, and no record.
+- Memory holds a few numbers for each rating of at most `limit` subjects, as many audits and as many labelled
+  cases, and no record.
 """
 
 from collections import Counter, defaultdict
@@ -131,9 +132,11 @@ class Sampler:
         elif not self.is_cut_off:
             self._add_subject(key, record)
 
-    def add_audit(self, key: str, record: SubjectRecord) -> None:
-        """Adds a rated audit, whatever the limit. It was drawn at random, so it keeps the sample fair."""
-        if key not in self._subjects:
+    def add_past_limit(self, key: str, record: SubjectRecord) -> None:
+        """For a rated audit or a labelled case. Neither was picked for its answer, so the sample stays fair."""
+        if subject := self._subjects.get(key):
+            self._add_older_record(subject, record)
+        else:
             self._add_subject(key, record, past_limit=True)
 
     def rated_cases(self) -> dict[str, set[str]]:

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from verdict_client.calibration import queries
 from verdict_client.calibration.pairing import HumanVote, VersionReader
+from verdict_client.calibration.records import DEFAULT_LIMIT
 from verdict_client.calibration.sampling import Sampler, SubjectRecord
 from verdict_client.engine.plan import judging_plan
 from verdict_client.engine.slots import ModelChoice
@@ -68,6 +69,8 @@ class RubricHistory:
                 self._add_run(sampler, source, reader)
         if sampler.is_cut_off:
             self._add_audits(sampler)
+            if sampler.limit >= DEFAULT_LIMIT:  # a lower one asks for just the newest
+                self._add_labelled_cases(sampler)
 
     def max_subjects(self) -> int:
         """An upper bound: runs of different files may share cases, and an exact count would mean reading them all."""
@@ -94,7 +97,7 @@ class RubricHistory:
 
     def _add_run(self, sampler: Sampler, run: Run, reader: VersionReader) -> None:
         for case in queries.evenly_spread_cases(self._connection, run.run_id):
-            sampler.add(case.digest, SubjectRecord(reader, case.answers, self._votes_on_case(case), may_recur=True))
+            sampler.add(case.digest, self._record_of_case(case, reader))
             if not sampler.has_use_for(reader):
                 break
 
@@ -102,7 +105,37 @@ class RubricHistory:
         """In a busy service the newest subjects hold few audits, and nobody has rated those yet."""
         readers = {reader.version_id: reader for reader in self._readers}
         for stored in itertools.islice(filter(self._is_in_audit, self._rated_audits()), sampler.limit):
-            sampler.add_audit(stored.evaluation.id, self._record_of(stored, readers[stored.evaluation.version_id]))
+            record = self._record_of(stored, readers[stored.evaluation.version_id])
+            sampler.add_past_limit(stored.evaluation.id, record)
+
+    def _add_labelled_cases(self, sampler: Sampler) -> None:
+        """Newer subjects with no label must not hide these. Their newest answers may be in a run without labels."""
+        wanted, runs_needed = self._labelled_digests(sampler.limit)
+        for run, reader in self._runs[:runs_needed]:
+            left = set(wanted)
+            for case in queries.evenly_spread_cases(self._connection, run.run_id):
+                if case.digest in left:
+                    left.remove(case.digest)
+                    sampler.add_past_limit(case.digest, self._record_of_case(case, reader))
+                if not left:
+                    break
+
+    def _labelled_digests(self, limit: int) -> tuple[set[str], int]:
+        """Those of the newest labelled cases, and how many of the newest runs it takes to reach them all."""
+        digests, files, runs_needed = set[str](), set[str](), 0
+        for number, (run, reader) in enumerate(self._runs, 1):
+            if len(digests) < limit and run.label_sources and reader.slots and run.cases_hash not in files:
+                files.add(run.cases_hash)
+                for case in queries.evenly_spread_cases(self._connection, run.run_id):
+                    if case.labels.expected and case.digest not in digests:
+                        digests.add(case.digest)
+                        runs_needed = number
+                    if len(digests) == limit:
+                        break
+        return digests, runs_needed
+
+    def _record_of_case(self, case: JudgedCase, reader: VersionReader) -> SubjectRecord:
+        return SubjectRecord(reader, case.answers, self._votes_on_case(case), may_recur=True)
 
     def _record_of(self, stored: StoredEvaluation, reader: VersionReader) -> SubjectRecord:
         return SubjectRecord(reader, stored.answers, reader.human_votes(stored, as_audit=self._is_in_audit(stored)))

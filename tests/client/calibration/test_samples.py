@@ -5,7 +5,7 @@ import pytest
 from tests.client.calibration.cases import UNSURE, codes, counts, labelled
 from tests.client.rubrics import write_rubric, yes_no
 from verdict_client import evaluate
-from verdict_client.calibration import reliability
+from verdict_client.calibration import reliability, sources
 
 
 @pytest.fixture
@@ -76,6 +76,18 @@ def test_rated_audits_count_however_many_subjects_are_newer(audited, rated, cali
     for number in range(3):
         rated(f"new {number} 0.9")
     assert counts(calibration("--limit 2")) == (3, 1, 1)
+
+
+def test_newer_subjects_without_labels_hide_no_labelled_run_by_default(audited, rated, run, calibration, monkeypatch):
+    monkeypatch.setattr(sources, "DEFAULT_LIMIT", 3)
+    run(*(labelled(f"case {number} 0.9", "yes") for number in range(5)))
+    audited("old 0.9", "yes")
+    run("no label 0.9")
+    for number in range(3):
+        rated(f"new {number} 0.9")
+    found = calibration("--limit 3")
+    assert {name: each["pairs"] for name, each in found["samples"].items()} == {"audited": 1, "labelled": 3}
+    assert list(calibration("--limit 2")["samples"]) == ["audited"]
 
 
 def test_a_models_rating_is_not_a_persons(audited, calibration):
