@@ -17,9 +17,9 @@ from verdict_client.engine.inputs import pages
 from verdict_client.engine.inputs.formats import text_exhibit
 from verdict_client.project.context import ProjectContext
 from verdict_client.store import evaluations
+from verdict_client.watch.views.edits import is_edit
 from verdict_client.watch.views.evaluation import load_evaluation_view
 from verdict_client.watch.views.leaderboard import MAX_ROUNDS_SHOWN, load_leaderboard
-from verdict_client.watch.views.previous import is_edit
 
 WORDS = benchmark("keywords", keywords=["a", "b", "c", "d"])
 COVERS = criterion("covers", WORDS, scale=UNIT)
@@ -192,6 +192,19 @@ def test_a_leaderboard_keeps_its_rounds_as_candidates_come_and_go(compare, previ
     assert "1 w.md New – 100 –" in main_text(http.get(f"/batches/{added}"))  # noqa: RUF001 - as the page has it
     assert "w.md not in this round" in main_text(http.get(f"/batches/{dropped}"))
     assert previous(boards[2].current.batch.members["x.md"]) == boards[0].current.batch.members["x.md"]
+
+
+def test_a_services_batches_are_rounds_only_if_they_edit_each_other(compare, store):
+    def served(**files):
+        batch = evaluations.load_batch(store, compare(**files))
+        for member in batch.members.values():
+            evaluations.update(store, member, lambda stored: msgspec.structs.replace(stored, is_draft=False))
+        return batch.id
+
+    first = served(x=DRAFT, y="Where is my parcel?")
+    unrelated = served(x="Please close my account.", y="Where is my parcel?")
+    edited = served(x=EDITED, y="Where is my parcel now?")
+    assert [load_leaderboard(store, each).rounds for each in (first, unrelated, edited)] == [2, 1, 2]
 
 
 def test_nobody_moves_across_a_range_or_because_of_an_error(compare, store, http, jev):
