@@ -43,6 +43,16 @@ def unanswerable_questions(plan: JudgingPlan) -> Iterator[tuple[str, VerdictErro
         yield ", ".join(alike), InvalidInput(fault.message, code=fault.code)
 
 
+def refused_seats(plan: JudgingPlan) -> set[str]:
+    """The keys of the answers that the local model refuses to give."""
+    return {
+        seat
+        for question, slot in plan.every_slot()
+        if is_local_judge(slot.judge) and isinstance(known_answers(question.kind, question.options), Fault)
+        for seat in slot.answer_keys
+    }
+
+
 def is_permitted(judge: Judge, permissions: Permissions) -> bool:
     """Whether this machine would ask the judge, given a key. Keys are read only once the call is allowed."""
     try:

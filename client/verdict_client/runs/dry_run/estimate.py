@@ -10,6 +10,7 @@ import msgspec
 from verdict_client.engine.calls.reported_usage import ReportedUsage
 from verdict_client.engine.cost.pricing import Tariff
 from verdict_client.engine.plan import JudgingPlan, judging_plan
+from verdict_client.engine.preflight import refused_seats, unanswerable_questions
 from verdict_client.engine.questions import JudgeQuery
 from verdict_client.engine.slots import ModelChoice
 from verdict_client.project.references import ResolvedRubric
@@ -47,6 +48,7 @@ class Estimate(PublicRecord, frozen=True, kw_only=True):
 
     `atMost` adds the calls that depend on answers: criteria behind a check that may abort, and escalations.
     `basedOn` are the earlier runs whose tokens were used. Without any, tokens are guessed from the texts' length.
+    `refused` says which questions the local model will not answer, and why. They count as no call.
     """
 
     dry_run: Literal[True] = True
@@ -57,6 +59,7 @@ class Estimate(PublicRecord, frozen=True, kw_only=True):
     at_most: Usage
     models: tuple[ModelEstimate, ...]
     based_on: tuple[str, ...]
+    refused: tuple[str, ...]
 
     @property
     def at_least(self) -> Usage:
@@ -82,6 +85,7 @@ def estimate_runs(runs: Iterable[PlannedRun]) -> Estimate:
         at_most=total_usage(each.at_most for each in models),
         models=models,
         based_on=tuple(totals.based_on),
+        refused=tuple(totals.refused),
     )
 
 
@@ -104,17 +108,20 @@ class _Totals:
         self.certain: dict[Tariff, Usage] = {}
         self.possible: dict[Tariff, Usage] = {}
         self.based_on: dict[str, None] = {}
+        self.refused: dict[str, None] = {}
 
     def add_run(self, run: PlannedRun, unanswered: Iterable[Unanswered]) -> None:
         plan = judging_plan(run.resolved.version, run.choice)
         planner, experience = RequestPlanner(plan), find_experience(run.runner.store, plan, run.cases)
         cost_of = functools.lru_cache(maxsize=4096)(_cost_of)
+        refused = refused_seats(plan)
+        self.refused |= {f"{names}: {error}": None for names, error in unanswerable_questions(plan)}
         for case in unanswered:
             if experience.run_id:
                 self.based_on[experience.run_id] = None
             for number, queries in enumerate([case.queries, *case.later]):
                 is_certain = number == 0 or _is_sure_to_follow(plan, queries)
-                for request in planner.requests(queries, case.inputs):
+                for request in planner.requests([each for each in queries if each.key not in refused], case.inputs):
                     read = round(request.input_tokens * experience.input_factor)
                     written = round(request.output_tokens * experience.output_factor)
                     cost = cost_of(request.tariff, read, written, experience.cost_per_token)

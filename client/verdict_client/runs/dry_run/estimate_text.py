@@ -9,6 +9,12 @@ from verdict_shared.terminal import escape_line
 
 
 def estimate_output(estimate: Estimate) -> Output:
+    yield from _calls_and_cost(estimate)
+    for reason in estimate.refused:
+        yield escape_line(f"This will be refused, and is not counted: {reason}")
+
+
+def _calls_and_cost(estimate: Estimate) -> Output:
     least, most = estimate.at_least, estimate.at_most
     if not most.calls:
         yield "Dry run: this would make 0 calls, and cost nothing."

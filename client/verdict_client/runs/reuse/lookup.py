@@ -14,7 +14,7 @@ from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.judges.decision import is_reusable
 from verdict_client.engine.permissions import Permissions
 from verdict_client.engine.plan import JudgingPlan
-from verdict_client.engine.preflight import is_permitted, unanswerable_questions
+from verdict_client.engine.preflight import is_permitted, refused_seats
 from verdict_client.engine.questions import JudgeQuery
 from verdict_client.records import Answer, Answers, JudgedCase, Model
 from verdict_client.records.runs import AnswerOrigin
@@ -25,7 +25,6 @@ from verdict_client.runs.reuse.table import AnswerTable, StoredAnswer
 from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput
 from verdict_shared.formatting import counted
-from verdict_shared.rubric.judges import is_local_judge
 
 
 class AnswerLookup:
@@ -49,7 +48,7 @@ class AnswerLookup:
         self.table = AnswerTable(connection, lock)
         self.questions = question_keys(plan)
         permitted = {seat for seat, each in self.questions.items() if is_permitted(each.judge, permissions)}
-        self._askable = permitted - _refused_seats(plan)
+        self._askable = permitted - refused_seats(plan)  # an earlier release stored guesses for those
         models = {self.questions[seat].model for seat in self._askable}
         self._has_earlier_runs = bool(models) and file_earlier_answers(store, connection, self.table, models)
         self.aliases = AliasTracker(self.table, {each.model for each in self.questions.values()}, rerun=rerun)
@@ -106,13 +105,6 @@ class AnswerLookup:
                     f"{old.asked} is now answered by {' and '.join(sorted(names))}, so this run asked again for "
                     f"{counted(count, 'answer')} that {old.answered} had given."
                 )
-
-
-def _refused_seats(plan: JudgingPlan) -> set[str]:
-    """Those that the local model refuses to answer. An earlier release stored its guesses."""
-    refused = dict(unanswerable_questions(plan))
-    slots = (slot for question, slot in plan.every_slot() if question.criterion.id in refused)
-    return {seat for slot in slots if is_local_judge(slot.judge) for seat in slot.answer_keys}
 
 
 class CaseAnswers:
