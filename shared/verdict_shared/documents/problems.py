@@ -4,13 +4,24 @@ import difflib
 import heapq
 import itertools
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from verdict_shared.documents.sections import KeyPath, show_path
 from verdict_shared.errors import InvalidInput, Problem
 
 MAX_PROBLEMS = 200
+_MAX_REPEATS_LISTED = 10
 _MAX_CANDIDATES = 2_500
+
+
+@dataclass
+class _Repeats:
+    """The later occurrences of the problem at `index`. `lines` has only the first of them."""
+
+    index: int
+    count: int = 0
+    lines: list[int] = field(default_factory=list)
 
 
 class ProblemReport:
@@ -24,6 +35,7 @@ class ProblemReport:
         self.file = file
         self._problems: list[Problem] = []
         self._unreadable: list[KeyPath] = []
+        self._repeats: dict[tuple[KeyPath, str], _Repeats] = {}
 
     def add(self, path: KeyPath, message: str, *, line: int | None = None) -> None:
         # Messages quote the document, which must not be able to break their line or drive the terminal.
@@ -31,6 +43,16 @@ class ProblemReport:
         self._problems.append(Problem(message, self.file, line or self._line_of(path), show_path(path) or None))
         if len(self._problems) >= MAX_PROBLEMS:
             raise self._error(f" (the first {MAX_PROBLEMS} problems)")
+
+    def add_repeatable(self, path: KeyPath, message: str, *, line: int) -> None:
+        """Report a problem that many lines may share. It counts once towards the limit."""
+        if repeats := self._repeats.get((path, message)):
+            repeats.count += 1
+            if len(repeats.lines) < _MAX_REPEATS_LISTED:
+                repeats.lines.append(line)
+        else:
+            self._repeats[path, message] = _Repeats(len(self._problems))
+            self.add(path, message, line=line)
 
     def add_unreadable(self, path: KeyPath, message: str) -> None:
         """Report a value that a placeholder now stands in for."""
@@ -60,11 +82,25 @@ class ProblemReport:
             path = path[:-1]
         return self.lines.get(path)
 
+    def _with_repeats(self) -> list[Problem]:
+        """A few repeats are problems of their own. More are summed up in the first problem of each kind."""
+        problems, repeated = list(self._problems), [each for each in self._repeats.values() if each.count]
+        are_few = sum(each.count for each in repeated) <= _MAX_REPEATS_LISTED
+        for each in repeated:
+            first = problems[each.index]
+            if are_few:
+                problems += (Problem(first.message, first.file, line, first.path) for line in each.lines)
+            else:
+                lines = ", ".join(map(str, [first.line, *each.lines])) + ", ..." * (each.count > len(each.lines))
+                message = f"{first.message} ({each.count + 1:,} times, on lines {lines})"
+                problems[each.index] = Problem(message, first.file, first.line, first.path)
+        return problems
+
     def _error(self, note: str = "") -> InvalidInput:
         return self._raises(
             f"{self.file or 'This'} is not a valid {self._kind}{note}:",
             code=f"invalid_{self._kind.replace(' ', '_')}",
-            problems=sorted(self._problems, key=lambda problem: problem.line or 0),
+            problems=sorted(self._with_repeats(), key=lambda problem: problem.line or 0),
         )
 
 

@@ -47,6 +47,7 @@ class LabelReader:
         self._warnings = warnings
         self._readers = label_readers(rubric) if rubric else {}
         self._unknown: set[str] = set()
+        self._refusals: dict[tuple[str, str], str] = {}
 
     def read(self, case: WrittenCase, line: int) -> Labels:
         human = case.human or HumanLabels()
@@ -78,12 +79,16 @@ class LabelReader:
         return next(iter(verdicts), None)
 
     def _read(self, read: Callable[[str], T | None], label: WrittenLabel, key: str, line: int) -> T | None:
-        try:
-            return read(label_text(label))
-        except UnreadableLabel as error:
-            if not self._lenient:
-                self._report.add((key,), error.message, line=line)
-            return None
+        text = label_text(label)
+        if (key, text) not in self._refusals:  # finding a remedy is slow, and a label may be on every line
+            try:
+                return read(text)
+            except UnreadableLabel as error:
+                if self._lenient:
+                    return None
+                self._refusals[key, text] = error.message
+        self._report.add_repeatable((key,), self._refusals[key, text], line=line)
+        return None
 
     def _warn_of(self, name: str, line: int) -> None:
         if name != _PASSED and name not in self._unknown and len(self._unknown) < MAX_WARNINGS:
