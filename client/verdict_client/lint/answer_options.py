@@ -28,9 +28,11 @@ _EXPLAINED_NUMBER = re.compile(r"\d ?(=|:|\(|[-\u2013\u2014] |means |is |for |if
 
 
 def no_none_option(question: WrittenQuestion) -> Iterator[Violation]:
+    """The local model picks the nearest option, and nothing is near "other". It has `minConfidence` for that."""
     options = question.criterion.choices
     if (
         options
+        and not question.asks_only_local
         and not any(map(is_catch_all, options))
         and not _has_opposites({_normalize(each.id) for each in options})
     ):

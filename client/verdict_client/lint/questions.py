@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from verdict_shared.documents.sections import KeyPath
-from verdict_shared.rubric.judges import HumanJudge, Judge, ModelJudge
+from verdict_shared.rubric.judges import HumanJudge, Judge, ModelJudge, is_local_judge
 from verdict_shared.rubric.scales import BinaryScale, Scale
 from verdict_shared.rubric.schema import Check, Criterion, Rubric
 
@@ -20,6 +20,7 @@ class WrittenQuestion:
     scale: Scale
     meanings: dict[KeyPath, str | None]
     asks_a_model: bool
+    asks_only_local: bool = False
 
     @property
     def kind(self) -> Literal["yes_no", "choice", "score"]:
@@ -40,7 +41,9 @@ def list_questions(rubric: Rubric) -> Iterator[WrittenQuestion]:
         if asks_a_model or any(isinstance(judge, HumanJudge) for judge in judges):
             path = ("criteria", index)
             meanings = _meanings(criterion, path)
-            yield WrittenQuestion(path, (*path, "name"), criterion, rubric.scale_for(criterion), meanings, asks_a_model)
+            only_local = asks_a_model and all(is_local_judge(each) for each in judges if isinstance(each, ModelJudge))
+            scale = rubric.scale_for(criterion)
+            yield WrittenQuestion(path, (*path, "name"), criterion, scale, meanings, asks_a_model, only_local)
 
 
 def judges_reached_from(rubric: Rubric, criterion: Criterion) -> list[Judge]:

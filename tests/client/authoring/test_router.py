@@ -74,3 +74,23 @@ def test_a_rubric_is_replaced_only_by_force(verdict):
     assert "--force" in verdict(f"{NEW} --labels team", exit_code=2).stderr
     assert Path("router.yaml").read_text() == "mine"
     assert "team has 2 options" in verdict(f"{NEW} --labels team --force").stdout
+
+
+def test_a_new_router_has_no_lint_warning(verdict):
+    write_table("a,billing", "b,delivery")
+    verdict(f"{NEW} --labels team")
+    assert "no-none-option" not in verdict("version freeze router.yaml").output
+    Path("router.yaml").write_text(Path("router.yaml").read_text().replace("local", "typesafe"))
+    assert "no-none-option" in verdict("version freeze router.yaml").output
+
+
+def test_labels_that_the_router_lacks_are_grouped_once_they_are_many(verdict):
+    write_table("a,billing", "b,delivery")
+    verdict(f"{NEW} --labels team")
+    write_table("a,legal", "b,legal")
+    assert verdict("run -r router.yaml -d cases.csv", exit_code=2).stderr.count("label 'legal'") == 2
+    write_table(*(f"{number},legal" for number in range(300)), "last,sales")
+    shown = verdict("run -r router.yaml -d cases.csv", exit_code=2).stderr
+    assert shown.count("cannot read the label") == 2
+    assert "(300 times, on lines 2, 3, 4," in shown
+    assert "cases.csv:302: team: cannot read the label 'sales'" in shown
