@@ -18,7 +18,8 @@ def _cases(guard):
 def test_check_counts_outcomes_by_themselves(verdict):
     report = verdict.json("check -r guard.json -g cases.jsonl --min-agreement 0.6")
     assert (report["outcomes"]["agreed"], report["outcomes"]["labelled"], report["handedToPeople"]) == (4, 6, [])
-    assert report["disagreements"][0] == {"case": "0.7", "criterion": "outcome", "labelled": "block", "judged": "hold"}
+    shown = [report["disagreements"][0][key] for key in ("case", "criterion", "labelled", "judged", "text", "location")]
+    assert shown == ["0.7", "outcome", "block", "hold", "reply: Risk 0.7", "cases.jsonl:4"]
     missed = verdict("check -r guard.json -g cases.jsonl --min-agreement 0.7", exit_code=1)
     assert "66.6% of the outcomes agree" in missed.stderr
 
