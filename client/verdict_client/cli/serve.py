@@ -2,6 +2,7 @@
 
 import json
 import logging
+import secrets
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -173,12 +174,13 @@ def serve_secret(context: ProjectContext, rotate: bool, as_json: bool) -> None:
 
 @click.command("watch")
 @click.option("--port", type=click.IntRange(0, 65535), default=4600, show_default=True, help="0 picks a free one.")
-@click.option("--json", "as_json", is_flag=True, help='Print {"url": ...} once it is listening.')
+@click.option("--json", "as_json", is_flag=True, help='Print {"url": ..., "password": ...} once it is listening.')
 @with_store
 def watch_command(context: ProjectContext, port: int, as_json: bool) -> None:
     """Show evaluations, leaderboards, comparisons, calibration and the inbox in a browser, live.
 
-    It listens only on 127.0.0.1, and asks no judge.
+    It also builds the project's rubrics in forms, and runs them over uploaded tables. It listens only on 127.0.0.1.
+    Where the system cannot tell who connected, those pages ask for the password that it prints.
 
     \b
     Example:
@@ -191,12 +193,14 @@ def watch_command(context: ProjectContext, port: int, as_json: bool) -> None:
     context.store.ticks()  # so that a store which cannot be used is an error here, and not on every page
     if not (as_json or context.store.exists()):
         warn([f"{context.store} does not exist yet, so the pages are empty until something is judged there."])
-    app, listener = create_app(context.store), Listener("127.0.0.1", port)
+    password = secrets.token_urlsafe(16)
+    app, listener = create_app(context, password), Listener("127.0.0.1", port)
     with suppress(KeyboardInterrupt):
         if as_json:
-            say(json.dumps({"url": listener.url}))
+            say(json.dumps({"url": listener.url, "password": password}))
         else:
             note(escape_line(f"Watching {context.store} on {listener.url}. Ctrl-C stops it."))
+            note(f"If a page asks you to sign in, give any user name and the password {password}")
         listener.serve(app)
 
 

@@ -51,6 +51,20 @@ def is_other_user(client: Sequence[object] | None, server: Sequence[object] | No
     return bool(connections) and not any(local in ours and remote in theirs for local, remote, _, _ in connections)
 
 
+def is_own_user(client: Sequence[object] | None, server: Sequence[object] | None) -> bool:
+    """Whether this user, or root, is known to have opened the connection. Only Linux can tell."""
+    if sys.platform != "linux" or not (client and server):
+        return False
+    try:
+        theirs, ours = _kernel_addresses(client), _kernel_addresses(server)
+    except ValueError:
+        return False
+    return any(
+        local in theirs and remote in ours and inode != _CLOSED_INODE and int(user) in (_ROOT_UID, os.geteuid())
+        for local, remote, user, inode in _connections()
+    )
+
+
 def _connections() -> list[tuple[str, str, str, str]]:
     rows: list[list[str]] = []
     for table in _TABLES:

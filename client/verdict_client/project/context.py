@@ -1,5 +1,6 @@
 """The workspace, store, server and hub that a command works with. Each is found on first use."""
 
+import copy
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -72,6 +73,14 @@ class ProjectContext:
         with suppress(NotSignedIn):  # raised again when a key is needed
             if self.address.key or project == self.known_project:  # a workflow's key is for one project
                 other.address, other.connection = self.address, self.connection
+        return other
+
+    def refreshed(self) -> "ProjectContext":
+        """The same settings and store, with nothing remembered of the rubric files. For a program that stays up."""
+        other = copy.copy(self)
+        other.store = self.store
+        for name in ("rubric_index", "aliases"):
+            vars(other).pop(name, None)
         return other
 
     def close(self) -> None:
