@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from verdict_client.calibration.records import Calibration
-    from verdict_client.flows.records import FlowRun
+    from verdict_client.flows.records import FlowRun, NamedLane
     from verdict_client.judging.records import DecisionResult, JudgedLines, RankedItems
     from verdict_client.records import Evaluation
     from verdict_client.releases.plan import PromotionPlan
@@ -53,6 +53,7 @@ __all__ = [
     "HeldRubric",
     "InvalidInput",
     "JudgedLines",
+    "NamedLane",
     "NotAllowed",
     "NotFound",
     "NotPromoted",
@@ -93,6 +94,7 @@ _MODULES = {
     "Environment": ".sdk.environment",
     "Evaluation": ".records",
     "FlowRun": ".flows.records",
+    "NamedLane": ".flows.records",
     "HeldRubric": ".sdk.resolver",
     "JudgedLines": ".judging.records",
     "PromotionPlan": ".releases.plan",

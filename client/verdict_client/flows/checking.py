@@ -1,6 +1,7 @@
 """What `verdict flow check` reports about a valid flow, and drift warnings for its rubrics."""
 
 from verdict_client.flows.loading import Flow
+from verdict_client.flows.records import NamedLane
 from verdict_client.flows.running import RoutedItem
 from verdict_client.project.context import ProjectContext
 from verdict_client.records import Record
@@ -19,6 +20,7 @@ class CheckedFlow(Record, frozen=True, kw_only=True):
     revision: int | None
     entries: dict[str, str]
     stages: dict[str, CheckedStage]
+    lanes: tuple[NamedLane, ...]
     warnings: list[str]
 
 
@@ -33,6 +35,7 @@ def check_flow(context: ProjectContext, flow: Flow) -> CheckedFlow:
         revision=flow.revision,
         entries=flow.shape.entries,
         stages=stages,
+        lanes=flow.shape.lanes,
         warnings=flow.warnings + drift_before(context, flow),
     )
 

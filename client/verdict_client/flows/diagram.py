@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from verdict_client.flows.records import LANES, FlowShape
+from verdict_client.flows.records import FlowShape, NamedLane
 from verdict_client.flows.storage import EdgeTraffic
 from verdict_shared.terminal import escape_line
 
@@ -63,12 +63,12 @@ class Exit:
 
 @dataclass(eq=False)
 class Box:
-    """A `passage` is not drawn: it reserves room for a line to cross a column, on its way to `lane`."""
+    """A `passage` is not drawn: it reserves room for a line to cross a column, on its way to a kind of `lane`."""
 
     kind: Literal["entry", "stage", "lane", "passage"]
     column: int
     label: BoxLabel | None = None
-    rubric: BoxLabel | None = None
+    caption: BoxLabel | None = None
     exits: list[Exit] = field(default_factory=list)
     lane: str | None = None
     runs: int = 0
@@ -80,7 +80,9 @@ class Box:
     def height(self) -> float:
         if self.kind == "stage":
             return HEAD + ROW * len(self.exits) + PADDING
-        return 0 if self.kind == "passage" else PILL
+        if self.kind == "passage":
+            return 0
+        return HEAD if self.caption else PILL
 
     @property
     def inlet_y(self) -> float:
@@ -133,7 +135,7 @@ def _columns(shape: FlowShape, traffic: Sequence[EdgeTraffic]) -> list[list[Box]
     depths = _depths(shape)
     columns: list[list[Box]] = [[] for _ in range(max(depths.values()) + 2)]
     used, last = {each.target for each in traffic}, len(columns) - 1
-    places = {lane: Box("lane", last, BoxLabel.of(lane), lane=lane) for lane in map(str, LANES) if lane in used}
+    places = {key: _lane_box(lane, last) for key, lane in shape.all_lanes.items() if key in used}
     for name, stage in shape.stages.items():
         places[name] = Box("stage", depths[name], BoxLabel.of(name), BoxLabel.of(stage.rubric, keep_end=True))
     for box in places.values():
@@ -157,6 +159,11 @@ def _columns(shape: FlowShape, traffic: Sequence[EdgeTraffic]) -> list[list[Box]
             Exit(next_box, edge.kind, BoxLabel.of(edge.outcome or WITHOUT_OUTCOME.get(edge.kind, "")), runs)
         )
     return columns
+
+
+def _lane_box(lane: NamedLane, column: int) -> Box:
+    caption = None if lane.label.casefold() == lane.kind else BoxLabel.of(lane.kind)
+    return Box("lane", column, BoxLabel.of(lane.label), caption, lane=lane.kind)
 
 
 def _depths(shape: FlowShape) -> dict[str, int]:
@@ -185,7 +192,7 @@ def _place_across(columns: Sequence[Sequence[Box]]) -> None:
 def _text_widths(box: Box) -> Iterator[float]:
     rows = [(box.label, box.runs), *((each.label, each.runs) for each in box.exits)]
     yield from (CELL * cell_len(label.text) + room_for(runs) for label, runs in rows if label)
-    yield CELL * 0.85 * cell_len(box.rubric.text) if box.rubric else 0
+    yield CELL * 0.85 * cell_len(box.caption.text) if box.caption else 0
 
 
 def _place_down(columns: Sequence[list[Box]]) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from verdict_client.files import display_path, read_file
-from verdict_client.flows.records import LANES, FlowShape
+from verdict_client.flows.records import LANES, FlowShape, Lane, NamedLane
 from verdict_shared.documents.nodes import MAX_BYTES
 from verdict_shared.documents.problems import ProblemReport, suggest
 from verdict_shared.documents.reading import read_document
@@ -22,6 +22,7 @@ from verdict_shared.names import NAME_PATTERN
 FLOW_VERSION = 1
 MAX_STAGES = 100
 MAX_ENTRIES = 100
+MAX_LANES = 100
 MAX_NAME_CHARS = 100
 
 _Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
@@ -33,12 +34,27 @@ class WrittenStage(Section, frozen=True, kw_only=True):
     routes: dict[str, _Name]
 
 
+class WrittenLane(Section, frozen=True, kw_only=True):
+    key: _Name
+    label: _Name | None = None
+    kind: Lane
+
+
 class WrittenFlow(Section, frozen=True, kw_only=True):
     flow_version: Annotated[int, Meta(ge=1)] = 1
     name: _Name
     env: _Environment | None = None
     entries: dict[str, _Name]
     stages: dict[str, WrittenStage]
+    lanes: tuple[WrittenLane, ...] = ()
+
+    @property
+    def lane_keys(self) -> list[str]:
+        return list(dict.fromkeys([*LANES, *(lane.key for lane in self.lanes)]))
+
+    @property
+    def named_lanes(self) -> tuple[NamedLane, ...]:
+        return tuple(NamedLane(key=lane.key, label=lane.label or lane.key, kind=lane.kind) for lane in self.lanes)
 
 
 @dataclass(frozen=True)
@@ -77,7 +93,10 @@ def read_flow(text: FlowText) -> tuple[WrittenFlow, ProblemReport]:
         )
     if len(flow.stages) > MAX_STAGES or len(flow.entries) > MAX_ENTRIES:
         report.stop(f"a flow has at most {MAX_STAGES} stages and {MAX_ENTRIES} entries; split it")
+    if len(flow.lanes) > MAX_LANES:
+        report.stop(f"a flow names at most {MAX_LANES} lanes; split it")
     _check_names(flow, report)
+    _check_lanes(flow, report)
     _check_targets(flow, report)
     _check_cycles(flow, report)
     return flow, report
@@ -96,36 +115,52 @@ def reached_from(shape: FlowShape, starts: Iterable[str]) -> set[str]:
 def _check_names(flow: WrittenFlow, report: ProblemReport) -> None:
     if not flow.name.strip():
         report.add_unless_follow_on(("name",), "is blank; give the flow a title")
+    lanes = {key.casefold() for key in flow.lane_keys}
     for key, names in (("entries", flow.entries.keys()), ("stages", flow.stages.keys())):
         if not names:
             report.add_unless_follow_on((key,), "must not be empty; add one")
         for name in names:
             if not name.strip() or len(name) > MAX_NAME_CHARS:
                 report.add((key, name), f"needs a name of 1 to {MAX_NAME_CHARS} characters")
-            elif key == "stages" and name.casefold() in LANES:
+            elif key == "stages" and name.casefold() in lanes:
                 report.add((key, name), "is the name of a lane; call the stage something else")
+
+
+def _check_lanes(flow: WrittenFlow, report: ProblemReport) -> None:
+    seen = set()
+    for number, lane in enumerate(flow.lanes):
+        key, path = lane.key.casefold(), ("lanes", number, "key")
+        if not (key.strip() and key.isprintable()):
+            report.add_unless_follow_on(path, "must be printable, and not blank")
+        elif key in seen:
+            report.add_unless_follow_on(path, f"{lane.key!r} is the key of an earlier lane; choose another")
+        elif key in LANES and lane.key != lane.kind and report.readable(("lanes", number, "kind")):
+            report.add_unless_follow_on(path, f"{lane.key!r} is kept for the lane of kind {key}; choose another")
+        seen.add(key)
 
 
 def _check_targets(flow: WrittenFlow, report: ProblemReport) -> None:
     if not flow.stages:
         return
+    lanes = flow.lane_keys
     for entry, target in flow.entries.items():
         if target not in flow.stages:
-            what = "is a lane, and an entry leads to a stage" if target in LANES else "is no stage"
+            what = "is a lane, and an entry leads to a stage" if target in lanes else "is no stage"
             report.add_unless_follow_on(("entries", entry), f"{target!r} {what}; {suggest(target, flow.stages)}")
     for name, stage in flow.stages.items():
         for outcome, target in stage.routes.items():
-            if target not in flow.stages and target not in LANES:
-                message = f"{target!r} is no stage or lane; {suggest(target, [*LANES, *flow.stages])}"
+            if target not in flow.stages and target not in lanes:
+                message = f"{target!r} is no stage or lane; {suggest(target, [*lanes, *flow.stages])}"
                 report.add_unless_follow_on(("stages", name, "routes", outcome), message)
 
 
 def _check_cycles(flow: WrittenFlow, report: ProblemReport) -> None:
     """Reports each cycle at the route that closes it, then removes that route and searches again."""
+    lanes = set(flow.lane_keys)
     sources: dict[str, dict[str, str]] = {name: {} for name in flow.stages}
     for name, stage in flow.stages.items():
         for outcome, target in stage.routes.items():
-            if target in sources and target not in LANES:
+            if target in sources and target not in lanes:
                 sources[target].setdefault(name, outcome)
     while True:
         try:

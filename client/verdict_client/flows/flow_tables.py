@@ -1,7 +1,7 @@
 """What `verdict flow check` and `verdict flow run` print."""
 
 from verdict_client.flows.checking import CheckedFlow
-from verdict_client.flows.records import FlowRun
+from verdict_client.flows.records import FlowRun, NamedLane
 from verdict_client.records.usage import describe_usage
 from verdict_shared.formatting import Output, Table
 from verdict_shared.names import short_id
@@ -21,6 +21,9 @@ def flow_check_output(checked: CheckedFlow) -> Output:
         for name, stage in checked.stages.items()
     )
     yield Table(["Stage", "Entries", "Rubric", "Version", "Routes"], rows)
+    if checked.lanes:
+        yield ""
+        yield Table(["Lane", "Label", "Kind"], ([lane.key, lane.label, lane.kind] for lane in checked.lanes))
 
 
 def flow_run_output(run: FlowRun) -> Output:
@@ -31,7 +34,13 @@ def flow_run_output(run: FlowRun) -> Output:
     )
     yield Table(["Stage", "Outcome", "Version", "Time", "Evaluation"], rows)
     why = {"completed": "", "failed": ", for want of an outcome", "pending_human": ", to wait for a person"}[run.status]
-    yield f"\nLane {run.lane}{why}, after {describe_usage(run.usage, 'request')} ({run.id})"
+    yield f"\nLane {describe_lane(run.destination)}{why}, after {describe_usage(run.usage, 'request')} ({run.id})"
+
+
+def describe_lane(lane: NamedLane) -> str:
+    """Such as `papers (Papers desk, agent)`, or just `drop`."""
+    key, *others = dict.fromkeys([lane.key, lane.label, lane.kind])
+    return escape_line(f"{key} ({', '.join(others)})" if others else key)
 
 
 def _revision_suffix(environment: str | None, revision: int | None) -> str:

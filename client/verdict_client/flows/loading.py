@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from verdict_client.flows.file import FlowText, WrittenFlow, WrittenStage, reached_from, read_flow
-from verdict_client.flows.records import FlowShape, StageShape
+from verdict_client.flows.records import SAFE_LANE, FlowShape, StageShape
 from verdict_client.flows.rubrics import RubricSet, SelectedRubric, fetch_rubric_set, is_rubric_name, local_rubric
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
@@ -42,7 +42,11 @@ class Flow:
     @property
     def warnings(self) -> list[str]:
         reached = reached_from(self.shape, self.shape.entries.values())
-        return [f"no entry leads to the stage {name!r}." for name in self.shape.stages if name not in reached]
+        routed = {SAFE_LANE, *(target for stage in self.shape.stages.values() for target in stage.routes.values())}
+        return [
+            *(f"no entry leads to the stage {name!r}." for name in self.shape.stages if name not in reached),
+            *(f"no route leads to the lane {lane.key!r}." for lane in self.shape.lanes if lane.key not in routed),
+        ]
 
 
 def open_flow(context: ProjectContext, text: FlowText, environment: str | None = None) -> Flow:
@@ -102,6 +106,7 @@ def _bind_rubrics(
         environment=rubric_set.environment if rubric_set else None,
         entries=written.entries,
         stages={name: StageShape(rubric=stage.rubric, routes=stage.routes) for name, stage in stages.items()},
+        lanes=written.named_lanes,
     )
     return Flow(shape, rubrics, rubric_set.snapshot if rubric_set else None)
 

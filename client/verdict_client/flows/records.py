@@ -3,10 +3,13 @@
 from datetime import datetime
 from typing import Literal, get_args
 
+import msgspec
+
 from verdict_client.records.base import PublicRecord, Record
 from verdict_client.records.evaluations import Evaluation
 from verdict_client.records.usage import Usage
 
+# The kinds of lane. Every flow has one lane of each kind, whose key is the kind, and may name more.
 Lane = Literal["agent", "deliver", "store", "escalate", "drop"]
 LANES: tuple[Lane, ...] = get_args(Lane)
 # Where an item goes when a stage gives no outcome that can be followed.
@@ -19,6 +22,18 @@ FlowStatus = Literal["completed", "pending_human", "failed"]
 VersionSource = Literal["server", "stale", "fallback", "pinned"]
 
 
+class NamedLane(Record, frozen=True, kw_only=True):
+    """Routes lead to its `key`, people read its `label`, and its `kind` says what happens to an item there."""
+
+    key: str
+    label: str
+    kind: Lane
+
+    @classmethod
+    def of_kind(cls, kind: Lane) -> "NamedLane":
+        return cls(key=kind, label=kind, kind=kind)
+
+
 class StageShape(Record, frozen=True, kw_only=True):
     """`rubric` is the reference as written. `routes` maps each outcome to a stage or a lane."""
 
@@ -26,13 +41,23 @@ class StageShape(Record, frozen=True, kw_only=True):
     routes: dict[str, str]
 
 
-class FlowShape(Record, frozen=True, kw_only=True):
-    """A flow's graph, without its versions. `environment` is null unless a stage takes its rubric from one."""
+class FlowShape(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """A flow's graph, without its versions. `environment` is null unless a stage takes its rubric from one.
+
+    `lanes` are those that the flow names. Defaults are not encoded, so that a new field changes no stored shape's id.
+    """
 
     name: str
     environment: str | None
     entries: dict[str, str]
     stages: dict[str, StageShape]
+    lanes: tuple[NamedLane, ...] = ()
+
+    @property
+    def all_lanes(self) -> dict[str, NamedLane]:
+        """Every lane that a route may lead to, by key, in the order of their kinds."""
+        lanes = {lane.key: lane for lane in (*map(NamedLane.of_kind, LANES), *self.lanes)}
+        return dict(sorted(lanes.items(), key=lambda each: LANES.index(each[1].kind)))
 
 
 class FlowStep(Record, frozen=True, kw_only=True):
@@ -46,8 +71,11 @@ class FlowStep(Record, frozen=True, kw_only=True):
     evaluation: Evaluation
 
 
+_UNNAMED = NamedLane.of_kind(SAFE_LANE)
+
+
 class FlowRun(PublicRecord, frozen=True, kw_only=True):
-    """One item's `path` from an entry to a `lane`.
+    """One item's `path` from an entry to a lane. `destination` is that lane, and `lane` is its kind.
 
     Unless it is `completed`, the last stage gave no outcome, or one that must be reviewed first: `error` says why, and
     the lane is `escalate`. `revision` is that of the one snapshot of `environment` which the run used.
@@ -65,3 +93,8 @@ class FlowRun(PublicRecord, frozen=True, kw_only=True):
     started_at: datetime
     seconds: float
     usage: Usage
+    destination: NamedLane = _UNNAMED
+
+    def __post_init__(self) -> None:
+        if self.destination is _UNNAMED:  # a run that was stored before lanes had names
+            msgspec.structs.force_setattr(self, "destination", NamedLane.of_kind(self.lane))

@@ -21,7 +21,7 @@ from verdict_client.engine.permissions import OWN_INPUTS, InputAccess
 from verdict_client.flows import storage
 from verdict_client.flows.file import reached_from
 from verdict_client.flows.loading import Flow
-from verdict_client.flows.records import HOLDING_LANES, LANES, SAFE_LANE, FlowRun, FlowShape, FlowStatus, FlowStep
+from verdict_client.flows.records import HOLDING_LANES, SAFE_LANE, FlowRun, FlowShape, FlowStatus, FlowStep
 from verdict_client.judging.evaluate import (
     JudgedSubject,
     insert_evaluation,
@@ -65,6 +65,7 @@ def route(
     allow: Sequence[str] | None = None,
     dispatcher: Dispatcher | None = None,
     judge_stage: JudgeStage | None = None,
+    run_id: str | None = None,
 ) -> RoutedItem:
     """Runs the flow, and stores nothing. Inputs that the first stage cannot take raise; later faults are in the run.
 
@@ -79,7 +80,7 @@ def route(
 
     path: list[FlowStep] = []
     judged: list[JudgedSubject] = []
-    while current not in LANES:
+    while current in shape.stages:
         (resolved, source), begun = flow.rubrics[current], time.perf_counter()
         try:
             judged.append(judge_stage(current, functools.partial(flow_inputs.for_stage, current)))
@@ -104,10 +105,11 @@ def route(
 
     status, why = _run_status(shape, path[-1], judged[-1].resolved.version.rubric)
     run = FlowRun(
-        id=new_id("flow"),
+        id=run_id or new_id("flow"),
         flow=shape.name,
         entry=entry,
-        lane=next(lane for lane in LANES if lane == current),
+        lane=shape.all_lanes[current].kind,
+        destination=shape.all_lanes[current],
         status=status,
         error=why,
         path=tuple(path),
@@ -197,7 +199,8 @@ def _as_plain_text(given: InputLike) -> InputLike:
 def _next_stage_or_lane(shape: FlowShape, step: FlowStep) -> str | None:
     """Where the step's outcome leads. None if it has no outcome, or one that must be reviewed first."""
     target = None if step.outcome is None else shape.stages[step.stage].routes[step.outcome]
-    return None if step.evaluation.needs_review and target not in HOLDING_LANES else target
+    holding = [key for key, lane in shape.all_lanes.items() if lane.kind in HOLDING_LANES]
+    return None if step.evaluation.needs_review and target not in holding else target
 
 
 def _run_status(shape: FlowShape, last: FlowStep, rubric: Rubric) -> tuple[FlowStatus, str | None]:

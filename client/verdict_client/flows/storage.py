@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 import msgspec
 from blake3 import blake3
 
-from verdict_client.flows.records import LANES, SAFE_LANE, FlowRun, FlowShape, Lane
+from verdict_client.flows.records import SAFE_LANE, FlowRun, FlowShape, NamedLane
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import END, decode, row_by_prefix
+from verdict_shared.documents.problems import suggest
+from verdict_shared.errors import InvalidInput
 
 OTHER_SHAPES = 10
 
@@ -55,18 +57,19 @@ class FlowActivity(NamedTuple):
         return all(other.last_run < self.stored.last_run for other in self.others)
 
     @property
-    def lanes(self) -> dict[Lane, int]:
+    def lanes(self) -> dict[NamedLane, int]:
         """How many runs ended in each lane that the shape leads to."""
-        reached = {lane: [each.runs for each in self.traffic if each.target == lane] for lane in LANES}
+        lanes = self.stored.shape.all_lanes.values()
+        reached = {lane: [each.runs for each in self.traffic if each.target == lane.key] for lane in lanes}
         return {lane: sum(runs) for lane, runs in reached.items() if runs}
 
 
 def save(connection: Connection, shape: FlowShape, run: FlowRun) -> None:
     """Stores a run and counts its traffic. Call it in a write transaction."""
-    shape_id = f"shape_{_digest(shape)}"
+    shape_id = _shape_id(shape)
     connection.execute(
         "INSERT INTO flow_runs (id, shape_id, lane, run) VALUES (?, ?, ?, ?)",
-        [run.id, shape_id, run.lane, msgspec.json.encode(run)],
+        [run.id, shape_id, run.destination.key, msgspec.json.encode(run)],
     )
     connection.execute(
         "INSERT INTO flow_shapes (id, flow, shape, runs, last_run)"
@@ -100,15 +103,17 @@ def current_flows(store: Store, limit: int, runs: int, before: int = END) -> tup
         return [_load_activity(connection, stored, runs, END) for stored in shown], older
 
 
-def open_shape(store: Store, shape_id: str, runs: int, before: int = END, lane: Lane | None = None) -> FlowActivity:
-    """Loads a shape's activity by its id, or a unique prefix. With a `lane`, only runs that ended there are listed."""
+def open_shape(store: Store, shape_id: str, runs: int, before: int = END, lane: str | None = None) -> FlowActivity:
+    """Loads a shape's activity by its id, or a unique prefix. With a `lane`'s key, it lists only that lane's runs."""
     stored = _stored_shape(*row_by_prefix(store, "flow_shapes", "id, shape, runs, last_run", shape_id))
+    if lane is not None and lane not in (lanes := stored.shape.all_lanes):
+        raise InvalidInput(f"This flow has no lane {lane[:100]!r}; {suggest(lane[:100], lanes)}")
     with store.connect() as connection:
         return _load_activity(connection, stored, runs, before, lane)
 
 
 def _load_activity(
-    connection: Connection, stored: StoredShape, runs: int, before: int, lane: Lane | None = None
+    connection: Connection, stored: StoredShape, runs: int, before: int, lane: str | None = None
 ) -> FlowActivity:
     query = "SELECT way, runs FROM flow_traffic WHERE shape_id = ?"
     counts = {decode(edge, Edge): count for edge, count in connection.execute(query, [stored.id])}
@@ -141,6 +146,12 @@ def _edges_taken(run: FlowRun) -> Iterator[Edge]:
 
 def _stored_shape(shape_id: str, shape: bytes, runs: int, last_run: int) -> StoredShape:
     return StoredShape(shape_id, decode(shape, FlowShape), runs, last_run)
+
+
+def _shape_id(shape: FlowShape) -> str:
+    """A lane's label routes nothing, so a new one starts no new count."""
+    lanes = (msgspec.structs.replace(lane, label="") for lane in sorted(shape.lanes, key=lambda lane: lane.key))
+    return f"shape_{_digest(msgspec.structs.replace(shape, lanes=tuple(lanes)))}"
 
 
 def _digest(value: object) -> str:

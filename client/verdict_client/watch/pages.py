@@ -18,7 +18,6 @@ from verdict_client.calibration.records import (
     SampleOption,
 )
 from verdict_client.flows import diagram
-from verdict_client.flows.records import Lane
 from verdict_client.flows.storage import current_flows, open_shape
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END
@@ -124,7 +123,7 @@ def flow(
     store: CurrentStore,
     shape_id: FromPath[str],
     before: RowNumber = END,
-    lane: FromQuery[Lane | None] = None,
+    lane: FromQuery[str | None] = None,
 ) -> Response[str]:
     opened = open_shape(store, shape_id, PER_PAGE, before, lane)
     items = flow_items(store, opened.recent)

@@ -1,5 +1,6 @@
 """The picture of a flow, and its traffic."""
 
+import json
 import os
 import random
 import re
@@ -73,6 +74,20 @@ def test_runs_show_their_item_if_it_was_kept_and_are_paged_by_lane(http, verdict
     assert ("not kept" in second.text, next_page(second)) == (False, None)
     assert "No run ended in deliver" in main_text(http.get(addresses(flows, "lane=deliver")[0]))
     assert http.get(first.url.path, params={"lane": "other"}).status_code == 400
+
+
+def test_named_lanes_are_drawn_and_filter_the_runs(http, verdict, jev):
+    choose_by_input(jev)
+    write_support()
+    lanes = f"lanes: [{{key: a&b, label: {json.dumps(MARKUP)}, kind: agent}}, {{key: rest, label: Rest, kind: agent}}]"
+    write("support.yaml", SUPPORT.replace("billing: agent, other: escalate", "billing: a&b, other: rest") + lanes)
+    for text in ("billing #1", "other #2", "other #3"):
+        verdict(INBOUND, f"text:{text}")
+    flows = http.get("/flows")
+    assert_says(flows, f"All 3 {MARKUP} 1 Rest 2")
+    assert flows.text.count('<g class="lane to-agent">') == 2
+    assert re.findall(r"#(\d)", main_text(http.get(addresses(flows, "lane=rest")[0]))) == ["3", "2"]
+    assert re.findall(r"#(\d)", main_text(http.get(addresses(flows, "lane=a%26b")[0]))) == ["1"]
 
 
 def test_the_upgrade_finds_the_lane_of_each_earlier_run(verdict, jev, postgres):
