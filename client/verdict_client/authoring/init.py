@@ -5,7 +5,7 @@ import shlex
 from importlib.resources import files
 from pathlib import Path
 
-from verdict_client.authoring.templates import KEY_VARIABLE, template_cases, template_rubric, template_sample
+from verdict_client.authoring.templates import KEY_VARIABLE, template_cases, template_rubric, template_samples
 from verdict_client.files import read_file, replace_file
 from verdict_client.records import Record
 from verdict_client.workspace.project import PROJECT_FILE, ProjectFile, Workspace
@@ -68,7 +68,7 @@ def next_steps(template: str | None) -> str:
     rubric, cases = template_rubric(template).path, template_cases(template).path
     sample = shlex.join(
         f"{field}=text:{value}" if isinstance(value, str) else f"{field}=json:{json.dumps(value)}"
-        for field, value in template_sample(template).items()
+        for field, value in template_samples(template)[0].items()
     )
     return (
         f"Next, with your key in {KEY_VARIABLE}:\n"

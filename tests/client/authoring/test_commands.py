@@ -15,11 +15,14 @@ RUBRIC, CASES = "rubrics/reply-guard.yaml", "cases/reply-guard.jsonl"
 def test_list_names_every_template(verdict):
     listed = {each["name"]: each for each in verdict.json("template list")}
     assert list(listed) == [
+        "ad-anatomy",
+        "ad-brief-scorer",
         "hallucination",
         "prompt-injection",
         "rag-answer",
         "reply-guard",
         "sentence-check",
+        "serp-beatability",
         "support-routing",
         "tool-call-firewall",
     ]
@@ -44,8 +47,8 @@ def test_show_prints_the_very_file_that_init_writes(verdict, option, path):
     ("name", "remedy"),
     [
         ("Reply_Gaurd", "did you mean 'reply-guard'?"),
-        ("", "use one of: hallucination, "),
-        ("../../starter/rubrics/reply", "use one of: hallucination, "),
+        ("", "use one of: ad-anatomy, "),
+        ("../../starter/rubrics/reply", "use one of: ad-anatomy, "),
     ],
 )
 def test_an_unknown_name_gets_a_suggestion_and_nothing_is_written(verdict, command, name, remedy):

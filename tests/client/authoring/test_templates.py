@@ -11,6 +11,9 @@ from verdict_client.authoring.templates import KEY_VARIABLE, list_templates
 
 NAMES = [template.name for template in list_templates()]
 
+# The outcome that stands for "unsure", where it is not `review`.
+UNSURE = {"ad-anatomy": "unsure", "serp-beatability": "split"}
+
 pytestmark = pytest.mark.parametrize("name", NAMES)
 
 
@@ -41,7 +44,7 @@ def test_the_cases_are_model_labelled_in_full_and_cover_every_answer_and_outcome
         )
         assert {case["expected"][criterion["id"]] for case in samples} == set(answers)
     # A label is never unsure, so in some templates none leads to review.
-    labelled = {case["expected"]["outcome"] for case in samples} | {"review"}
+    labelled = {case["expected"]["outcome"] for case in samples} | {UNSURE.get(name, "review")}
     assert labelled == {outcome["key"] for outcome in written["outcomes"]}
 
 
@@ -61,8 +64,8 @@ def test_a_pass_needs_a_sure_answer_to_every_question(jev, name, file):
         jev.answer = as_labelled(name, unsure_of=criterion["id"])
         result = evaluate(file, passing["inputs"])
         # On a scale of three levels, an even spread is the middle one, which is sent back.
-        expected = ("rewrite", False) if criterion["id"] == "clarity" else ("review", True)
-        assert (result.outcome, result.needs_review) == expected, criterion["id"]
+        expected = "rewrite" if criterion["id"] == "clarity" else UNSURE.get(name, "review")
+        assert (result.outcome, result.needs_review) == (expected, expected in ("review", "ask")), criterion["id"]
 
 
 def test_the_next_steps_work_as_typed_with_the_key_that_they_name(verdict, jev, name):

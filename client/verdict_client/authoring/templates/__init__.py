@@ -1,5 +1,6 @@
 """The rubrics that a project can start from. Each is `rubrics/NAME.yaml`, with its samples in `cases/NAME.jsonl`."""
 
+import functools
 import json
 from importlib.resources import files
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from verdict_client.records import Record
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import NotFound
+from verdict_shared.rubric.frozen import Version, freeze
 from verdict_shared.rubric.reading import read_rubric
 
 # The variable with the API key for the templates' model.
@@ -40,6 +42,17 @@ def list_templates() -> list[Template]:
     ]
 
 
+def template_for_slug(slug: str) -> str | None:
+    """The name of the template that a program written for Evally means by `slug`, if there is one."""
+    return slug if slug in _names() else None
+
+
+@functools.cache
+def template_version(name: str) -> Version:
+    file = template_rubric(name)
+    return freeze(read_rubric(file.text.encode(), file.path))
+
+
 def template_rubric(name: str) -> TemplateFile:
     return _file(f"rubrics/{_check_name(name)}.yaml")
 
@@ -48,10 +61,9 @@ def template_cases(name: str) -> TemplateFile:
     return _file(f"cases/{_check_name(name)}.jsonl")
 
 
-def template_sample(name: str) -> dict[str, Any]:
-    """The inputs of the template's first case, which is short enough to type."""
-    fields: dict[str, Any] = json.loads(template_cases(name).text.partition("\n")[0])["inputs"]
-    return fields
+def template_samples(name: str) -> list[dict[str, Any]]:
+    """The inputs of the template's cases. The first is short enough to type."""
+    return [json.loads(line)["inputs"] for line in template_cases(name).text.splitlines()]
 
 
 def _names() -> list[str]:
