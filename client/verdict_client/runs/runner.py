@@ -71,6 +71,7 @@ class Runner:
     - `refresh`: a finished run is replaced if it has an outdated answer or page. Without it, it is shown as it is.
     - `for_evidence`: the run will be reported, so every case must have had the same number of chances.
     - `budget`: shared by all the runs.
+    - `on_open`: called with a run's id, before any of its cases is judged.
     """
 
     store: Store
@@ -81,6 +82,7 @@ class Runner:
     refresh: bool = True
     for_evidence: bool = False
     budget: Budget | None = None
+    on_open: Callable[[str], None] = lambda run_id: None
 
     def run(
         self,
@@ -215,6 +217,7 @@ class _OpenRun:
     def complete(self) -> Run:
         """Does whatever the run still lacks, which may be nothing."""
         remember_source(self._store, self._stored.id, self._cases)
+        self._runner.on_open(self._stored.id)
         if not (self._summary and self._summary.complete):
             return self._judge_and_score(refetch_pages=self._runner.refresh)
         # A summary with no `classification` is from an earlier release, which read, matched and scored differently.

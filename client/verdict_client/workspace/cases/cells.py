@@ -21,7 +21,10 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    """`line` is the header's. `separator` is set for a text file, and `is_nested` if names are dotted paths."""
+    """`line` is the header's. `separator` is set for a text file, and `is_nested` if names are dotted paths.
+
+    `sheets` are all the visible ones of a workbook.
+    """
 
     names: list[str]
     rows: Iterator[Row]
@@ -29,6 +32,7 @@ class Table(NamedTuple):
     separator: str | None = None
     is_nested: bool = False
     sheet: str | None = None
+    sheets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def read_flat_records(
 
     Only a path that is named in `wanted` can lead into a list, or have a whole list or object as its value.
     """
-    paths, count = _Paths(wanted.named), 0
+    paths, count = _Paths(wanted.named, allows_lists=bool(wanted.columns.matching)), 0
     columns: dict[str, int] = {}
     holds_columns = False
     for line, record in records:
@@ -47,7 +47,7 @@ def read_flat_records(
             "is one object with a whole column under each key; write an object for each case, "
             'as pandas does with to_json(orient="records")'
         )
-    if not wanted.find_header(wanted.top_lines([{"": list(columns)}])):
+    if not (wanted.columns.matching or wanted.find_header(wanted.top_lines([{"": list(columns)}]))):
         message = f"no key is named {wanted.missing} ({suggest(wanted.columns.input or 'text', columns)})"
         report.stop(message + ". If this one object holds the cases, save their array by itself" * (count == 1))
     spool.seek(0)
@@ -64,7 +64,8 @@ def _holds_columns(record: dict[str, Any]) -> bool:
 
 
 class _Paths:
-    def __init__(self, named: Collection[str]) -> None:
+    def __init__(self, named: Collection[str], *, allows_lists: bool) -> None:
+        self._allows_lists = allows_lists
         self._named = set(map(normalize_name, named))
         # By the path of what may be a list, the positions that are named in it.
         self._positions: dict[str, dict[str, int]] = {}
@@ -84,7 +85,7 @@ class _Paths:
     def fault(self, path: str, value: object) -> str | None:
         if isinstance(value, bytes):
             return "is binary data, not text"
-        if isinstance(value, list | dict) and normalize_name(path) not in self._named:
+        if isinstance(value, list | dict) and not (self._allows_lists or normalize_name(path) in self._named):
             return f"is not one value; name one inside it with --input-column or --expect, such as {path}.0"
         return value_fault(value)
 

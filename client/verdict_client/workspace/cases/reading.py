@@ -4,7 +4,7 @@ import itertools
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
@@ -23,7 +23,14 @@ from verdict_client.workspace.cases.json_cases import CaseKeys, has_inputs, has_
 from verdict_client.workspace.cases.json_objects import read_json_objects
 from verdict_client.workspace.cases.labels import LabelReader, label_readers
 from verdict_client.workspace.cases.table_cases import Columns, WantedColumns, read_table_cases
-from verdict_client.workspace.cases.written import MAX_CHARS, LabelsOnlyCase, NumberedObject, WrittenCase, label_text
+from verdict_client.workspace.cases.written import (
+    MAX_CHARS,
+    LabelsOnlyCase,
+    NumberedObject,
+    WrittenCase,
+    label_text,
+    normalize_name,
+)
 from verdict_shared.decoding import DEFAULT_ENCODING, NotText, find_encoding, open_text
 from verdict_shared.documents.nodes import TOO_DEEP
 from verdict_shared.documents.problems import ProblemReport, suggest
@@ -43,6 +50,7 @@ _INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or 
 
 # Gives cases that are in memory, as JSON objects.
 ReadRecords = Callable[[], Iterable[dict[str, Any]]]
+_Content = Table | Iterator[NumberedObject]
 
 
 class Layout(NamedTuple):
@@ -59,6 +67,7 @@ class CasesFile:
     Unless `inputs_needed`, a case with an id may omit its inputs. `may_be_labelled` says whether any case has a value
     that some rubric could read as a label. With `keep_columns`, each case has all the cells of its row.
     No warning calls a column unused if it is `also_used`. With `records`, those are read in place of the file.
+    `header_names` help to find the header of a table whose columns are matched by a person.
     """
 
     def __init__(
@@ -72,6 +81,7 @@ class CasesFile:
         keep_columns: bool = False,
         also_used: Collection[str] = (),
         records: ReadRecords | None = None,
+        header_names: Collection[str] = (),
     ) -> None:
         known = list(label_readers(rubric) if rubric and not lenient else columns.expect)
         for name in columns.expect:
@@ -84,6 +94,7 @@ class CasesFile:
         self.report = ProblemReport("cases file", display_path(path))
         self.warnings: list[str] = []
         self.may_be_labelled = False
+        self.is_own_form = False
         self.layout = Layout()
         self._path = path
         self._records = records
@@ -93,7 +104,9 @@ class CasesFile:
         self._has_cases = False
         self._rubric = rubric
         self._columns = replace(columns, fields=columns.fields or (rubric.fields if rubric else ()))
-        self._wanted = WantedColumns(rubric, self._columns, input_needed=inputs_needed, also_used=also_used)
+        self._wanted = WantedColumns(
+            rubric, self._columns, input_needed=inputs_needed, also_used=also_used, header_names=header_names
+        )
         self._lenient = lenient
         self._inputs_needed = inputs_needed
         self._id_lines: dict[str, int] = {}
@@ -129,6 +142,18 @@ class CasesFile:
         self._id_lines.clear()
         self._default_ids.clear()
 
+    @contextmanager
+    def table(self) -> Iterator[Table]:
+        """The file's columns and rows, whatever its format. It sets `is_own_form` if they are whole cases already."""
+        with self._content() as content, tempfile.TemporaryFile() as spool:
+            if isinstance(content, Table):
+                yield content
+            else:
+                sample = list(itertools.islice(content, 1))
+                self.is_own_form = self._are_own_form([record for _, record in sample])
+                yield read_flat_records(itertools.chain(sample, content), self._wanted, spool, self.report)
+        self.report.raise_if_any()
+
     def _open(self) -> BufferedReader:
         try:
             return self._path.open("rb")
@@ -138,12 +163,22 @@ class CasesFile:
             raise LocalError(f"Cannot read {self.report.file}: {error.strerror}.", code="unreadable_file") from None
 
     def _written_cases(self, stack: ExitStack) -> Iterator[tuple[int, WrittenCase]]:
-        if self._records is None:
-            return self._file_cases(stack.enter_context(self._open()))
-        self.layout = Layout("row")
-        return self._record_cases(enumerate(self._records(), start=1))
+        content = stack.enter_context(self._content())
+        return self._table_cases(content) if isinstance(content, Table) else self._record_cases(content)
 
-    def _file_cases(self, file: BufferedReader) -> Iterator[tuple[int, WrittenCase]]:
+    @contextmanager
+    def _content(self) -> Iterator[_Content]:
+        if self._records is not None:
+            self.layout = Layout("row")
+            yield enumerate(self._records(), start=1)
+            return
+        with self._open() as file:
+            try:
+                yield self._file_content(file)
+            except NotText as error:
+                self.report.stop(f"{error}; {_ENCODING_REMEDY}", line=error.line)
+
+    def _file_content(self, file: BufferedReader) -> _Content:
         """A binary format is known by how the file starts, whatever its name."""
         start = file.peek()
         if start.startswith(_OLD_OFFICE_START):
@@ -158,7 +193,7 @@ class CasesFile:
 
             table = read_workbook(file, self._wanted, self.report, self.warnings)
             self.layout = Layout("row", table.sheet)
-            return self._table_cases(table)
+            return table
         if self._columns.sheet:
             raise InvalidInput(f"--sheet is for an .xlsx workbook, and {self.report.file} is not one.")
         if start.startswith(_PARQUET_START):
@@ -166,22 +201,17 @@ class CasesFile:
             from verdict_client.workspace.cases.parquet import read_parquet
 
             self.layout = Layout("row")
-            return self._record_cases(read_parquet(file, self.report))
-        return self._text_cases(file)
+            return read_parquet(file, self.report)
+        return self._text_content(file)
 
-    def _text_cases(self, binary: BufferedReader) -> Iterator[tuple[int, WrittenCase]]:
+    def _text_content(self, binary: BufferedReader) -> _Content:
         file = open_text(binary, self._encoding)
         lines = _checked_lines(file, self.report)
-        try:
-            if self._is_table(file):
-                is_tsv = self._path.suffix.lower() in _TSV_SUFFIXES
-                table = read_delimited(lines, self._wanted, self.report, self.warnings, is_tsv=is_tsv)
-                yield from self._table_cases(table)
-            else:
-                file.reconfigure(newline="\n")  # JSON Lines end at LF only
-                yield from self._record_cases(read_json_objects(lines, self.report))
-        except NotText as error:
-            self.report.stop(f"{error}; {_ENCODING_REMEDY}", line=error.line)
+        if self._is_table(file):
+            is_tsv = self._path.suffix.lower() in _TSV_SUFFIXES
+            return read_delimited(lines, self._wanted, self.report, self.warnings, is_tsv=is_tsv)
+        file.reconfigure(newline="\n")  # JSON Lines end at LF only
+        return read_json_objects(lines, self.report)
 
     def _is_table(self, file: TextIOWrapper) -> bool:
         """By the file's name, else by how it starts."""
@@ -228,6 +258,8 @@ class CasesFile:
         """Whether the records are cases with `inputs` and `expected`, rather than a table's rows."""
         if self._columns.input:
             return False
+        if self._columns.matching:
+            return any(map(_is_whole_case, sample))
         if not any(map(has_inputs, sample)):
             return not (self._inputs_needed or self._columns.expect) and any(map(has_nested_labels, sample))
         if self._columns.expect:
@@ -249,6 +281,12 @@ class CasesFile:
         name = label_text(case.name or blake3(msgspec.json.encode(inputs, order="sorted")).hexdigest(length=8))
         self._default_ids[name] += 1
         return name if self._default_ids[name] == 1 else f"{name}#{self._default_ids[name]}"
+
+
+def _is_whole_case(record: dict[str, Any]) -> bool:
+    """A mere text under `inputs` may be a column like any other."""
+    inputs = [value for key, value in record.items() if normalize_name(key) == "inputs"]
+    return any(isinstance(each, list | dict) or has_nested_labels(record) for each in inputs)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

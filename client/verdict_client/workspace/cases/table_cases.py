@@ -19,11 +19,24 @@ _LABEL_PREFIXES = ("expected.", "human.criteria.", "human.")
 
 
 @dataclass(frozen=True)
+class Matching:
+    """Columns that a person chose, by their positions from 0. No other column is read, whatever its name.
+
+    `inputs` are by field, and a rubric without fields has one whose key is empty. `labels` are by criterion, or for
+    the outcome. `details` are for the case's `id`, `name`, `split`, `labelSource` and `passed`.
+    """
+
+    inputs: Mapping[str, int] = field(default_factory=dict)
+    labels: Mapping[str, int] = field(default_factory=dict)
+    details: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Columns:
     """The columns that the caller names: the input's, and a label's for each criterion.
 
     `fields` are read from the columns of their names, and default to the rubric's. `sheet` is for a workbook, and
-    `encoding` for a text file.
+    `encoding` for a text file. With a `matching`, the header may have any names, and `header_line` says where it is.
     """
 
     input: str | None = None
@@ -31,13 +44,24 @@ class Columns:
     fields: tuple[Field, ...] = ()
     sheet: str | None = None
     encoding: str | None = None
+    matching: Matching | None = None
+    header_line: int | None = None
 
 
 class WantedColumns:
-    """The columns that a rubric and the caller's options ask a table for. Unless `input_needed`, an id will do."""
+    """The columns that a rubric and the caller's options ask a table for. Unless `input_needed`, an id will do.
+
+    `header_names` are further names by which the header is known.
+    """
 
     def __init__(
-        self, rubric: Rubric | None, columns: Columns, *, input_needed: bool, also_used: Collection[str] = ()
+        self,
+        rubric: Rubric | None,
+        columns: Columns,
+        *,
+        input_needed: bool,
+        also_used: Collection[str] = (),
+        header_names: Collection[str] = (),
     ) -> None:
         self.rubric = rubric
         self.columns = columns
@@ -45,6 +69,7 @@ class WantedColumns:
         self.inputs = _input_columns(columns)
         self._input_names = [name for each in self.inputs.values() for name in each]
         self._input_names += [] if input_needed else ["id", "name"]
+        self._input_names += header_names
         self._also_used = [normalize_name(name) + "." for name in also_used]
 
     def is_also_used(self, name: str) -> bool:
@@ -70,6 +95,11 @@ class WantedColumns:
         return TopLines(splits, self._input_names, [*_CASE_COLUMNS, OUTCOME, *criteria, *self.columns.expect.values()])
 
     def find_header(self, lines: TopLines) -> HeaderLine | None:
+        if self.columns.header_line:
+            return lines.header_at(self.columns.header_line)
+        return self.find_named_header(lines) or (lines.header_by_shape() if self.columns.matching else None)
+
+    def find_named_header(self, lines: TopLines) -> HeaderLine | None:
         found = (
             line
             for line in self._candidates(lines)
@@ -80,6 +110,8 @@ class WantedColumns:
     def require_header(self, lines: TopLines, report: ProblemReport) -> HeaderLine:
         if header := self.find_header(lines):
             return header
+        if self.columns.matching:
+            report.stop("has no header here; choose the row that names the columns", line=self.columns.header_line)
         message = f"no column is named {self.missing} ({suggest(self._input_names[0], lines.likely_names())})"
         if candidates := self._candidates(lines):
             message += (
@@ -100,15 +132,19 @@ def read_table_cases(
         return
     header, columns = _Header(table, report), wanted.columns
     optional = {each.key for each in columns.fields if not each.required} if wanted.input_needed else wanted.inputs
-    texts = header.take_inputs(wanted.inputs, optional)
-    labels = {name: header.require(column) for name, column in columns.expect.items()}
-    fields = {name: index for name in _CASE_COLUMNS if (index := header.take(name)) is not None}
-    if "passed" not in fields and (index := header.take_nested_label("passed")) is not None:
-        fields["passed"] = index
-    spare, expected = header.spare(), {f"={name}": index for name, index in labels.items()}
-    labels |= header.take_criteria(wanted.rubric, skipping=columns.expect) if wanted.rubric else {}
-    if unused := [name for name in header.unused() if not wanted.is_also_used(name)]:
-        warnings.append(f"{report.file}: these columns are not used, and reach no judge: {list_names(unused)}")
+    if chosen := columns.matching:
+        texts, labels, fields = dict(chosen.inputs), dict(chosen.labels), dict(chosen.details)
+        spare, expected = {at: normalize_name(name) for name, at in labels.items()}, dict[str, int]()
+    else:
+        texts = header.take_inputs(wanted.inputs, optional)
+        labels = {name: header.require(column) for name, column in columns.expect.items()}
+        fields = {name: index for name in _CASE_COLUMNS if (index := header.take(name)) is not None}
+        if "passed" not in fields and (index := header.take_nested_label("passed")) is not None:
+            fields["passed"] = index
+        spare, expected = header.spare(), {f"={name}": index for name, index in labels.items()}
+        labels |= header.take_criteria(wanted.rubric, skipping=columns.expect) if wanted.rubric else {}
+        if unused := [name for name in header.unused() if not wanted.is_also_used(name)]:
+            warnings.append(f"{report.file}: these columns are not used, and reach no judge: {list_names(unused)}")
 
     read = {*texts.values(), *labels.values(), *fields.values()}
     required = [index for key, index in texts.items() if key not in optional]
@@ -177,7 +213,7 @@ class _Header:
     def __init__(self, table: Table, report: ProblemReport) -> None:
         self.names = table.names
         self._as_row = {index: name for index, name in enumerate(table.names) if name}
-        self.width = max(self._as_row) + 1
+        self.width = max(self._as_row, default=0) + 1
         self._line = table.line
         self._label_prefixes = _LABEL_PREFIXES if table.is_nested else ()
         self._report = report

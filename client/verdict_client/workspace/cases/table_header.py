@@ -57,6 +57,26 @@ class TopLines:
             return True
         return bool(scores_above or not header_score) and self._recurs_below(line)
 
+    def header_at(self, line: int) -> HeaderLine | None:
+        """That line, counted from 1, unless it is blank."""
+        if line > len(self._splits) or self._blank[line - 1]:
+            return None
+        splits = self._splits[line - 1]
+        return HeaderLine(line - 1, max(splits, key=lambda separator: _count_filled(splits[separator])))
+
+    def header_by_shape(self) -> HeaderLine | None:
+        """For a table whose names are not known: the first line that is as wide as most of those below it."""
+        lines = [line for number in range(1, len(self._splits) + 1) if (line := self.header_at(number))]
+        for place, line in enumerate(lines):
+            cells = self._header_cells(line)
+            below = [self._splits[each.above][line.separator] for each in lines[place + 1 :]]
+            if _count_filled(cells) < 2 or 2 * sum(_width(row) > _width(cells) for row in below) > len(below):
+                continue
+            if not place or 2 * sum(_count_filled(row) > 1 for row in below) > len(below):
+                return line
+            break  # one column, in which a text has a comma
+        return next(iter(lines), None)
+
     def likely_names(self) -> list[str]:
         """The probable column names, to suggest in an error when no line names an input."""
         filled = [[cell for cell in max(each.values(), key=len) if cell] for each in self._splits]
@@ -82,5 +102,12 @@ class TopLines:
 
 def _could_be_header(cells: Sequence[str], row: Sequence[str]) -> bool:
     """Whether `cells` could be the header of `row`. A title fills too few columns."""
-    width = max(index for index, cell in enumerate(row, start=1) if cell)
-    return len(cells) >= width and 2 * sum(map(bool, cells)) > width
+    return len(cells) >= _width(row) and 2 * _count_filled(cells) > _width(row)
+
+
+def _width(cells: Sequence[str]) -> int:
+    return max((index for index, cell in enumerate(cells, start=1) if cell), default=0)
+
+
+def _count_filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))

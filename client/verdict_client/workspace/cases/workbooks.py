@@ -44,15 +44,16 @@ def read_workbook(file: IO[bytes], wanted: WantedColumns, report: ProblemReport,
         reader = _SheetReader(report, is_calculated=is_calculated)
         sheet = _named_sheet(sheets, sheet_name, report) if sheet_name else _only_sheet(sheets, reader, wanted, report)
         rows = reader.whole(sheet)
-    if not sheet_name and sum(each.sheet_state == "visible" for each in sheets) > 1:
+    visible = tuple(each.title for each in sheets if each.sheet_state == "visible")
+    if not (sheet_name or wanted.columns.matching) and len(visible) > 1:
         warnings.append(f"{report.file}: only the sheet {sheet.title!r} is read, since no other has an input column")
     if not rows:
-        return Table([], iter(()))
+        return Table([], iter(()), sheet=sheet.title, sheets=visible)
     header = wanted.require_header(_top_lines(rows, wanted), report).above + 1
     if rows[0].line < header:
         warnings.append(f"{report.file}: row {header} is read as the header, and what is above it as a title")
     names = _listed(next(row for row in rows if row.line == header))
-    return Table(names, (row for row in rows if row.line > header), header, sheet=sheet.title)
+    return Table(names, (row for row in rows if row.line > header), header, sheet=sheet.title, sheets=visible)
 
 
 @contextmanager
@@ -99,7 +100,9 @@ def _named_sheet(sheets: list[_Sheet], name: str, report: ProblemReport) -> _She
 
 def _only_sheet(sheets: list[_Sheet], reader: "_SheetReader", wanted: WantedColumns, report: ProblemReport) -> _Sheet:
     tops = {sheet: reader.top(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
-    found = [sheet for sheet, rows in tops.items() if wanted.find_header(_top_lines(rows, wanted))]
+    found = [sheet for sheet, rows in tops.items() if wanted.find_named_header(_top_lines(rows, wanted))]
+    if wanted.columns.matching:  # whoever matches the columns sees which sheet this is, and can choose another
+        return (found or sorted(tops, key=lambda sheet: -len(tops[sheet])) or sheets)[0]
     if len(found) > 1:
         report.stop(f"several sheets have cases; choose one with --sheet: {list_names(each.title for each in found)}")
     if not found and len(sheets) > 1:
