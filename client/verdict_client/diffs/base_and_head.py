@@ -10,6 +10,7 @@ from verdict_client.diffs.causes import rubric_causes
 from verdict_client.diffs.model_aliases import alias_moves_between, alias_moves_since
 from verdict_client.diffs.records import Cause
 from verdict_client.diffs.repeated_sides import repeat_sides
+from verdict_client.engine.cost.meter import current_meter
 from verdict_client.engine.plan import JudgingPlan, judging_plan
 from verdict_client.engine.preflight import models_asked, questions_hash, server_hash
 from verdict_client.engine.slots import ModelChoice
@@ -84,11 +85,12 @@ def run_sides(
         warn(new_labels.check_against(_ids_and_digests(runner.store, head, new_cases)))
     columns = _read_columns(runner.store, by, head, new_cases) if by else {}
 
-    base, head = _refresh_if_outdated(runner, base, old_cases), _refresh_if_outdated(runner, head, new_cases)
-    if repeat:
-        old, new = _repeated_runs(runner, base, head, old_cases, new_cases, causes, repeat)
-    else:
-        old, new = _single_runs(runner, base, head, old_cases, new_cases, causes)
+    with current_meter().admitting(lambda: _judgments_needed(runner, [(base, old_cases), (head, new_cases)], causes)):
+        base, head = _refresh_if_outdated(runner, base, old_cases), _refresh_if_outdated(runner, head, new_cases)
+        if repeat:
+            old, new = _repeated_runs(runner, base, head, old_cases, new_cases, causes, repeat)
+        else:
+            old, new = _single_runs(runner, base, head, old_cases, new_cases, causes)
     if old_labels and new_labels:
         old, new = _relabel(runner, old, old_labels), _relabel(runner, new, new_labels)
     with suppress(InvalidInput):  # it only sets which comparison watch shows by default
@@ -124,6 +126,15 @@ def open_cases_of_sides(
         return cases, cases
     # The labels follow the head, so they may name an option or a criterion that the base lacks.
     return stack.enter_context(check_cases(base.plan.version.rubric, replace(source, lenient=True, by=()))), cases
+
+
+def _judgments_needed(
+    runner: Runner, sides: Sequence[tuple[DiffTarget, CheckedCases | None]], causes: set[Cause]
+) -> int:
+    """What both sides ask is paid for once, unless each is judged afresh. A new policy alone asks nothing."""
+    seen: set[int] | None = None if runner.rerun else set()
+    judged = sides[:1] if causes == {"policy"} else sides
+    return sum(runner.judgments_needed(side.resolved, cases, seen) for side, cases in judged if cases and not side.run)
 
 
 def _single_runs(

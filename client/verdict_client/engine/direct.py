@@ -4,7 +4,8 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 
 from verdict_client.engine.batching import JudgeRequest
-from verdict_client.engine.dispatch import Dispatcher
+from verdict_client.engine.cost.meter import current_meter
+from verdict_client.engine.dispatch import Dispatcher, was_answered
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.judges.decision import judge_decisions, split_into_requests
 from verdict_client.engine.permissions import Permissions
@@ -43,10 +44,13 @@ def standalone_question(key: str, kind: QuestionKind, instructions: str, options
     return Question(Criterion(id=key, name=instructions), None, scale, levels, "mean", kind, tuple(options), names, ())
 
 
-def ask_directly(judge: DecisionJudge, permissions: Permissions, groups: Sequence[QuestionGroup]) -> Answers:
+def ask_directly(
+    judge: DecisionJudge, permissions: Permissions, groups: Sequence[QuestionGroup], *, is_retry: bool = False
+) -> Answers:
     """Returns an answer or a fault for each key. Each group is one request, if the provider takes that many.
 
-    Raises only if `permissions` forbid the model.
+    Each group is also one judgment, unless this `is_retry` of parts of earlier groups, which their caller counts.
+    Raises only if `permissions` forbid the model, or the caller's meter refuses.
     """
     try:
         requests = list(_requests(judge, permissions, groups))
@@ -54,7 +58,12 @@ def ask_directly(judge: DecisionJudge, permissions: Permissions, groups: Sequenc
         raise
     except VerdictError as error:
         return Answers(by_seat={key: Answer(fault=Fault.of(error)) for questions, _ in groups for key in questions})
-    replies = list(Dispatcher().replies(requests))
+    meter, judged = current_meter(), () if is_retry else groups
+    with meter.admitting(len(judged)):
+        meter.begin(len(judged))
+        replies = list(Dispatcher().replies(requests))
+        answered = {key for reply in replies if was_answered(reply) for key in reply.by_seat}
+        meter.count(sum(not answered.isdisjoint(questions) for questions, _ in judged))
     answers = Answers(by_seat={key: answer for reply in replies for key, answer in reply.by_seat.items()})
     return with_usage(answers, total_usage(reply.usage for reply in replies))
 

@@ -13,6 +13,7 @@ from verdict_client.engine.answer_reuse import TEXT_RULES, outdated_keys
 from verdict_client.engine.batching import JudgeRequest, RequestBatcher
 from verdict_client.engine.calls.retrying import Denied, Hopeless, RetryingCall, Stopped, Transient
 from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.cost.meter import Meter, current_meter
 from verdict_client.engine.cost.pricing import usage_of_call
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.permissions import Permissions
@@ -40,7 +41,8 @@ class Dispatcher:
     A request is retried for `patience` seconds. Once `stop` is set, no new request is sent. A caller with its own
     retry schedule turns `retries` off and reads `wait_asked`, the longest Retry-After that a judge gave. One that
     `gives_way` stops at a rate limit. `spent` is what its requests have used, and a `budget` limits that. A run
-    sets the `upcoming` texts, for the local model to read in batches.
+    sets the `upcoming` texts, for the local model to read in batches. Its `meter` is that of the request in which
+    it was made, so it follows the work into other threads.
     """
 
     patience: float = 30.0
@@ -49,6 +51,7 @@ class Dispatcher:
     retries: bool = True
     gives_way: bool = False
     budget: Budget | None = None
+    meter: Meter = field(default_factory=current_meter, init=False, repr=False)
     upcoming: tuple[str, ...] = field(default=(), init=False, repr=False)
     spent: Usage = field(default=NO_USAGE, init=False)
     wait_asked: float = field(default=0.0, init=False)
@@ -85,6 +88,7 @@ class Dispatcher:
         usage = usage_of_call(request.judge, call)
         with self._spending:
             self.spent += usage
+        self.meter.add_usage(usage)
         return with_usage(Answers(by_seat=answers), usage)
 
     def _answers(self, request: JudgeRequest, call: RetryingCall) -> Sequence[Answer]:
@@ -125,7 +129,9 @@ def ask_judges(
     `known` gives the stored answers to a round of queries, and stays open while the rest are asked.
 
     `on_reply` gets the answers so far after each request. Raises `Stopped` if the dispatcher is stopped first,
-    and `BudgetReached` if its budget refuses a request.
+    `BudgetReached` if its budget refuses a request, and `RateLimited` if its meter does.
+
+    It is one judgment if a judge answered a request. With no request it is one too, unless it failed or reused answers.
     """
     outdated = outdated_keys(plan, earlier)
     by_seat = {
@@ -144,15 +150,49 @@ def ask_judges(
         return msgspec.structs.replace(answers, rejection=Fault.of(error))
 
     batcher = RequestBatcher(plan, inputs, permissions)
-    while queries := next_queries(plan, answers):
-        dispatcher.raise_if_stopped()
-        with known(queries) as stored:
-            immediate, requests = batcher.prepare([query for query in queries if query.key not in stored])
-            by_seat.update(immediate, **stored)
-            for reply in dispatcher.replies(requests):
-                by_seat.update(reply.by_seat)
-                on_reply(answers := with_usage(answers, answers.usage + reply.usage))
+    with dispatcher.meter.admitting(1):
+        judgment, has_reused = _Judgment(dispatcher.meter), bool(by_seat)
+        while queries := next_queries(plan, answers):
+            dispatcher.raise_if_stopped()
+            with known(queries) as stored:
+                immediate, requests = batcher.prepare([query for query in queries if query.key not in stored])
+                by_seat.update(immediate, **stored)
+                has_reused |= bool(stored)
+                if requests:
+                    judgment.begin()
+                for reply in dispatcher.replies(requests):
+                    by_seat.update(reply.by_seat)
+                    if was_answered(reply):
+                        judgment.count()
+                    on_reply(answers := with_usage(answers, answers.usage + reply.usage))
+        if not (has_reused or answers.faults):
+            judgment.count()
     return answers
+
+
+def was_answered(reply: Answers) -> bool:
+    """Whether the judge did the work of a request. A reply that was paid for counts, even if it was of no use."""
+    return bool(reply.input_tokens) or len(reply.faults) < len(reply.by_seat)
+
+
+@dataclass(slots=True)
+class _Judgment:
+    """Tells a meter of one judgment once, however many requests it takes."""
+
+    meter: Meter
+    is_begun: bool = False
+    is_counted: bool = False
+
+    def begin(self) -> None:
+        if not self.is_begun:
+            self.meter.begin()
+            self.is_begun = True
+
+    def count(self) -> None:
+        if not self.is_counted:
+            self.begin()
+            self.meter.count()
+            self.is_counted = True
 
 
 def next_queries(plan: JudgingPlan, answers: Answers) -> list[JudgeQuery]:

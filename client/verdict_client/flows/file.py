@@ -112,6 +112,14 @@ def reached_from(shape: FlowShape, starts: Iterable[str]) -> set[str]:
     return reached
 
 
+def longest_path(shape: FlowShape, start: str) -> int:
+    """The most stages that an item can pass from this one on, itself included."""
+    length, ahead = 0, {start}
+    while ahead := ahead & shape.stages.keys():  # this ends, since a flow has no cycle
+        length, ahead = length + 1, {target for name in ahead for target in shape.stages[name].routes.values()}
+    return length
+
+
 def _check_names(flow: WrittenFlow, report: ProblemReport) -> None:
     if not flow.name.strip():
         report.add_unless_follow_on(("name",), "is blank; give the flow a title")

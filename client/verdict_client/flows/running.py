@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from verdict_client.engine.cost.meter import current_meter
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.conversion import as_list
 from verdict_client.engine.inputs.exhibits import JudgeInputs
@@ -19,7 +20,7 @@ from verdict_client.engine.inputs.fields import as_field_inputs, assign_fields
 from verdict_client.engine.inputs.reading import InputReader
 from verdict_client.engine.permissions import OWN_INPUTS, InputAccess
 from verdict_client.flows import storage
-from verdict_client.flows.file import reached_from
+from verdict_client.flows.file import longest_path, reached_from
 from verdict_client.flows.loading import Flow
 from verdict_client.flows.records import HOLDING_LANES, SAFE_LANE, FlowRun, FlowShape, FlowStatus, FlowStep
 from verdict_client.judging.evaluate import (
@@ -80,28 +81,29 @@ def route(
 
     path: list[FlowStep] = []
     judged: list[JudgedSubject] = []
-    while current in shape.stages:
-        (resolved, source), begun = flow.rubrics[current], time.perf_counter()
-        try:
-            judged.append(judge_stage(current, functools.partial(flow_inputs.for_stage, current)))
-        except _InputsRefused as error:
-            if not path:
-                raise InvalidInput(f"Stage {current!r}: {error.message}", code=error.code) from None
-            # Not refused at the start, since an item that takes another way needs none of this stage's fields.
-            judged.append(rejected := rejected_subject(resolved, flow_inputs.shared, Fault.of(error)))
-            emit_evaluation(resolved, rejected.answers, rejected.evaluation)
-        evaluation = judged[-1].evaluation
-        path.append(
-            FlowStep(
-                stage=current,
-                outcome=evaluation.outcome,
-                version_id=evaluation.version_id,
-                source=source,
-                seconds=_seconds_since(begun),
-                evaluation=evaluation,
+    with current_meter().admitting(longest_path(shape, current)):
+        while current in shape.stages:
+            (resolved, source), begun = flow.rubrics[current], time.perf_counter()
+            try:
+                judged.append(judge_stage(current, functools.partial(flow_inputs.for_stage, current)))
+            except _InputsRefused as error:
+                if not path:
+                    raise InvalidInput(f"Stage {current!r}: {error.message}", code=error.code) from None
+                # Not refused at the start, since an item that takes another way needs none of this stage's fields.
+                judged.append(rejected := rejected_subject(resolved, flow_inputs.shared, Fault.of(error)))
+                emit_evaluation(resolved, rejected.answers, rejected.evaluation)
+            evaluation = judged[-1].evaluation
+            path.append(
+                FlowStep(
+                    stage=current,
+                    outcome=evaluation.outcome,
+                    version_id=evaluation.version_id,
+                    source=source,
+                    seconds=_seconds_since(begun),
+                    evaluation=evaluation,
+                )
             )
-        )
-        current = _next_stage_or_lane(shape, path[-1]) or SAFE_LANE
+            current = _next_stage_or_lane(shape, path[-1]) or SAFE_LANE
 
     status, why = _run_status(shape, path[-1], judged[-1].resolved.version.rubric)
     run = FlowRun(

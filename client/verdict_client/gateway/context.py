@@ -11,6 +11,7 @@ from verdict_client.engine.permissions import STRANGERS_INPUTS, InputAccess
 from verdict_client.gateway.rubrics import RubricCatalog, RubricGiven
 from verdict_client.judging.evaluate import JudgedSubject, judge_subject
 from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
+from verdict_client.metering.meter import RequestMeter
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Inputs
@@ -26,7 +27,10 @@ NotSavedFlag = Annotated[
 
 @dataclass(frozen=True)
 class TenantContext:
-    """`access` says what a caller's inputs may read. All tenants share the operator's `project_context`."""
+    """`access` says what a caller's inputs may read, and `key_id` which key it holds, if any.
+
+    All tenants share the operator's `project_context`.
+    """
 
     project_context: ProjectContext
     rubrics: RubricCatalog
@@ -34,9 +38,14 @@ class TenantContext:
     access: InputAccess = STRANGERS_INPUTS
     name: str = DEFAULT_TENANT
     store_options: StoreOptions = WITH_TEXT
+    key_id: str | None = None
 
-    def for_tenant(self, name: str) -> "TenantContext":
-        return replace(self, store=self.project_context.store.of_tenant(name), name=name)
+    def for_tenant(self, name: str, key_id: str | None = None) -> "TenantContext":
+        return replace(self, store=self.project_context.store.of_tenant(name), name=name, key_id=key_id)
+
+    def new_meter(self) -> RequestMeter:
+        """For one request."""
+        return RequestMeter(self.store, self.key_id)
 
     def with_metadata(self, metadata: dict[str, Any] | None) -> "TenantContext":
         """For one request, whose evaluations are stored with it."""

@@ -3,7 +3,7 @@
 import contextvars
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -88,18 +88,18 @@ def rejected_subject(resolved: ResolvedRubric, judge_inputs: JudgeInputs, why: F
 
 def judge_in_parallel(
     resolved: ResolvedRubric,
-    subjects: Iterable[JudgeInputs],
+    subjects: Sequence[JudgeInputs],
     allow: Sequence[str] | None = None,
     stop: threading.Event | None = None,
 ) -> list[JudgedSubject]:
-    """No judge is asked once `stop` is set, and it is set on the way out."""
+    """All are admitted, or none. No judge is asked once `stop` is set, and it is set on the way out."""
     dispatcher = Dispatcher(calls_at_once=1, stop=stop or threading.Event())
     context = contextvars.copy_context()  # it has the caller's span
 
     def judge_one(judge_inputs: JudgeInputs) -> JudgedSubject:
         return context.copy().run(judge_subject, resolved, judge_inputs, dispatcher, allow)
 
-    with ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:
+    with dispatcher.meter.admitting(len(subjects)), ThreadPoolExecutor(_SUBJECTS_AT_ONCE) as pool:
         try:
             return list(pool.map(judge_one, subjects))
         finally:

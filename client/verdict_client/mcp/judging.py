@@ -10,6 +10,7 @@ from verdict_client.diffs.case_texts import diff_with_texts
 from verdict_client.diffs.compare import compare_runs
 from verdict_client.diffs.records import Diff
 from verdict_client.engine.cost.budget import Budget
+from verdict_client.engine.cost.meter import current_meter
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.conversion import mistyped_input_warnings
 from verdict_client.engine.plan import judging_plan
@@ -64,7 +65,8 @@ def check(
             message = "No case has a label for this rubric, so there is nothing to check against."
             raise InvalidInput(" ".join([message, *cases.warnings]), code="no_labels")
         with _runner(context, budget, runs=1, rerun=rerun, is_later_page=is_later_page) as runner:
-            run = runner.run(resolved, cases)
+            with current_meter().admitting(lambda: runner.judgments_needed(resolved, cases)):
+                run = runner.run(resolved, cases)
             texts = CaseTexts.of_checked(cases)
             report = agreement_with_texts(load_agreement(runner.store, run), texts)
     context.warn([texts.notice] if texts.notice else [])

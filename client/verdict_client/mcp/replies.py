@@ -36,6 +36,8 @@ _NEXT_STEPS = {
     "no_cases": "Pass `cases`.",
     "run_not_found": "Use a runId from check_against_humans or diff, or give the rubric and its cases.",
     "budget_reached": "To spend more, repeat the call. It pays only for what is still missing.",
+    "quota_exceeded": "Judge less, or tell the user. Only this server's operator can raise a quota.",
+    "rate_exceeded": "Wait as long as it says, or judge less at once.",
     "unfinished_run": "Repeat the call that began it, which goes on from where it stopped.",
     "file_not_found": "A relative path starts from the folder that may be read, by default the project's.",
     "file_not_allowed": "Give the content in the call. Only the user can choose what is read, with --allow-files.",

@@ -11,6 +11,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from verdict_client.engine.calls.retrying import Stopped
+from verdict_client.engine.cost.meter import metered_by
 from verdict_client.gateway.context import TenantContext
 from verdict_client.mcp.context import Progress, RequestContext
 from verdict_client.mcp.replies import failure, success
@@ -108,7 +109,8 @@ class _ToolCall:
 
     def _work(self) -> types.CallToolResult:
         try:
-            return success(self._tool.call(self._context, self._arguments), self._context.warnings)
+            with metered_by(self._context.tenant.new_meter()):
+                return success(self._tool.call(self._context, self._arguments), self._context.warnings)
         except Stopped:
             return failure(VerdictError("The call was cancelled.", code="cancelled"))
         except VerdictError as error:

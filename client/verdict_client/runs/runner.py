@@ -142,6 +142,12 @@ class Runner:
                 lookup, cases, permissions, set() if seen is None else seen, retakes or Retakes()
             )
 
+    def judgments_needed(self, resolved: ResolvedRubric, cases: CheckedCases, seen: set[int] | None = None) -> int:
+        """For a meter: the cases that `run` would judge, and not take from stored answers."""
+        if RunRequest(resolved, cases, None).plan.called:
+            return sum(1 for _ in self.unanswered(resolved, cases, seen=seen))
+        return cases.count if self.refresh else 0
+
     def runs_left(self, resolved: ResolvedRubric, cases: CheckedCases, times: int, choice: ModelChoice | None) -> int:
         """How many runs `run_afresh` would still make or finish."""
         interrupted = self._interrupted_rerun(RunRequest(resolved, cases, choice))

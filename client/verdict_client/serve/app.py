@@ -18,7 +18,7 @@ from verdict_client.serve.authentication import Authenticator
 from verdict_client.serve.mcp_route import McpRoute
 from verdict_client.serve.problems import problem_reply
 from verdict_client.serve.queue.worker import Worker
-from verdict_client.serve.request import ApiRequest, Service, guard_request
+from verdict_client.serve.request import ApiRequest, Service, guard_request, refuse_unmetered_judging
 from verdict_client.serve.routes import evaluations, flows, inbox, lines_rank_decide, rubrics
 from verdict_client.serve.wire import Health
 
@@ -38,6 +38,7 @@ def create_app(service: Service) -> Litestar:
     mcp = McpRoute(service.authenticator)
     return Litestar(
         route_handlers=[api, get_health, mcp.route()],
+        middleware=[refuse_unmetered_judging],
         lifespan=[mcp.running()],
         state=State({"service": service}),
         request_class=ApiRequest,

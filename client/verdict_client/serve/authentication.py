@@ -28,7 +28,7 @@ class Authenticator:
             key = keys.find(self.default_tenant.store, secret.strip()) if scheme.lower() == "bearer" else None
             if key is None or key.revoked_at:
                 raise NotSignedIn("This server has no such key, or it was revoked.", code="invalid_key")
-            return self.default_tenant.for_tenant(key.tenant)
+            return self.default_tenant.for_tenant(key.tenant, key.id)
         if self.needs_keys():
             raise NotSignedIn("Send a key from `verdict serve key create`, as Authorization: Bearer KEY.")
         require_own_origin(method, headers)

@@ -20,6 +20,7 @@ from verdict_client.judging.evaluate import (
     to_stored_evaluation,
     to_stored_inputs,
 )
+from verdict_client.metering.admission import admit_jobs
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Inputs, new_id
 from verdict_client.sdk.rollouts.assignment import Assignment
@@ -107,7 +108,7 @@ def queue_one(
     def save(connection: Connection) -> None:
         if chosen is not stable:
             insert_version(connection, stable)
-        _add_jobs(connection, [(job, inputs)])
+        _add_jobs(connection, tenant, [(job, inputs)])
 
     return Draft(job.id, chosen, [job.id], save)
 
@@ -124,7 +125,7 @@ def queue_batch(
     ]
 
     def save(connection: Connection) -> None:
-        _add_jobs(connection, queued)
+        _add_jobs(connection, tenant, queued)
         evaluations.save_batch(connection, batch)
 
     return Draft(batch.id, resolved, list(batch.members.values()), save)
@@ -162,8 +163,9 @@ def _job_rollout(assignment: Assignment) -> JobRollout:
     )
 
 
-def _add_jobs(connection: Connection, queued: list[tuple[StoredJob, Inputs]]) -> None:
+def _add_jobs(connection: Connection, tenant: TenantContext, queued: list[tuple[StoredJob, Inputs]]) -> None:
     if jobs.count_open(connection) + len(queued) > MAX_OPEN_JOBS:
         raise RateLimited(f"The queue holds at most {MAX_OPEN_JOBS:,} of a tenant's evaluations.", code="queue_full")
+    admit_jobs(connection, tenant.key_id, {job.id: 1 for job, _ in queued})
     for job, inputs in queued:
         jobs.add(connection, job, msgspec.json.encode(inputs))

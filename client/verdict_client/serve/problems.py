@@ -3,6 +3,7 @@
 from litestar import Response
 
 from verdict_client.gateway.redaction import redact_error
+from verdict_client.metering.admission import LimitReached
 from verdict_shared.errors import VerdictError
 from verdict_shared.web.problems import AnyRequest, problem_response, to_problem, validation_faults
 from verdict_shared.wire.bodies import invalid_body
@@ -14,4 +15,6 @@ def problem_reply(request: AnyRequest, error: Exception) -> Response[bytes]:
     elif any(fault.get("key") == "data" for fault in validation_faults(error)):
         error = invalid_body("it is empty")  # any other body goes to `ApiRequest.json`
     problem, headers = to_problem(request, error)
-    return problem_response(problem, {"Retry-After": "10"} if problem.status == 429 else headers)
+    if problem.status == 429:
+        headers = {"Retry-After": str(error.retry_after if isinstance(error, LimitReached) else 10)}
+    return problem_response(problem, headers)

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 from litestar import Request
 from litestar.connection import ASGIConnection
 from litestar.exceptions import InternalServerException
 from litestar.handlers import BaseRouteHandler
 from litestar.params import QueryParameter
+from litestar.types import ASGIApp, Receive, Scope, Send
 
+from verdict_client.engine.cost.meter import Judgments, Meter, metered_by, replace_meter
 from verdict_client.flows.serving import ServedFlow
 from verdict_client.gateway.context import TenantContext
 from verdict_client.gateway.loopback import is_other_user
@@ -69,11 +71,27 @@ class ApiRequest(Request[Any, Any, Any]):
         return await self.threads.quick.run(decode_body, body, declared)
 
 
+class _NobodysMeter(Meter):
+    def admitting(self, judgments: Judgments) -> NoReturn:
+        raise RuntimeError("A route that judges needs `guard_request`, which finds out who pays.")
+
+
+def refuse_unmetered_judging(app: ASGIApp) -> ASGIApp:
+    """Middleware for every route. Nothing is judged until `guard_request` has put the caller's meter in place."""
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        with metered_by(_NobodysMeter()):
+            await app(scope, receive, send)
+
+    return handle
+
+
 async def guard_request(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
     """Authenticate in a guard, so that the body of an unauthenticated request is never read."""
     request = ApiRequest(connection.scope)
     authenticate = request.service.authenticator.authenticate
     request.state.tenant = await request.threads.quick.run(authenticate, request.method, dict(request.headers))
+    replace_meter(request.tenant.new_meter())
     is_private_list = request.method == "GET" and request.scope["path_template"] in _PRIVATE_LISTS
     if is_private_list and "authorization" not in request.headers:
         await request.threads.quick.run(_refuse_other_users, request)

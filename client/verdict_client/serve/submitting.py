@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from verdict_client.engine.cost.meter import current_meter
 from verdict_client.engine.inputs.conversion import as_list
 from verdict_client.gateway.context import TenantContext
 from verdict_client.gateway.prechecks import precheck_inputs, precheck_rubric, precheck_webhook
@@ -97,7 +98,11 @@ def _submit(
             raise
         logger.error("%s was not kept. %s", draft.id, error)
         return Submission(draft.id, version_id, msgspec.structs.replace(draft.result, kept=False))
-    return _replay(earlier, options) if earlier else Submission(draft.id, version_id, draft.result)
+    if earlier:  # another worker had the same request at the same time
+        replayed = _replay(earlier, options)
+        current_meter().take_back()
+        return replayed
+    return Submission(draft.id, version_id, draft.result)
 
 
 def _save(tenant: TenantContext, draft: Draft, options: SubmitOptions) -> Receipt | None:

@@ -161,4 +161,35 @@ STEPS: tuple[tuple[str, ...], ...] = (
         END""",
         "CREATE INDEX flow_runs_by_lane ON flow_runs (shape_id, lane, number)",
     ),
+    (
+        # What each key used on each UTC day. Here and below, key_id is empty where there is no key.
+        """CREATE TABLE usage_days (
+            day {text} NOT NULL,
+            key_id {text} NOT NULL,
+            judgments {integer} NOT NULL,
+            calls {integer} NOT NULL,
+            input_tokens {integer} NOT NULL,
+            output_tokens {integer} NOT NULL,
+            cost_units {integer} NOT NULL,
+            calls_without_tokens {integer} NOT NULL,
+            calls_without_cost {integer} NOT NULL,
+            PRIMARY KEY (day, key_id)
+        )""",
+        "CREATE TABLE usage_limits (key_id {text} PRIMARY KEY, quota {integer}, rate {integer})",
+        # Judgments that are admitted and not yet made. expires_at is in Unix seconds, and NULL for a job's.
+        """CREATE TABLE reservations (
+            id {text} PRIMARY KEY,
+            key_id {text} NOT NULL,
+            judgments {integer} NOT NULL,
+            expires_at {integer}
+        )""",
+        "INSERT INTO reservations (id, key_id, judgments) SELECT id, '', 1 FROM jobs WHERE stage = 'open'",
+        # The judgments admitted in each second of the last minute, while a rate applies.
+        """CREATE TABLE admissions (
+            admitted_at {integer} NOT NULL,
+            key_id {text} NOT NULL,
+            judgments {integer} NOT NULL,
+            PRIMARY KEY (admitted_at, key_id)
+        )""",
+    ),
 )

@@ -10,6 +10,7 @@ import contextvars
 import threading
 
 from verdict_client.engine.calls.retrying import Stopped
+from verdict_client.engine.cost.meter import current_meter, metered_by
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.judging.evaluate import JudgedSubject, rejected_subject
@@ -18,6 +19,7 @@ from verdict_client.judging.telemetry import emit_evaluation
 from verdict_client.records import Fault
 from verdict_client.sdk.callbacks import logger
 from verdict_client.sdk.rollouts.candidate import Candidate
+from verdict_shared.errors import RateLimited
 
 
 class Shadow:
@@ -60,9 +62,10 @@ class Shadow:
             emit_evaluation(resolved, rejected.answers, rejected.evaluation, is_shadow=True)
             return rejected
         # One call at a time, because a pool's threads would delay the process's exit.
-        dispatcher = Dispatcher(calls_at_once=1, stop=self._stop, gives_way=True)
+        with metered_by(current_meter().for_background()):
+            dispatcher = Dispatcher(calls_at_once=1, stop=self._stop, gives_way=True)
         allow = candidate.state.options.allow
         try:
             return judge_shadow(resolved, self._inputs, stable.resolved.version, stable.answers, dispatcher, allow)
-        except Stopped:
+        except (Stopped, RateLimited):
             return None

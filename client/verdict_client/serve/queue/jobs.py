@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from verdict_client.metering import reservations
 from verdict_client.records import Answers, Fault, Record
 from verdict_client.store import outbox
 from verdict_client.store.database import Connection
@@ -86,6 +87,7 @@ def update(connection: Connection, job: StoredJob) -> None:
     connection.execute("UPDATE jobs SET stage = :stage, job = :job WHERE id = :id", _row(job))
     if job.stage != "open":
         connection.execute("UPDATE jobs SET inputs = NULL, evidence = NULL, answers = NULL WHERE id = ?", [job.id])
+        reservations.release(connection, job.id)
 
 
 def change_version(connection: Connection, job: StoredJob) -> None:

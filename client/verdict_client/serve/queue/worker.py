@@ -8,7 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
+from verdict_client.engine.cost.meter import metered_by
 from verdict_client.gateway.context import TenantContext
+from verdict_client.metering.meter import meter_of_job
 from verdict_client.serve.queue import heartbeats
 from verdict_client.serve.queue.attempts import attempt_job
 from verdict_client.serve.queue.deliveries import deliver_webhook
@@ -73,7 +75,8 @@ class Worker:
         self._stop_events.add(stop := threading.Event())
         try:
             if task.kind == "job":
-                attempt_job(self._default_tenant.for_tenant(tenant), task, stop)
+                with metered_by(meter_of_job(self._root.of_tenant(tenant), task.about)):
+                    attempt_job(self._default_tenant.for_tenant(tenant), task, stop)
             else:
                 deliver_webhook(self._default_tenant.for_tenant(tenant), task)
         finally:
