@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from verdict_client.sdk.async_environment import AsyncEnvironment
     from verdict_client.sdk.calibration import calibrate
     from verdict_client.sdk.environment import Environment
-    from verdict_client.sdk.flows import run_flow
+    from verdict_client.sdk.flows import load_flow_run, resume_flow_run, run_flow
     from verdict_client.sdk.functions import decide, evaluate, lines, load_evaluation, rank
     from verdict_client.sdk.measuring.diff_result import DiffResult
     from verdict_client.sdk.measuring.functions import check, diff, load_run, run
@@ -74,8 +74,10 @@ __all__ = [
     "evaluate",
     "lines",
     "load_evaluation",
+    "load_flow_run",
     "load_run",
     "rank",
+    "resume_flow_run",
     "run",
     "run_flow",
 ]
@@ -112,6 +114,8 @@ _MODULES = {
     "load_run": ".sdk.measuring.functions",
     "rank": ".sdk.functions",
     "run": ".sdk.measuring.functions",
+    "load_flow_run": ".sdk.flows",
+    "resume_flow_run": ".sdk.flows",
     "run_flow": ".sdk.flows",
 }
 

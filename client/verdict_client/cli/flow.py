@@ -13,12 +13,15 @@ from verdict_client.cli.options import (
     json_option,
     strict_option,
     with_context,
+    with_store,
 )
 from verdict_client.cli.output import FAILED, note, say_result, warn, warn_if_not_saved
+from verdict_client.flows import storage, waits
 from verdict_client.flows.checking import check_flow, drift_after, drift_before
 from verdict_client.flows.file import FlowText
-from verdict_client.flows.flow_tables import flow_check_output, flow_run_output
+from verdict_client.flows.flow_tables import describe_resumed, flow_check_output, flow_run_output
 from verdict_client.flows.loading import Flow, open_flow
+from verdict_client.flows.resuming import Resumer, resume
 from verdict_client.flows.running import route, save_flow_run
 from verdict_client.project.context import ProjectContext
 from verdict_client.records.evaluations import outstanding_waits
@@ -73,7 +76,7 @@ def flow_run(
     """Take one item through a flow to its lane, and keep the run on this machine.
 
     Inputs are written as for `verdict eval`. Exits 1 when a stage gave no outcome, or one that must be reviewed before
-    the item goes on. The lane is then escalate.
+    the item goes on. The lane is then escalate. A run that waits for a person goes on after the rating.
 
     \b
     Example:
@@ -97,6 +100,47 @@ def flow_run(
         note(f"error: {escape_line(routed.run.error)}")
     check_drift(drift_after(context, routed), strict=strict)
     if routed.run.error:
+        sys.exit(FAILED)
+
+
+@flow_group.command("show")
+@click.argument("run_id", metavar="RUN")
+@json_option
+@with_store
+def flow_show(context: ProjectContext, run_id: str, as_json: bool) -> None:
+    """Show a stored run as it stands now. One that waited for a person may have gone on.
+
+    \b
+    Example:
+      verdict flow show flow_5be20c
+    """
+    run = storage.load(context.store, run_id)
+    say_result(run, flow_run_output(run), as_json=as_json)
+    if run.error and not as_json:
+        note(escape_line(run.error))
+
+
+@flow_group.command("resume")
+@click.argument("run_id", metavar="[RUN]", required=False)
+@json_option
+@with_store
+def flow_resume(context: ProjectContext, run_id: str | None, as_json: bool) -> None:
+    """Take on the runs that people have answered, and that could not go on then.
+
+    A rating takes its run on by itself, unless the rater lacks a key or a provider is down. Exits 1 if a run is still
+    held up.
+
+    \b
+    Example:
+      verdict flow resume --store reviews
+    """
+    store, resumer = context.store, Resumer.here()
+    due = [storage.load(store, run_id).id] if run_id else waits.due_runs(store)
+    resumed = [resume(store, each, resumer) for each in due]
+    lines = list(map(describe_resumed, resumed)) or ["No run is ready to go on."]
+    say_result([each.run for each in resumed], lines, as_json=as_json)
+    if held_up := [each for each in resumed if each.held_up]:
+        warn(map(describe_resumed, held_up if as_json else ()))
         sys.exit(FAILED)
 
 

@@ -8,8 +8,10 @@ import click
 from verdict_client.cli.evaluation_output import show_evaluation
 from verdict_client.cli.options import FILE, json_option, with_store
 from verdict_client.cli.output import note, say, say_json, say_output, say_result, warn
+from verdict_client.flows.flow_tables import describe_resumed
+from verdict_client.flows.resuming import dismiss_run, resume_after
 from verdict_client.project.context import ProjectContext
-from verdict_client.records import LabelSource, is_blind
+from verdict_client.records import LabelSource, StoredEvaluation, is_blind
 from verdict_client.review import rating
 from verdict_client.review.agreement import review_agreements
 from verdict_client.review.case_places import CasePlaces, item_with_case
@@ -17,6 +19,7 @@ from verdict_client.review.inbox import dismiss, list_inbox, open_item, save_ima
 from verdict_client.review.inbox_text import after_rating, agreement_table, inbox_output, item_output
 from verdict_client.review.run_cases import evaluation_of_case
 from verdict_client.store import evaluations, versions
+from verdict_client.store.database import Store
 from verdict_shared.errors import InvalidInput
 from verdict_shared.formatting import counted
 from verdict_shared.terminal import escape_line
@@ -26,7 +29,7 @@ from verdict_shared.terminal import escape_line
 @click.argument("evaluation_id", metavar="[EVALUATION]", required=False)
 @click.option("--rater", metavar="R", help="List only what R may still rate.")
 @click.option("--save", "folder", type=FILE, metavar="DIR", help="Write the evaluation's images here.")
-@click.option("--dismiss", "dismissed", metavar="ID", help="Take an evaluation, or all of a run's, out unrated.")
+@click.option("--dismiss", "dismissed", metavar="ID", help="Take out unrated: an evaluation, a run's, or a flow run.")
 @click.option("--agreement", is_flag=True, help="Show only how often reviewers agree with each rubric's outcomes.")
 @json_option
 @with_store
@@ -54,9 +57,14 @@ def inbox_command(
     if agreement:
         found = review_agreements(context.store)
         say_result(found, [agreement_table(found)] if found else "No outcome has been sent to review.", as_json=as_json)
+    elif dismissed and dismissed.startswith("flow_"):
+        count = int(dismiss_run(context.store, dismissed))
+        say_result({"dismissed": count}, f"Dismissed {counted(count, 'flow run')}.", as_json=as_json)
     elif dismissed:
         count = dismiss(context.store, dismissed)
         say_result({"dismissed": count}, f"Dismissed {counted(count, 'evaluation')}.", as_json=as_json)
+        if dismissed.startswith("ev_"):
+            _resume_flow_run(context.store, evaluations.load(context.store, dismissed))
     elif evaluation_id:
         item = open_item(context.store, evaluation_id)
         saved = save_images(item, folder) if folder else {}
@@ -109,6 +117,7 @@ def rate_command(
     """Rate a stored evaluation, or a case of a run.
 
     The last rating that an evaluation waits for completes it. Any other is kept as a label, and changes no result.
+    A flow's run that waited for it goes on.
 
     LABEL is an option, a label of the scale, or a number on it. Rating again corrects your own rating.
     To rate the outcome, give `outcome` as CRITERION, and the right one as LABEL.
@@ -132,3 +141,10 @@ def rate_command(
         say_json(rating.without_answers(evaluation))
     if not as_json and (remark := after_rating(stored, criterion, rater)):
         say(escape_line(remark))
+    _resume_flow_run(store, stored)
+
+
+def _resume_flow_run(store: Store, stored: StoredEvaluation) -> None:
+    """A blind rater is not told where the run went, which would give away what the judges answered."""
+    if (resumed := resume_after(store, stored.evaluation.id)) and not is_blind(stored):
+        note(describe_resumed(resumed))

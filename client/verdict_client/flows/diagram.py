@@ -32,7 +32,7 @@ BOX_GAP = 20
 THICKEST = 12
 
 MAX_LABEL_CELLS = 22
-WITHOUT_OUTCOME = {"failed": "no outcome", "pending_human": "waiting"}
+WITHOUT_OUTCOME = {"failed": "no outcome", "pending_human": "waiting", "dismissed": "dismissed"}
 _SWEEPS = 3
 
 

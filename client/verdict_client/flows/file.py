@@ -47,6 +47,7 @@ class WrittenFlow(Section, frozen=True, kw_only=True):
     entries: dict[str, _Name]
     stages: dict[str, WrittenStage]
     lanes: tuple[WrittenLane, ...] = ()
+    resume: bool = True
 
     @property
     def lane_keys(self) -> list[str]:

@@ -1,11 +1,19 @@
-"""What `verdict flow check` and `verdict flow run` print."""
+"""What the commands of `verdict flow` print."""
 
 from verdict_client.flows.checking import CheckedFlow
 from verdict_client.flows.records import FlowRun, NamedLane
+from verdict_client.flows.resuming import Resumed
 from verdict_client.records.usage import describe_usage
 from verdict_shared.formatting import Output, Table
 from verdict_shared.names import short_id
 from verdict_shared.terminal import escape_line
+
+_WHY = {
+    "completed": "",
+    "failed": ", for want of an outcome",
+    "pending_human": ", to wait for a person",
+    "dismissed": ", since it was dismissed",
+}
 
 
 def flow_check_output(checked: CheckedFlow) -> Output:
@@ -33,8 +41,19 @@ def flow_run_output(run: FlowRun) -> Output:
         for step in run.path
     )
     yield Table(["Stage", "Outcome", "Version", "Time", "Evaluation"], rows)
-    why = {"completed": "", "failed": ", for want of an outcome", "pending_human": ", to wait for a person"}[run.status]
-    yield f"\nLane {describe_lane(run.destination)}{why}, after {describe_usage(run.usage, 'request')} ({run.id})"
+    usage = describe_usage(run.usage, "request")
+    yield f"\nLane {describe_lane(run.destination)}{_WHY[run.status]}, after {usage} ({run.id})"
+
+
+def describe_resumed(resumed: Resumed) -> str:
+    run = resumed.run
+    if resumed.held_up:
+        state = f"has yet to go on. {resumed.held_up}"
+    elif run.status == "pending_human":
+        state = f"waits for a person at stage {run.path[-1].stage!r} ({run.path[-1].evaluation.id})."
+    else:
+        state = f"ended in the lane {describe_lane(run.destination)}. {run.error or ''}"
+    return escape_line(f"The run {run.id} of {run.flow} {state}".rstrip())
 
 
 def describe_lane(lane: NamedLane) -> str:

@@ -107,6 +107,7 @@ def _bind_rubrics(
         entries=written.entries,
         stages={name: StageShape(rubric=stage.rubric, routes=stage.routes) for name, stage in stages.items()},
         lanes=written.named_lanes,
+        resumes=written.resume,
     )
     return Flow(shape, rubrics, rubric_set.snapshot if rubric_set else None)
 

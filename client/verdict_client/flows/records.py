@@ -17,7 +17,7 @@ SAFE_LANE: Lane = "escalate"
 # Nothing acts on an item in these, so an outcome may lead there before it has been reviewed.
 HOLDING_LANES: tuple[Lane, ...] = ("escalate", "store", "drop")
 
-FlowStatus = Literal["completed", "pending_human", "failed"]
+FlowStatus = Literal["completed", "pending_human", "failed", "dismissed"]
 
 VersionSource = Literal["server", "stale", "fallback", "pinned"]
 
@@ -44,7 +44,8 @@ class StageShape(Record, frozen=True, kw_only=True):
 class FlowShape(Record, frozen=True, kw_only=True, omit_defaults=True):
     """A flow's graph, without its versions. `environment` is null unless a stage takes its rubric from one.
 
-    `lanes` are those that the flow names. Defaults are not encoded, so that a new field changes no stored shape's id.
+    `lanes` are those that the flow names. If it `resumes`, a run that waits for a person goes on after the rating.
+    Defaults are not encoded, so that a new field changes no stored shape's id.
     """
 
     name: str
@@ -52,6 +53,7 @@ class FlowShape(Record, frozen=True, kw_only=True, omit_defaults=True):
     entries: dict[str, str]
     stages: dict[str, StageShape]
     lanes: tuple[NamedLane, ...] = ()
+    resumes: bool = True
 
     @property
     def all_lanes(self) -> dict[str, NamedLane]:
@@ -79,6 +81,8 @@ class FlowRun(PublicRecord, frozen=True, kw_only=True):
 
     Unless it is `completed`, the last stage gave no outcome, or one that must be reviewed first: `error` says why, and
     the lane is `escalate`. `revision` is that of the one snapshot of `environment` which the run used.
+
+    A stored run that is `pending_human` goes on after the rating, under the same id. `resumedAt` says when it did.
     """
 
     id: str
@@ -94,6 +98,7 @@ class FlowRun(PublicRecord, frozen=True, kw_only=True):
     seconds: float
     usage: Usage
     destination: NamedLane = _UNNAMED
+    resumed_at: datetime | None = None
 
     def __post_init__(self) -> None:
         if self.destination is _UNNAMED:  # a run that was stored before lanes had names

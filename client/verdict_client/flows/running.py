@@ -9,7 +9,7 @@ Invariants:
 import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from verdict_client.engine.cost.meter import current_meter
@@ -19,10 +19,19 @@ from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.inputs.fields import as_field_inputs, assign_fields
 from verdict_client.engine.inputs.reading import InputReader
 from verdict_client.engine.permissions import OWN_INPUTS, InputAccess
-from verdict_client.flows import storage
+from verdict_client.flows import storage, waits
 from verdict_client.flows.file import longest_path, reached_from
 from verdict_client.flows.loading import Flow
-from verdict_client.flows.records import HOLDING_LANES, SAFE_LANE, FlowRun, FlowShape, FlowStatus, FlowStep
+from verdict_client.flows.records import (
+    HOLDING_LANES,
+    SAFE_LANE,
+    FlowRun,
+    FlowShape,
+    FlowStatus,
+    FlowStep,
+    VersionSource,
+)
+from verdict_client.flows.rubrics import SelectedRubric
 from verdict_client.judging.evaluate import (
     JudgedSubject,
     insert_evaluation,
@@ -33,10 +42,11 @@ from verdict_client.judging.evaluate import (
 from verdict_client.judging.evaluation_text import explain_outcome
 from verdict_client.judging.store_options import WITH_TEXT, StoreOptions
 from verdict_client.judging.telemetry import emit_evaluation
-from verdict_client.records import Fault, Inputs, JsonInput, new_id
+from verdict_client.records import Evaluation, Fault, Inputs, JsonInput, new_id
 from verdict_client.records.inputs import InputLike, is_field_mapping
 from verdict_client.records.usage import total_usage
-from verdict_client.store.database import Store
+from verdict_client.store import webhooks
+from verdict_client.store.database import Connection, Store
 from verdict_shared.documents.problems import suggest
 from verdict_shared.errors import InvalidInput
 from verdict_shared.rubric.frozen import Version
@@ -50,11 +60,16 @@ JudgeStage = Callable[[str, ReadStage], JudgedSubject]
 
 @dataclass(frozen=True, slots=True)
 class RoutedItem:
-    """A flow run, with the shape that it followed and what each step was judged from."""
+    """A flow run, with the shape that it followed and what each step was judged from.
+
+    If the run waits for a person, the stages `ahead` of its last may yet judge its `inputs`.
+    """
 
     shape: FlowShape
     run: FlowRun
     judged: Sequence[JudgedSubject]
+    ahead: Mapping[str, SelectedRubric] = field(default_factory=dict)
+    inputs: JudgeInputs = field(default_factory=lambda: JudgeInputs(()))
 
 
 def route(
@@ -92,20 +107,10 @@ def route(
                 # Not refused at the start, since an item that takes another way needs none of this stage's fields.
                 judged.append(rejected := rejected_subject(resolved, flow_inputs.shared, Fault.of(error)))
                 emit_evaluation(resolved, rejected.answers, rejected.evaluation)
-            evaluation = judged[-1].evaluation
-            path.append(
-                FlowStep(
-                    stage=current,
-                    outcome=evaluation.outcome,
-                    version_id=evaluation.version_id,
-                    source=source,
-                    seconds=_seconds_since(begun),
-                    evaluation=evaluation,
-                )
-            )
-            current = _next_stage_or_lane(shape, path[-1]) or SAFE_LANE
+            path.append(to_step(current, judged[-1].evaluation, source, _seconds_since(begun)))
+            current = next_stage_or_lane(shape, path[-1]) or SAFE_LANE
 
-    status, why = _run_status(shape, path[-1], judged[-1].resolved.version.rubric)
+    status, why = run_status(shape, path[-1], judged[-1].resolved.version.rubric)
     run = FlowRun(
         id=run_id or new_id("flow"),
         flow=shape.name,
@@ -121,7 +126,19 @@ def route(
         seconds=_seconds_since(start),
         usage=total_usage(each.evaluation.usage for each in judged),
     )
-    return RoutedItem(shape, run, judged)
+    ahead = reached_from(shape, shape.stages[path[-1].stage].routes.values()) if status == "pending_human" else ()
+    return RoutedItem(shape, run, judged, {stage: flow.rubrics[stage] for stage in ahead}, flow_inputs.shared)
+
+
+def to_step(stage: str, evaluation: Evaluation, source: VersionSource | None, seconds: float) -> FlowStep:
+    return FlowStep(
+        stage=stage,
+        outcome=evaluation.outcome,
+        version_id=evaluation.version_id,
+        source=source,
+        seconds=seconds,
+        evaluation=evaluation,
+    )
 
 
 def _choose_entry(shape: FlowShape, given: str | None) -> str:
@@ -135,13 +152,39 @@ def _choose_entry(shape: FlowShape, given: str | None) -> str:
     return given
 
 
-def save_flow_run(store: Store, routed: RoutedItem, options: StoreOptions = WITH_TEXT) -> None:
-    """Stores the run and its evaluations in one transaction."""
+def save_flow_run(
+    store: Store,
+    routed: RoutedItem,
+    options: StoreOptions = WITH_TEXT,
+    *,
+    served: bool = False,
+    key_id: str | None = None,
+) -> None:
+    """Stores the run and its evaluations in one transaction.
+
+    If it was `served`, only the queue may judge its later stages, which count against the caller's `key_id`.
+    """
     with store.writing() as connection:
-        for each in routed.judged:
-            insert_version(connection, each.resolved)
-            insert_evaluation(connection, each, options=options)
-        storage.save(connection, routed.shape, routed.run)
+        insert_flow_run(connection, routed, options, served=served, key_id=key_id)
+
+
+def insert_flow_run(
+    connection: Connection,
+    routed: RoutedItem,
+    options: StoreOptions = WITH_TEXT,
+    *,
+    served: bool = False,
+    key_id: str | None = None,
+) -> None:
+    """As `save_flow_run`, in the caller's transaction. A webhook that awaits the run's id is sent once it ends."""
+    for each in routed.judged:
+        insert_version(connection, each.resolved)
+        insert_evaluation(connection, each, options=options)
+    storage.save(connection, routed.shape, routed.run)
+    if routed.run.status == "pending_human" and routed.shape.resumes:
+        waits.add(connection, routed.run, routed.ahead, routed.inputs, options, served=served, key_id=key_id)
+    else:
+        webhooks.mark_final(connection, routed.run.id)
 
 
 def _judge_stage(
@@ -198,15 +241,18 @@ def _as_plain_text(given: InputLike) -> InputLike:
     return given
 
 
-def _next_stage_or_lane(shape: FlowShape, step: FlowStep) -> str | None:
+def next_stage_or_lane(shape: FlowShape, step: FlowStep) -> str | None:
     """Where the step's outcome leads. None if it has no outcome, or one that must be reviewed first."""
     target = None if step.outcome is None else shape.stages[step.stage].routes[step.outcome]
-    holding = [key for key, lane in shape.all_lanes.items() if lane.kind in HOLDING_LANES]
-    return None if step.evaluation.needs_review and target not in holding else target
+    return None if target and step.evaluation.needs_review and not is_holding_lane(shape, target) else target
 
 
-def _run_status(shape: FlowShape, last: FlowStep, rubric: Rubric) -> tuple[FlowStatus, str | None]:
-    if _next_stage_or_lane(shape, last):
+def is_holding_lane(shape: FlowShape, target: str) -> bool:
+    return target not in shape.stages and shape.all_lanes[target].kind in HOLDING_LANES
+
+
+def run_status(shape: FlowShape, last: FlowStep, rubric: Rubric) -> tuple[FlowStatus, str | None]:
+    if next_stage_or_lane(shape, last):
         return "completed", None
     if last.outcome is not None:
         return "pending_human", f"Stage {last.stage!r} gave {last.outcome!r}, which waits for a person's review."

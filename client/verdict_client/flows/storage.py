@@ -1,6 +1,7 @@
 """Stores flow runs and reads them back. Traffic is counted as each run is stored, separately for each shape."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ from verdict_client.flows.records import SAFE_LANE, FlowRun, FlowShape, NamedLan
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import END, decode, row_by_prefix
 from verdict_shared.documents.problems import suggest
-from verdict_shared.errors import InvalidInput
+from verdict_shared.errors import InvalidInput, NotFound
 
 OTHER_SHAPES = 10
 
@@ -21,7 +22,7 @@ _SHAPES = "SELECT id, shape, runs, last_run FROM flow_shapes"
 class Edge(NamedTuple):
     """An entry, or an exit from the stage `name`: by an `outcome`, or because there was none to follow."""
 
-    kind: Literal["entry", "route", "failed", "pending_human"]
+    kind: Literal["entry", "route", "failed", "pending_human", "dismissed"]
     name: str
     outcome: str | None = None
 
@@ -77,12 +78,55 @@ def save(connection: Connection, shape: FlowShape, run: FlowRun) -> None:
         " DO UPDATE SET shape = excluded.shape, runs = flow_shapes.runs + 1, last_run = excluded.last_run",
         [shape_id, _digest([shape.name, shape.environment]), msgspec.json.encode(shape), run.id],
     )
-    for edge in _edges_taken(run):
-        connection.execute(
-            "INSERT INTO flow_traffic (shape_id, way, runs) VALUES (?, ?, 1)"
-            " ON CONFLICT (shape_id, way) DO UPDATE SET runs = flow_traffic.runs + 1",
-            [shape_id, msgspec.json.encode(edge)],
-        )
+    _add_traffic(connection, shape_id, Counter(_edges_taken(run)))
+
+
+def update(connection: Connection, run: FlowRun) -> None:
+    """Replaces a stored run, and moves its traffic to the edges that it has now taken."""
+    shape_id, earlier = _row_of_run(connection, run.id)
+    row = [run.destination.key, msgspec.json.encode(run), run.id]
+    connection.execute("UPDATE flow_runs SET lane = ?, run = ? WHERE id = ?", row)
+    change = Counter(_edges_taken(run))
+    change.subtract(_edges_taken(earlier))
+    _add_traffic(connection, shape_id, change)
+
+
+def delete(connection: Connection, run_id: str) -> None:
+    """Deletes a run and its traffic, but not its evaluations. A shape goes with its last run."""
+    shape_id, run = _row_of_run(connection, run_id)
+    connection.execute("DELETE FROM flow_runs WHERE id = ?", [run_id])
+    _add_traffic(connection, shape_id, dict.fromkeys(_edges_taken(run), -1))
+    connection.execute("DELETE FROM flow_shapes WHERE id = ? AND runs = 1", [shape_id])
+    connection.execute(
+        "UPDATE flow_shapes SET runs = runs - 1, last_run = (SELECT max(number) FROM flow_runs WHERE shape_id = :id)"
+        " WHERE id = :id",
+        {"id": shape_id},
+    )
+
+
+def load_with_shape(connection: Connection, run_id: str) -> tuple[FlowShape, FlowRun]:
+    shape_id, run = _row_of_run(connection, run_id)
+    row = connection.execute("SELECT shape FROM flow_shapes WHERE id = ?", [shape_id]).fetchone()
+    return decode(row[0], FlowShape), run
+
+
+def _row_of_run(connection: Connection, run_id: str) -> tuple[str, FlowRun]:
+    if not (row := connection.execute("SELECT shape_id, run FROM flow_runs WHERE id = ?", [run_id]).fetchone()):
+        raise NotFound(f"This machine holds no flow run {run_id}.", code="flow_run_not_found")
+    return row[0], decode(row[1], FlowRun)
+
+
+def _add_traffic(connection: Connection, shape_id: str, change: Mapping[Edge, int]) -> None:
+    for edge, runs in change.items():
+        row = {"shape": shape_id, "way": msgspec.json.encode(edge), "runs": runs}
+        if runs:
+            connection.execute(
+                "INSERT INTO flow_traffic (shape_id, way, runs) VALUES (:shape, :way, :runs)"
+                " ON CONFLICT (shape_id, way) DO UPDATE SET runs = flow_traffic.runs + :runs",
+                row,
+            )
+        if runs < 0:
+            connection.execute("DELETE FROM flow_traffic WHERE shape_id = :shape AND way = :way AND runs = 0", row)
 
 
 def load(store: Store, run_id: str) -> FlowRun:
@@ -133,7 +177,8 @@ def _traffic(shape: FlowShape, counts: dict[Edge, int]) -> list[EdgeTraffic]:
     targets = {Edge("entry", entry): first for entry, first in shape.entries.items()}
     for name, stage in shape.stages.items():
         targets |= {Edge("route", name, outcome): target for outcome, target in stage.routes.items()}
-        targets |= {edge: SAFE_LANE for edge in (Edge("pending_human", name), Edge("failed", name)) if edge in counts}
+        stops = Edge("pending_human", name), Edge("dismissed", name), Edge("failed", name)
+        targets |= {edge: SAFE_LANE for edge in stops if edge in counts}
     return [EdgeTraffic(edge, target, counts.get(edge, 0)) for edge, target in targets.items()]
 
 
@@ -149,9 +194,9 @@ def _stored_shape(shape_id: str, shape: bytes, runs: int, last_run: int) -> Stor
 
 
 def _shape_id(shape: FlowShape) -> str:
-    """A lane's label routes nothing, so a new one starts no new count."""
+    """Only the graph counts: a lane's label and `resumes` are no part of it."""
     lanes = (msgspec.structs.replace(lane, label="") for lane in sorted(shape.lanes, key=lambda lane: lane.key))
-    return f"shape_{_digest(msgspec.structs.replace(shape, lanes=tuple(lanes)))}"
+    return f"shape_{_digest(msgspec.structs.replace(shape, lanes=tuple(lanes), resumes=True))}"
 
 
 def _digest(value: object) -> str:

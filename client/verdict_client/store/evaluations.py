@@ -15,7 +15,7 @@ from verdict_client.records import (
     inbox_waits,
     ruled_outcome,
 )
-from verdict_client.store import webhooks
+from verdict_client.store import flow_waits, webhooks
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import END, NumberedRecord, decode, row_by_prefix, version_filter
 
@@ -180,11 +180,16 @@ def _pages(
 def dismiss(store: Store, evaluation_or_run_id: str) -> int:
     """Take an evaluation, or all those of a run, out of the inbox. Returns how many there were."""
     with store.writing() as connection:
-        query = "SELECT id FROM evaluations WHERE in_inbox = 1 AND ? IN (id, run_id)"
-        found = list(connection.execute(query, [evaluation_or_run_id]))
-        for (evaluation_id,) in found:
-            _change(connection, evaluation_id, lambda stored: msgspec.structs.replace(stored, dismissed=True))
-        return len(found)
+        return dismiss_in(connection, evaluation_or_run_id)
+
+
+def dismiss_in(connection: Connection, evaluation_or_run_id: str) -> int:
+    """As `dismiss`, for a caller that holds the write lock."""
+    query = "SELECT id FROM evaluations WHERE in_inbox = 1 AND ? IN (id, run_id)"
+    found = list(connection.execute(query, [evaluation_or_run_id]))
+    for (evaluation_id,) in found:
+        _change(connection, evaluation_id, lambda stored: msgspec.structs.replace(stored, dismissed=True))
+    return len(found)
 
 
 def _change(
@@ -204,6 +209,8 @@ def _change(
     else:  # a corrected rating can lead to an outcome that needs review
         connection.execute("UPDATE evaluations SET in_inbox = 1 WHERE id = ?", [evaluation_id])
     _mark_if_final(connection, stored)
+    if (stored.answers.votes, stored.dismissed) != (before.answers.votes, before.dismissed):
+        flow_waits.note_change(connection, evaluation_id)
     return stored
 
 

@@ -17,9 +17,9 @@ from verdict_client.store.rows import decode
 
 
 class QueueTask(Record, frozen=True, kw_only=True):
-    """One attempt at the job or webhook whose id is `about`. With no `due_at` it is due at once."""
+    """One attempt at the job, webhook or flow run whose id is `about`. With no `due_at` it is due at once."""
 
-    kind: Literal["job", "webhook"]
+    kind: Literal["job", "webhook", "resume"]
     about: str
     number: int = 1
     due_at: datetime | None = None

@@ -191,5 +191,15 @@ STEPS: tuple[tuple[str, ...], ...] = (
             judgments {integer} NOT NULL,
             PRIMARY KEY (admitted_at, key_id)
         )""",
+        # The flow runs that wait for a person, at evaluation_id. is_due is 1 once that has changed, and tasks counts
+        # those given to the queue. inputs are for the stages ahead. See flows/waits.py.
+        """CREATE TABLE flow_waits (
+            run_id {text} PRIMARY KEY,
+            evaluation_id {text} NOT NULL UNIQUE,
+            is_due {integer} NOT NULL,
+            tasks {integer} NOT NULL,
+            wait {blob} NOT NULL,
+            inputs {blob} NOT NULL
+        )""",
     ),
 )

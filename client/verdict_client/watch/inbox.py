@@ -5,9 +5,11 @@ from typing import Literal
 from urllib.parse import quote, unquote
 
 from litestar import Response, get, post
+from litestar.background_tasks import BackgroundTask
 from litestar.params import FromPath, FromQuery, URLEncodedBody
 from litestar.response import Redirect
 
+from verdict_client.flows.resuming import Resumer, resume, settle_after
 from verdict_client.review import rating
 from verdict_client.review.agreement import review_agreements
 from verdict_client.review.own_ratings import load_own_ratings
@@ -147,10 +149,18 @@ def rate(
             context, store, form, status, rater=rater, last=None, comment=comment, refusal=refusal, back=back
         )
     if back == "evaluation":
-        return Redirect(f"/evaluations/{form.evaluation_id}#ratings", status_code=303)
-    if back == "ratings":
-        return Redirect(link("/inbox/ratings", rated=form.ref), status_code=303)
-    return _redirect_to(next_question(store, rater, form.ref), rated=form.ref)
+        address = f"/evaluations/{form.evaluation_id}#ratings"
+    elif back == "ratings":
+        address = link("/inbox/ratings", rated=form.ref)
+    else:
+        address = _question_url(next_question(store, rater, form.ref), rated=form.ref)
+    return Redirect(address, status_code=303, background=_later_stages(store, form.evaluation_id))
+
+
+def _later_stages(store: Store, evaluation_id: str) -> BackgroundTask | None:
+    """Those of a flow run that waited for the rating. They are judged after the reply, so that no rater waits."""
+    settled = settle_after(store, evaluation_id)
+    return BackgroundTask(resume, store, settled.run.id, Resumer.here()) if settled and settled.held_up else None
 
 
 @get("/inbox/{evaluation_id:str}/images/{number:int}", sync_to_thread=True)
@@ -167,8 +177,8 @@ def _render_form(
     return context.render("rating_form.html", status, form=form, stored=stored, case=case, items=items, **values)
 
 
-def _redirect_to(ref: QuestionRef | None, rated: QuestionRef | None = None) -> Redirect:
-    return Redirect(_question_url(ref, rated), status_code=303)
+def _redirect_to(ref: QuestionRef | None) -> Redirect:
+    return Redirect(_question_url(ref), status_code=303)
 
 
 def _question_url(ref: QuestionRef | None, rated: QuestionRef | None = None, back: Origin = None) -> str:

@@ -63,3 +63,19 @@ def write_support(folder="."):
 def path_taken(run):
     """Of a run's JSON: each stage with its outcome, and then the lane."""
     return [*(f"{step['stage']}: {step['outcome']}" for step in run["path"]), run["lane"]]
+
+
+def reviewed_flow(check="check.json", route="route.json", **keys):
+    """`hold` must be reviewed, and then leads to a second stage."""
+    stages = {
+        "check": {"rubric": check, "routes": {"send": "deliver", "hold": "route"}},
+        "route": {"rubric": route, "routes": {"billing": "accounts", "other": "general"}},
+    }
+    lanes = [{"key": key, "label": f"{key.title()} agent", "kind": "agent"} for key in ("accounts", "general")]
+    return {"name": "Reviewed", "entries": {"in": "check"}, "stages": stages, "lanes": lanes, **keys}
+
+
+def write_reviewed(**keys):
+    write("check.json", deciding("send", "hold", review=["hold"]))
+    write("route.json", deciding("billing", "other"))
+    return write("reviewed.json", reviewed_flow(**keys))

@@ -13,7 +13,7 @@ def test_the_public_names_are_these_and_all_load():
         *("Verdict", "AsyncVerdict", "Environment", "AsyncEnvironment", "evaluate", "load_evaluation", "calibrate"),
         *("Calibration", "Change", "Evaluation", "HeldRubric", "PromotionPlan"),
         *("lines", "rank", "decide", "run_flow", "JudgedLines", "RankedItems", "DecisionResult", "FlowRun"),
-        "NamedLane",
+        *("NamedLane", "load_flow_run", "resume_flow_run"),
         *("VerdictError", "InvalidInput", "VerificationFailed", "NotFound", "NotPromoted", "Conflict"),
         *("NotSignedIn", "NotAllowed", "Unreachable", "OutcomeUnknown", "BudgetReached", "VerdictWarning"),
         *("run", "check", "diff", "load_run", "RunResult", "CheckedRun", "DiffResult", "CaseResult", "DryRun"),

@@ -6,17 +6,19 @@ import random
 import re
 from itertools import combinations
 
+from litestar.testing import TestClient
 from playwright.sync_api import expect
 
-from tests.client.flows.samples import SUPPORT, choose_by_input, deciding, write, write_support
+from tests.client.flows.samples import SUPPORT, choose_by_input, deciding, write, write_reviewed, write_support
 from tests.client.watch.reading import addresses, assert_says, main_text, next_page
 from tests.client.watch.test_pages import MARKUP, assert_fits_a_phone, rows
-from verdict_client import run_flow
+from verdict_client import load_flow_run, run_flow
 from verdict_client.flows.diagram import lay_out
 from verdict_client.flows.records import LANES, FlowShape, StageShape
 from verdict_client.flows.storage import Edge, EdgeTraffic
 from verdict_client.project.context import ProjectContext
 from verdict_client.store.schema import STEPS
+from verdict_client.watch.app import create_app
 
 INBOUND = "flow run support.yaml --entry inbound -i"
 
@@ -88,6 +90,17 @@ def test_named_lanes_are_drawn_and_filter_the_runs(http, verdict, jev):
     assert flows.text.count('<g class="lane to-agent">') == 2
     assert re.findall(r"#(\d)", main_text(http.get(addresses(flows, "lane=rest")[0]))) == ["3", "2"]
     assert re.findall(r"#(\d)", main_text(http.get(addresses(flows, "lane=a%26b")[0]))) == ["1"]
+
+
+def test_a_review_on_its_page_takes_the_run_on(http, verdict, jev):
+    choose_by_input(jev)
+    store = os.environ["VERDICT_DATA_DIR"]
+    run = run_flow(write_reviewed(), "hold, billing", store=store)
+    with TestClient(create_app(ProjectContext(), "password"), base_url="http://127.0.0.1") as ada:
+        ada.post("/inbox", data={"rater": "Ada"})
+        ada.post(f"/inbox/{run.path[0].evaluation.id}?criterion=outcome", data={"offer": 1})
+    assert load_flow_run(run.id, store=store).destination.key == "accounts"
+    assert_says(http.get("/flows"), "Accounts agent 1", "check hold route billing", "went on after a rating")
 
 
 def test_the_upgrade_finds_the_lane_of_each_earlier_run(verdict, jev, postgres):

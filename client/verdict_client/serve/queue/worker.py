@@ -14,6 +14,7 @@ from verdict_client.metering.meter import meter_of_job
 from verdict_client.serve.queue import heartbeats
 from verdict_client.serve.queue.attempts import attempt_job
 from verdict_client.serve.queue.deliveries import deliver_webhook
+from verdict_client.serve.queue.resumptions import resume_flow_run
 from verdict_client.serve.queue.workflows import TaskQueue
 from verdict_client.store import keys, outbox
 from verdict_client.store.database import DEFAULT_TENANT
@@ -77,6 +78,8 @@ class Worker:
             if task.kind == "job":
                 with metered_by(meter_of_job(self._root.of_tenant(tenant), task.about)):
                     attempt_job(self._default_tenant.for_tenant(tenant), task, stop)
+            elif task.kind == "resume":
+                resume_flow_run(self._root.of_tenant(tenant), task, stop)
             else:
                 deliver_webhook(self._default_tenant.for_tenant(tenant), task)
         finally:

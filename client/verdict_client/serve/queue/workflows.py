@@ -28,7 +28,7 @@ APPLICATION_VERSION = "1"
 WORKFLOW_NAME = "turn"
 
 # Tasks at once on each worker. Each kind has its own queue, so that a slow webhook receiver holds up no judging.
-CONCURRENCY = {"job": 16, "webhook": 8}
+CONCURRENCY = {"job": 16, "webhook": 8, "resume": 8}
 POLL_SECONDS = 0.5
 # The wait before a task that raised is run again.
 RERUN_SECONDS = 5.0

@@ -11,6 +11,7 @@ from litestar.params import HeaderParameter, JSONBody, PathParameter, QueryParam
 from verdict_client.engine.calls.retrying import Stopped
 from verdict_client.engine.dispatch import Dispatcher
 from verdict_client.engine.inputs.reading import read_inputs
+from verdict_client.flows.resuming import settle_after
 from verdict_client.gateway.prechecks import precheck_rubric
 from verdict_client.judging.evaluate import reaggregate
 from verdict_client.judging.shadow import judge_shadow
@@ -111,12 +112,13 @@ async def rate_evaluation(
         require_judged(store, evaluation_id)
         given = data.criterion, data.label_as_text, data.rater, data.comment, data.ruled
         rate(store, evaluation_id, *given, source=data.label_source, label_only=data.label_only)
+        settle_after(store, evaluation_id)
         if is_blind(stored := evaluations.load(store, evaluation_id)):
             return to_served(without_answers(stored.evaluation))
         return load_evaluation(store, evaluation_id)
 
     rated = await request.threads.quick.run(work)
-    request.service.worker.notify(request.tenant.name)  # its webhook may now be due
+    request.service.worker.notify(request.tenant.name)  # its webhook, or its flow run's next stage, may now be due
     return rated
 
 

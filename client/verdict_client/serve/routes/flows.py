@@ -47,7 +47,7 @@ async def create_flow_run(request: ApiRequest, data: JSONBody[FlowRunRequest]) -
         else:
             routed = route(flow, data.inputs, data.entry, access=tenant.access)
         try:
-            save_flow_run(tenant.store, routed, tenant.store_options)
+            save_flow_run(tenant.store, routed, tenant.store_options, served=True, key_id=tenant.key_id)
         except VerdictError as error:  # the answer is paid for, so the caller still gets it
             logger.error("%s was not kept. %s", routed.run.id, error)
             return ServedFlowRun(**asdict(routed.run), kept=False)
@@ -58,7 +58,7 @@ async def create_flow_run(request: ApiRequest, data: JSONBody[FlowRunRequest]) -
 
 @get("/flow-runs/{run_id:str}", responses=problems(404))
 async def get_flow_run(request: ApiRequest, run_id: _RunId) -> FlowRun:
-    """A run as it ended. Later ratings and reviews show in its evaluations' own routes."""
+    """A run as it stands now. One that is `pending_human` goes on after the rating."""
     if not re.fullmatch(r"flow_[0-9a-f]{24}", run_id):  # a prefix would let a caller find other callers' runs
         raise NotFound("There is no such flow run. Give the whole of its id.", code="flow_run_not_found")
     return await request.threads.quick.run(storage.load, request.tenant.store, run_id)
