@@ -1,7 +1,8 @@
 """Asks one decision model questions that come from no rubric, as `decide` and `rank` do."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
 
 from verdict_client.engine.batching import JudgeRequest
 from verdict_client.engine.cost.meter import current_meter
@@ -26,6 +27,14 @@ MAX_MODEL_CHARS = 1000
 QuestionGroup = tuple[Mapping[str, Question], JudgeInputs]
 
 
+class AskDirectly(Protocol):
+    """`ask_directly`, or something that stands in for it, such as a queued job's saved answers."""
+
+    def __call__(
+        self, judge: DecisionJudge, permissions: Permissions, groups: Sequence[QuestionGroup], *, is_retry: bool = False
+    ) -> Answers: ...
+
+
 def parse_judge(model: str | None) -> DecisionJudge:
     """Takes a short name or `PROVIDER:MODEL`, so the judge can name no endpoint or key variable of its own."""
     if model is None:
@@ -45,12 +54,19 @@ def standalone_question(key: str, kind: QuestionKind, instructions: str, options
 
 
 def ask_directly(
-    judge: DecisionJudge, permissions: Permissions, groups: Sequence[QuestionGroup], *, is_retry: bool = False
+    judge: DecisionJudge,
+    permissions: Permissions,
+    groups: Sequence[QuestionGroup],
+    *,
+    is_retry: bool = False,
+    dispatcher: Dispatcher | None = None,
+    on_reply: Callable[[Answers], None] = lambda reply: None,
 ) -> Answers:
     """Returns an answer or a fault for each key. Each group is one request, if the provider takes that many.
 
     Each group is also one judgment, unless this `is_retry` of parts of earlier groups, which their caller counts.
-    Raises only if `permissions` forbid the model, or the caller's meter refuses.
+    `on_reply` gets each request's answers. Raises only if `permissions` forbid the model, the caller's meter refuses,
+    or the dispatcher is stopped.
     """
     try:
         requests = list(_requests(judge, permissions, groups))
@@ -59,13 +75,26 @@ def ask_directly(
     except VerdictError as error:
         return Answers(by_seat={key: Answer(fault=Fault.of(error)) for questions, _ in groups for key in questions})
     meter, judged = current_meter(), () if is_retry else groups
+    dispatcher, replies = dispatcher or Dispatcher(), []
     with meter.admitting(len(judged)):
         meter.begin(len(judged))
-        replies = list(Dispatcher().replies(requests))
+        for reply in dispatcher.replies(requests):
+            replies.append(reply)
+            on_reply(reply)
         answered = {key for reply in replies if was_answered(reply) for key in reply.by_seat}
         meter.count(sum(not answered.isdisjoint(questions) for questions, _ in judged))
+    dispatcher.raise_if_stopped()
     answers = Answers(by_seat={key: answer for reply in replies for key, answer in reply.by_seat.items()})
     return with_usage(answers, total_usage(reply.usage for reply in replies))
+
+
+def require_allowed(judge: DecisionJudge, permissions: Permissions) -> None:
+    """Raises if `permissions` forbid the model. Any other fault would be its answer, and may have passed by then."""
+    try:
+        decider_for(judge, permissions)
+    except VerdictError as error:
+        if isinstance(error, NotAllowed):
+            raise
 
 
 def _requests(

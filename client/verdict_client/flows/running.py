@@ -82,17 +82,18 @@ def route(
     dispatcher: Dispatcher | None = None,
     judge_stage: JudgeStage | None = None,
     run_id: str | None = None,
+    reader: InputReader | None = None,
 ) -> RoutedItem:
     """Runs the flow, and stores nothing. Inputs that the first stage cannot take raise; later faults are in the run.
 
-    A `judge_stage` brings its own `allow` and `dispatcher`.
+    A `judge_stage` brings its own `allow` and `dispatcher`, and a `reader` its own `access`.
     """
     started_at, start = datetime.now(UTC), time.perf_counter()
     shape = flow.shape
     judge_stage = judge_stage or functools.partial(_judge_stage, flow, dispatcher or Dispatcher(), allow)
     entry = _choose_entry(shape, entry)
     current = shape.entries[entry]
-    flow_inputs = _FlowInputs(flow, current, inputs, access)
+    flow_inputs = _FlowInputs(flow, current, inputs, reader or InputReader(access))
 
     path: list[FlowStep] = []
     judged: list[JudgedSubject] = []
@@ -128,6 +129,22 @@ def route(
     )
     ahead = reached_from(shape, shape.stages[path[-1].stage].routes.values()) if status == "pending_human" else ()
     return RoutedItem(shape, run, judged, {stage: flow.rubrics[stage] for stage in ahead}, flow_inputs.shared)
+
+
+def inputs_at_entry(flow: Flow, inputs: Inputs, entry: str | None) -> tuple[str, Inputs]:
+    """The entry that `route` would take, and the inputs as it would read them. Nothing is fetched."""
+    entry = _choose_entry(flow.shape, entry)
+    reached = reached_from(flow.shape, [flow.shape.entries[entry]])
+    return entry, _shared_inputs(inputs, [flow.rubrics[stage].resolved.version.rubric.fields for stage in reached])
+
+
+def failed_at_entry(flow: Flow, entry: str, why: Fault, run_id: str) -> RoutedItem:
+    """The run of an item that was accepted, and whose inputs then could not be read."""
+
+    def reject(stage: str, _read: ReadStage) -> JudgedSubject:
+        return rejected_subject(flow.rubrics[stage].resolved, JudgeInputs(()), why)
+
+    return route(flow, "(unread)", entry, judge_stage=reject, run_id=run_id)
 
 
 def to_step(stage: str, evaluation: Evaluation, source: VersionSource | None, seconds: float) -> FlowStep:
@@ -201,11 +218,11 @@ class _InputsRefused(InvalidInput):
 class _FlowInputs:
     """An item's inputs. They are read once, for every stage that can be reached, into `shared`."""
 
-    def __init__(self, flow: Flow, first: str, inputs: Inputs, access: InputAccess) -> None:
+    def __init__(self, flow: Flow, first: str, inputs: Inputs, reader: InputReader) -> None:
         reached = reached_from(flow.shape, [first])
         self._fields = {stage: flow.rubrics[stage].resolved.version.rubric.fields for stage in reached}
-        self._inputs, self._reader = inputs, InputReader(access)
-        self.shared = _read_for_stages(self._reader, inputs, list(self._fields.values()))
+        self._inputs, self._reader = inputs, reader
+        self.shared = reader.read(_shared_inputs(inputs, list(self._fields.values())))
         self._reader.stop_fetching()
 
     def for_stage(self, stage: str, version: Version) -> JudgeInputs:
@@ -213,25 +230,24 @@ class _FlowInputs:
         try:
             if fields != self._fields[stage]:  # a candidate may want a key that the first reading dropped
                 wanted = self._fields | {stage: fields}
-                judge_inputs = _read_for_stages(self._reader, self._inputs, list(wanted.values()))
+                judge_inputs = self._reader.read(_shared_inputs(self._inputs, list(wanted.values())))
             return assign_fields(fields, judge_inputs) if fields else judge_inputs
         except InvalidInput as error:
             raise _InputsRefused(error.message, code=error.code) from None
 
 
-def _read_for_stages(reader: InputReader, inputs: Inputs, wanted: Sequence[Sequence[Field]]) -> JudgeInputs:
+def _shared_inputs(inputs: Inputs, wanted: Sequence[Sequence[Field]]) -> Inputs:
     """`wanted` has each stage's fields. A stage with none sees an object whole."""
     fields = [field for each in wanted for field in each or ()]
     if max(map(len, wanted)) == 1:  # one stage's field may be called `text`, and the next one's something else
         inputs = list(map(_as_plain_text, as_list(inputs)))
     if all(wanted) or not fields:
-        return reader.read(as_field_inputs(inputs, fields))
+        return as_field_inputs(inputs, fields)
     keys = {field.key for field in fields}
-    whole = [
+    return [
         JsonInput(dict(given)) if isinstance(given, Mapping) and is_field_mapping(given, keys) else given
         for given in as_list(inputs)
     ]
-    return reader.read(whole)
 
 
 def _as_plain_text(given: InputLike) -> InputLike:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from verdict_client.engine.direct import ask_directly, parse_judge, standalone_question
+from verdict_client.engine.direct import AskDirectly, ask_directly, parse_judge, standalone_question
 from verdict_client.engine.inputs.exhibits import Exhibit, JudgeInputs
 from verdict_client.engine.inputs.reading import named_exhibit
 from verdict_client.engine.permissions import Permissions
@@ -23,7 +23,11 @@ from verdict_shared.errors import InvalidInput
 
 
 def decide(
-    state: object, questions: Mapping[str, RawQuestion], permissions: Permissions, model: str | None = None
+    state: object,
+    questions: Mapping[str, RawQuestion],
+    permissions: Permissions,
+    model: str | None = None,
+    ask: AskDirectly = ask_directly,
 ) -> DecisionResult:
     """Asks the model, and logs nothing. A bad state or model name raises; the model's errors are part of the result."""
     judge, exhibit = parse_judge(model), _state_exhibit(state)
@@ -31,7 +35,7 @@ def decide(
         key: standalone_question(key, each.type, each.instructions, _options(each)) for key, each in questions.items()
     }
     created_at, started = datetime.now(UTC), time.monotonic()
-    answers = ask_directly(judge, permissions, [(asked, JudgeInputs((exhibit,)))])
+    answers = ask(judge, permissions, [(asked, JudgeInputs((exhibit,)))])
     return DecisionResult(
         id=new_id("dec"),
         created_at=created_at,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from verdict_client.judging.records import DecisionResult, DecisionSummary
-from verdict_client.store.database import Store
+from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import decode, row_by_prefix
 
 # Small, since each row holds a whole state.
@@ -14,10 +14,14 @@ _PAGE = 20
 
 def log(store: Store, decision: DecisionResult) -> DecisionResult:
     """Appends a decision to the log, and returns it marked as `logged`. Rows are never changed."""
-    logged = msgspec.structs.replace(decision, logged=True)
     with store.writing() as connection:
-        row = [logged.id, msgspec.json.encode(logged)]
-        connection.execute("INSERT INTO decisions (id, decision) VALUES (?, ?)", row)
+        return insert(connection, decision)
+
+
+def insert(connection: Connection, decision: DecisionResult) -> DecisionResult:
+    """As `log`, in the caller's write transaction."""
+    logged = msgspec.structs.replace(decision, logged=True)
+    connection.execute("INSERT INTO decisions (id, decision) VALUES (?, ?)", [logged.id, msgspec.json.encode(logged)])
     return logged
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from verdict_client.engine.cost.meter import current_meter
-from verdict_client.engine.direct import QuestionGroup, ask_directly, parse_judge, standalone_question
+from verdict_client.engine.direct import AskDirectly, QuestionGroup, ask_directly, parse_judge, standalone_question
 from verdict_client.engine.inputs.exhibits import JudgeInputs
 from verdict_client.engine.inputs.reading import named_exhibit
 from verdict_client.engine.permissions import Permissions
@@ -43,6 +43,7 @@ def rank_items(
     top_k: int | None = None,
     question: str | None = None,
     model: str | None = None,
+    ask: AskDirectly = ask_directly,
 ) -> RankedItems:
     """Ranks the items. Arguments are checked before the model is asked, and its errors are part of the result."""
     if (judge := parse_judge(model)).provider == "local":
@@ -60,7 +61,7 @@ def rank_items(
         range(len(items))[start : start + ITEMS_IN_A_REQUEST] for start in range(0, len(items), ITEMS_IN_A_REQUEST)
     ]
     with current_meter().admitting(len(groups)):
-        answers = _ask_in_groups(judge, permissions, groups, lambda group: _request(query, question, items, group))
+        answers = _ask_in_groups(ask, judge, permissions, groups, lambda group: _request(query, question, items, group))
 
     ranked, unranked = [], []
     for index, item in enumerate(items):
@@ -98,6 +99,7 @@ def _check_items(items: Sequence[Any]) -> list[Any]:
 
 
 def _ask_in_groups(
+    ask: AskDirectly,
     judge: DecisionJudge,
     permissions: Permissions,
     groups: Sequence[range],
@@ -106,13 +108,13 @@ def _ask_in_groups(
     is_retry: bool = False,
 ) -> Answers:
     """Asks about each group. One that is too long is retried in halves, so that a long item fails alone."""
-    answers = ask_directly(judge, permissions, list(map(make_request, groups)), is_retry=is_retry)
+    answers = ask(judge, permissions, list(map(make_request, groups)), is_retry=is_retry)
     too_long = {key for key, fault in answers.faults.items() if fault.code == TooLarge.code}
     to_split = [group for group in groups if len(group) > 1 and too_long.intersection(map(_key, group))]
     if not to_split:
         return answers
     halves = [half for group in to_split for half in (group[: len(group) // 2], group[len(group) // 2 :])]
-    again = _ask_in_groups(judge, permissions, halves, make_request, is_retry=True)
+    again = _ask_in_groups(ask, judge, permissions, halves, make_request, is_retry=True)
     if not is_retry:  # a group is one judgment, however often it was split
         current_meter().count(sum(any(not again.by_seat[_key(i)].fault for i in group) for group in to_split))
     return with_usage(Answers(by_seat=answers.by_seat | again.by_seat), answers.usage + again.usage)

@@ -8,7 +8,7 @@ import msgspec
 from verdict_shared.errors import VerdictError
 
 
-def new_id(prefix: Literal["ev", "run", "batch", "dec", "flow"]) -> str:
+def new_id(prefix: Literal["ev", "run", "batch", "dec", "flow", "lines", "rank"]) -> str:
     return f"{prefix}_{os.urandom(12).hex()}"
 
 

@@ -267,7 +267,8 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
 
     `locations` has a digest of each input's file or URL, or null where it came as a value. It is empty in what an
     earlier release stored. One that `is_draft` came from `eval`, `compare` or MCP, and so may be an edit of another.
-    `repointed_to` is the model that was asked in place of the version's own.
+    `repointed_to` is the model that was asked in place of the version's own. `lines_id` is the text that it is a line
+    of, if `verdict serve` stores that text's result.
     """
 
     evaluation: Evaluation
@@ -276,6 +277,7 @@ class StoredEvaluation(Record, frozen=True, kw_only=True):
     subject: str
     run_id: str | None = None
     batch_id: str | None = None
+    lines_id: str | None = None
     repointed_to: str | None = None
     keeps_text: bool = False
     keeps_inputs: bool = False

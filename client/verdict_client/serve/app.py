@@ -19,12 +19,12 @@ from verdict_client.serve.mcp_route import McpRoute
 from verdict_client.serve.problems import problem_reply
 from verdict_client.serve.queue.worker import Worker
 from verdict_client.serve.request import ApiRequest, Service, guard_request, refuse_unmetered_judging
-from verdict_client.serve.routes import evaluations, flows, inbox, lines_rank_decide, rubrics
+from verdict_client.serve.routes import evaluations, flows, inbox, jobs, lines_rank_decide, rubrics
 from verdict_client.serve.wire import Health
 
 IDLE_CONNECTIONS = 16
 
-_RESOURCES = (evaluations, lines_rank_decide, flows, inbox, rubrics)
+_RESOURCES = (evaluations, lines_rank_decide, flows, jobs, inbox, rubrics)
 
 
 def create_app(service: Service) -> Litestar:

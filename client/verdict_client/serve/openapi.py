@@ -11,18 +11,18 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from verdict_client.calibration.records import Calibration
-from verdict_client.flows.records import FlowRun
-from verdict_client.judging.records import DecisionResult, JudgedLines, RankedItems
 from verdict_client.records.inputs import AddedInput, Input
 from verdict_client.review.inbox import OpenedItem
 from verdict_client.serve import wire
-from verdict_client.serve.queue.deliveries import BatchEvent, EvaluationEvent
+from verdict_client.serve.queue.deliveries import EVENT_KINDS
+from verdict_client.serve.queue.results import InQueue
 from verdict_shared.wire.base import ProblemDetails
 from verdict_shared.wire.problems import MEDIA_TYPE
 
 # The empty alternative is for a server that has no keys.
 SECURITY: list[dict[str, list[str]]] = [{"key": []}, {}]
 QUEUED = {202: ResponseSpec(wire.Accepted, generate_examples=False, description="Queued, for `async: true`.")}
+QUEUED_JOB = {202: ResponseSpec(wire.AcceptedJob, generate_examples=False, description="Queued, for `async: true`.")}
 
 _REF = "#/components/schemas/{name}"
 _INPUTS = [each for each in get_args(Input) if each is not AddedInput]
@@ -31,12 +31,13 @@ _REQUESTS = [
     *(wire.ShadowRequest, wire.PreflightRequest),
     *(wire.FlowRunRequest, wire.LinesRequest, wire.RankRequest, wire.DecisionRequest, *_INPUTS),
 ]
-_EVENTS = {"evaluation": EvaluationEvent, "batch": BatchEvent}
+_EVENTS = {kind.name: kind.event for kind in EVENT_KINDS.values()}
 _REPLIES = [
     *(wire.Accepted, wire.EvaluationPage, wire.InboxPage, wire.ReviewList, wire.RubricList, wire.Health),
-    *(wire.FlowList, FlowRun, wire.ServedFlowRun, JudgedLines, RankedItems, DecisionResult, wire.DecisionPage),
+    *(wire.FlowList, wire.AcceptedJob, InQueue, wire.JobPage, wire.DecisionPage),
     *(wire.Preflight, OpenedItem, Calibration, ProblemDetails, *_EVENTS.values()),
 ]
+_OPTIONAL = {"ServedLines": ("id", "job"), "ServedRanking": ("id", "job", "kept")}
 _LOCATION = {"description": "The path to read it at.", "schema": {"type": "string"}}
 
 
@@ -93,7 +94,7 @@ def _reply_schemas() -> dict[str, Any]:
     # A field with a default may be left out of what is read, but it is always written.
     for name, schema in schemas.items():
         if name != "Problem":
-            optional = ("job", "kept") if name.startswith("Served") else ()
+            optional = _OPTIONAL.get(name, ("job", "kept") if name.startswith("Served") else ())
             schema["required"] = [field for field in schema["properties"] if field not in optional]
     return schemas
 

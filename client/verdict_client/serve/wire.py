@@ -3,11 +3,9 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
-from verdict_client.flows.records import FlowRun
 from verdict_client.flows.serving import OfferedFlow
-from verdict_client.gateway.context import NotSavedFlag
 from verdict_client.gateway.rubrics import Offered
 from verdict_client.judging.batches import MAX_SUBJECTS
 from verdict_client.judging.rank import MAX_ITEMS, MAX_QUERY_CHARS, MAX_QUESTION_CHARS
@@ -17,6 +15,7 @@ from verdict_client.review.agreement import ReviewAgreement
 from verdict_client.review.inbox import InboxItem
 from verdict_client.review.rating import MAX_COMMENT_CHARS, MAX_RATER_CHARS
 from verdict_client.serve.queue.job_status import ServedEvaluation
+from verdict_client.serve.queue.results import ListedJob
 from verdict_shared.wire.base import Reply, Request
 from verdict_shared.wire.hub import LabelSource
 
@@ -39,12 +38,15 @@ _Metadata = Annotated[
 _Question = Annotated[Any, Meta(extra_json_schema=msgspec.json.schema(RawQuestion)["$defs"]["RawQuestion"])]
 
 
-class JudgingRequest(Request, frozen=True, kw_only=True):
-    rubric: Rubric
+class QueueableRequest(Request, frozen=True, kw_only=True):
     queued: Annotated[bool, Meta(description="Reply 202 at once, and judge from the queue.")] = msgspec.field(
         name="async", default=False
     )
     webhook: Annotated[str, Meta(max_length=2000, description="A URL to tell once the outcome is final.")] | None = None
+
+
+class JudgingRequest(QueueableRequest, frozen=True, kw_only=True):
+    rubric: Rubric
     key: _RolloutKey | None = None
     metadata: _Metadata | None = None
 
@@ -114,6 +116,21 @@ class Accepted(Reply, frozen=True, kw_only=True):
     url: str
 
 
+class AcceptedJob(Reply, frozen=True, kw_only=True):
+    """A flow run, a text, a ranking or a decision that was queued. Poll `url`, which is a path on this server."""
+
+    id: str
+    status: Literal["queued"] = "queued"
+    url: str
+
+
+class JobPage(Reply, frozen=True, kw_only=True):
+    """Pass `next` as `cursor` for the rest; it is null on the last page."""
+
+    items: list[ListedJob]
+    next: str | None
+
+
 class EvaluationPage(Reply, frozen=True, kw_only=True):
     """Pass `next` as `cursor` for the rest; it is null on the last page."""
 
@@ -140,18 +157,15 @@ class Health(Reply, frozen=True, kw_only=True):
     status: Literal["ok"] = "ok"
 
 
-class LinesRequest(Request, frozen=True, kw_only=True):
-    rubric: Rubric
+class LinesRequest(JudgingRequest, frozen=True, kw_only=True):
     text: str
     by: Unit = "line"
     before: Annotated[bool, Meta(description="Give each line the three before it, as context.")] = False
     field: Annotated[str, Meta(description="The field that takes the line; else the first that is free.")] | None = None
     fixed: Annotated[dict[str, Any], Meta(description="Values for the rubric's other fields.")] | None = None
-    key: _RolloutKey | None = None
-    metadata: _Metadata | None = None
 
 
-class RankRequest(Request, frozen=True, kw_only=True):
+class RankRequest(QueueableRequest, frozen=True, kw_only=True):
     """`question` is asked of each item, in place of how relevant it is."""
 
     query: Annotated[str, Meta(description=f"Up to {MAX_QUERY_CHARS:,} characters.")]
@@ -161,7 +175,7 @@ class RankRequest(Request, frozen=True, kw_only=True):
     model: _Model | None = None
 
 
-class DecisionRequest(Request, frozen=True, kw_only=True):
+class DecisionRequest(QueueableRequest, frozen=True, kw_only=True):
     """`state` is text or JSON data, and is sent to the model as it is."""
 
     state: State
@@ -176,7 +190,7 @@ class DecisionPage(Reply, frozen=True, kw_only=True):
     next: str | None
 
 
-class FlowRunRequest(Request, frozen=True, kw_only=True):
+class FlowRunRequest(QueueableRequest, frozen=True, kw_only=True):
     """Every stage takes its own fields from `inputs`. `entry` is needed if the flow has several."""
 
     flow: Annotated[
@@ -191,9 +205,3 @@ class FlowRunRequest(Request, frozen=True, kw_only=True):
 
 class FlowList(Reply, frozen=True, kw_only=True):
     items: list[OfferedFlow]
-
-
-class ServedFlowRun(FlowRun, frozen=True, kw_only=True):
-    """One item's `path` from an entry to a `lane`."""
-
-    kept: NotSavedFlag | UnsetType = UNSET

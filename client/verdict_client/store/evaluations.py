@@ -199,7 +199,8 @@ def _change(
     stored = change(before := decode(row[0], StoredEvaluation))
     if stored.answers.votes != before.answers.votes:
         changed = _outcome_and_scores(stored.evaluation) != _outcome_and_scores(before.evaluation)
-        webhooks.record_rating(connection, stored.batch_id or evaluation_id, evaluation_id, changes_result=changed)
+        about = stored.batch_id or stored.lines_id or evaluation_id
+        webhooks.record_rating(connection, about, evaluation_id, changes_result=changed)
     connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [msgspec.json.encode(stored), evaluation_id])
     _index_review(connection, stored)
     if (stored.labels, stored.answers.votes) != (before.labels, before.answers.votes):

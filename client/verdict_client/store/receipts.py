@@ -8,10 +8,10 @@ from verdict_client.store.rows import decode
 
 
 class Receipt(Record, frozen=True, kw_only=True):
-    """`id` is the evaluation's or the batch's, and `digest` is a hash of the request's body."""
+    """`id` is that of what the request made, and `digest` is a hash of the request's body."""
 
     id: str
-    version_id: str
+    version_id: str | None
     digest: str | None
 
 

@@ -201,5 +201,19 @@ STEPS: tuple[tuple[str, ...], ...] = (
             wait {blob} NOT NULL,
             inputs {blob} NOT NULL
         )""",
+        # What an open job has read and been answered so far, unless it is an evaluation.
+        """CREATE TABLE job_parts (
+            job_id {text} NOT NULL,
+            name {text} NOT NULL,
+            part {blob} NOT NULL,
+            PRIMARY KEY (job_id, name)
+        )""",
+        # The lines and rankings that a caller of `verdict serve` can read again. created_at is in Unix seconds.
+        """CREATE TABLE results (
+            number {serial},
+            id {text} NOT NULL UNIQUE,
+            created_at {integer} NOT NULL,
+            result {blob} NOT NULL
+        )""",
     ),
 )

@@ -19,7 +19,7 @@ OVERLAP_SECONDS = 24 * 60 * 60
 
 
 class StoredWebhook(Record, frozen=True, kw_only=True):
-    """`about` is an evaluation's id or a batch's. `body` is fixed when it is first sent.
+    """`about` is the id of what it tells of. `body` is fixed when it is first sent.
 
     Only the task with `task_number` may send it. If it `is_rated` it is kept after delivery, because a rating can be
     corrected. Each correction is a new message, whose attempts are counted from `first_task_number`.
@@ -37,8 +37,13 @@ class StoredWebhook(Record, frozen=True, kw_only=True):
 def add(connection: Connection, webhook: StoredWebhook, evaluation_ids: Iterable[str]) -> None:
     """The webhook is sent once all of these evaluations are final, so add it before they are saved."""
     save(connection, webhook)
-    for evaluation_id in evaluation_ids:
-        connection.execute("INSERT INTO awaited (evaluation_id, about) VALUES (?, ?)", [evaluation_id, webhook.about])
+    wait_for(connection, webhook.about, evaluation_ids)
+
+
+def wait_for(connection: Connection, about: str, evaluation_ids: Iterable[str]) -> None:
+    """Have the webhook, if there is one, wait for these too. Call it before they are saved."""
+    for evaluation_id in evaluation_ids if find(connection, about) else ():
+        connection.execute("INSERT INTO awaited (evaluation_id, about) VALUES (?, ?)", [evaluation_id, about])
 
 
 def mark_final(connection: Connection, evaluation_id: str) -> None:

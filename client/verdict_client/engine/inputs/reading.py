@@ -47,10 +47,15 @@ def read_inputs(inputs: Inputs, access: InputAccess, fields: Sequence[Field] = (
 class InputReader:
     """Reads one subject again for each version's fields. A file or a page is fetched once, so all see the same."""
 
-    def __init__(self, access: InputAccess) -> None:
+    def __init__(self, access: InputAccess, fetched: Mapping[str, Sequence[Exhibit]] | None = None) -> None:
         self._access = access
-        self._fetched: dict[str, Sequence[Exhibit] | InvalidInput] = {}
+        self._fetched: dict[str, Sequence[Exhibit] | InvalidInput] = dict(fetched or {})
         self._may_fetch = True
+
+    @property
+    def fetched(self) -> dict[str, Sequence[Exhibit]]:
+        """What it has read so far. Another reader that is given this sees the same content."""
+        return {source: each for source, each in self._fetched.items() if not isinstance(each, InvalidInput)}
 
     def read(self, inputs: Inputs, fields: Sequence[Field] = ()) -> JudgeInputs:
         judge_inputs = _read_each(as_field_inputs(inputs, fields), self._access, self._read_once)

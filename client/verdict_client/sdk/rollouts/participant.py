@@ -42,6 +42,11 @@ class Participant:
         """None unless `resolved` is the stable version of a rollout that this environment takes part in."""
         return self._assign(self._state.snapshot, resolved, key)
 
+    def assign_stage(self, flow: Flow, stage: str, key: SubjectKey) -> Assignment | None:
+        """As `assign`, by the snapshot that the flow was loaded from."""
+        resolved, source = flow.rubrics[stage]
+        return self._assign(flow.snapshot, resolved, key) if source else None
+
     def resume(
         self, stable: ResolvedRubric, rollout_id: str, revision: int, percent: float, *, is_chosen: bool
     ) -> Assignment | None:
@@ -114,15 +119,14 @@ class Participant:
         subject_key = SubjectKey(key, inputs)
 
         def judge_stage(stage: str, read_stage: ReadStage) -> JudgedSubject:
-            resolved, source = flow.rubrics[stage]
-            assignment = self._assign(flow.snapshot, resolved, subject_key) if source else None
+            resolved, assignment = flow.rubrics[stage].resolved, self.assign_stage(flow, stage, subject_key)
             if not assignment:
                 return judge_subject(resolved, read_stage(resolved.version), dispatcher, self._allow)
 
             def read(version: Version) -> list[JudgeInputs]:
                 return [read_stage(version)]
 
-            chosen = assignment.choose(read) if _can_route(flow, stage, assignment) else resolved
+            chosen = assignment.choose(read) if can_route(flow, stage, assignment) else resolved
             judged = judge_subject(chosen, read_stage(chosen.version), dispatcher, self._allow)
             assignment.record([judged], read)
             return judged
@@ -143,7 +147,7 @@ class Participant:
         return Assignment(resolved, candidate, self._shadows, is_chosen=is_chosen)
 
 
-def _can_route(flow: Flow, stage: str, assignment: Assignment) -> bool:
+def can_route(flow: Flow, stage: str, assignment: Assignment) -> bool:
     """As when a flow is loaded, the stage must have a route for each of the candidate's outcomes and for no other."""
     version, routes = assignment.candidate.rollout.candidate, flow.shape.stages[stage].routes
     if isinstance(version, Version) and {outcome.key for outcome in version.rubric.outcomes} != routes.keys():

@@ -1,4 +1,6 @@
-"""The durable queue of evaluations and webhooks.
+"""The durable queue of jobs and webhooks.
+
+A job is an evaluation, a flow run, a text's lines, a ranking or a decision. `kinds/` has what differs between them.
 
 A task is one attempt at a job (`attempts`), at a webhook (`deliveries`), or at a flow run that a person has answered
 (`resumptions`). It is written to its tenant's outbox, the `worker` relays it to DBOS, and DBOS runs it as a workflow.

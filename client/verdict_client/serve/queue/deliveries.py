@@ -4,9 +4,10 @@ A failed attempt queues the next one. `schedule.py` has the delays and the numbe
 """
 
 import logging
+from collections.abc import Callable
 from contextlib import aclosing
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import httpx
 import msgspec
@@ -19,8 +20,9 @@ from verdict_client.gateway.context import TenantContext
 from verdict_client.network.clients import async_client_for, through_proxy
 from verdict_client.network.deadlines import run_with_deadline
 from verdict_client.records import Record
-from verdict_client.serve.queue import schedule
+from verdict_client.serve.queue import results, schedule
 from verdict_client.serve.queue.job_status import ServedBatch, ServedEvaluation, load_batch, load_evaluation
+from verdict_client.serve.queue.results import ServedDecision, ServedFlowRun, ServedLines, ServedRanking
 from verdict_client.store import outbox, webhooks
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.outbox import QueueTask
@@ -31,18 +33,11 @@ logger = logging.getLogger(__name__)
 
 DELIVERY_SECONDS = 15.0
 
-_EvaluationType = Literal["evaluation.completed", "evaluation.failed", "evaluation.dismissed", "evaluation.corrected"]
-_EVENT_TYPES: dict[str, _EvaluationType] = {
-    "completed": "evaluation.completed",
-    "failed": "evaluation.failed",
-    "dismissed": "evaluation.dismissed",
-}
-
 
 class EvaluationEvent(Record, frozen=True, kw_only=True):
     """It is `dismissed` if it was taken out of the inbox unrated, and `corrected` if a result was sent before."""
 
-    type: _EvaluationType
+    type: Literal["evaluation.completed", "evaluation.failed", "evaluation.dismissed", "evaluation.corrected"]
     timestamp: datetime
     data: ServedEvaluation
 
@@ -53,6 +48,57 @@ class BatchEvent(Record, frozen=True, kw_only=True):
     type: Literal["batch.completed", "batch.corrected"]
     timestamp: datetime
     data: ServedBatch
+
+
+class FlowRunEvent(Record, frozen=True, kw_only=True):
+    """The run has reached its lane, after any rating that it waited for. It is `dismissed` if that never came."""
+
+    type: Literal["flow_run.completed", "flow_run.failed", "flow_run.dismissed"]
+    timestamp: datetime
+    data: ServedFlowRun
+
+
+class LinesEvent(Record, frozen=True, kw_only=True):
+    """Every line is final. It has `failed` if any line has, and is `corrected` if a result was sent before."""
+
+    type: Literal["lines.completed", "lines.failed", "lines.corrected"]
+    timestamp: datetime
+    data: ServedLines
+
+
+class RankEvent(Record, frozen=True, kw_only=True):
+    """It has `failed` if any item is unranked."""
+
+    type: Literal["rank.completed", "rank.failed"]
+    timestamp: datetime
+    data: ServedRanking
+
+
+class DecisionEvent(Record, frozen=True, kw_only=True):
+    """It has `failed` if any answer has an error."""
+
+    type: Literal["decision.completed", "decision.failed"]
+    timestamp: datetime
+    data: ServedDecision
+
+
+class EventKind(NamedTuple):
+    """An event's `type` is its kind's `name`, a dot, and the status of what `load` gives."""
+
+    name: str
+    event: type
+    load: Callable[[Store, str], Any]
+
+
+# By the prefix of the id that a webhook is about.
+EVENT_KINDS = {
+    "ev": EventKind("evaluation", EvaluationEvent, load_evaluation),
+    "batch": EventKind("batch", BatchEvent, load_batch),
+    "flow": EventKind("flow_run", FlowRunEvent, results.load_flow_run),
+    "lines": EventKind("lines", LinesEvent, results.load_lines),
+    "rank": EventKind("rank", RankEvent, results.load_ranking),
+    "dec": EventKind("decision", DecisionEvent, results.load_decision),
+}
 
 
 class _DeliveryFailed(Exception):
@@ -101,16 +147,11 @@ def _find_if_current(connection: Connection, task: QueueTask) -> StoredWebhook |
     return webhook if webhook and webhook.task_number == task.number else None
 
 
-def _build_event(store: Store, webhook: StoredWebhook) -> EvaluationEvent | BatchEvent:
-    now = datetime.now(UTC)
-    if webhook.about.startswith("batch_"):
-        batch = load_batch(store, webhook.about)
-        return BatchEvent(
-            type="batch.corrected" if webhook.corrections else "batch.completed", timestamp=now, data=batch
-        )
-    evaluation = load_evaluation(store, webhook.about)
-    kind = "evaluation.corrected" if webhook.corrections else _EVENT_TYPES[evaluation.status]
-    return EvaluationEvent(type=kind, timestamp=now, data=evaluation)
+def _build_event(store: Store, webhook: StoredWebhook) -> object:
+    kind = EVENT_KINDS[webhook.about.partition("_")[0]]
+    data = kind.load(store, webhook.about)
+    status = "corrected" if webhook.corrections else data.status
+    return kind.event(type=f"{kind.name}.{status}", timestamp=datetime.now(UTC), data=data)
 
 
 def _headers(webhook: StoredWebhook, body: str, secrets: list[str]) -> dict[str, str]:

@@ -23,12 +23,9 @@ from verdict_client.records import (
 from verdict_client.records.by_id import ById
 from verdict_client.serve.queue import jobs
 from verdict_client.serve.queue.jobs import Stage, StoredJob
-from verdict_client.serve.queue.schedule import MAX_ATTEMPTS
 from verdict_client.store import evaluations
 from verdict_client.store.database import Connection, Store
 from verdict_shared.errors import Conflict, NotFound
-
-_ID = re.compile(r"[a-z]+_[0-9a-f]{24}")
 
 
 class Job(Record, frozen=True, kw_only=True):
@@ -78,8 +75,8 @@ def require_judged(store: Store, evaluation_id: str) -> None:
 
 
 def load_batch(store: Store, batch_id: str) -> ServedBatch:
-    if not (batch_id.startswith("batch_") and _ID.fullmatch(batch_id)):
-        raise _not_found("batch", batch_id)
+    if not is_id(batch_id, "batch"):
+        raise not_found("batch", batch_id)
     batch = evaluations.load_batch(store, batch_id)
     with store.connect() as connection:
         return rank_batch(batch, {subject: _find(connection, member) for subject, member in batch.members.items()})
@@ -105,7 +102,9 @@ def list_newest(
     """Judged evaluations or, with a `stage`, those whose job is at that stage. Each comes with its cursor."""
     with store.connect() as connection:
         if stage:
-            queued = jobs.newest(connection, stage, limit, before=before, version_ids=version_ids)
+            queued = jobs.newest(
+                connection, stage, limit, before=before, version_ids=version_ids, only_evaluations=True
+            )
             return [(number, _find(connection, job.id)) for number, job in queued]
         judged = evaluations.newest(connection, limit, before=before, version_ids=version_ids)
         return [
@@ -114,7 +113,7 @@ def list_newest(
 
 
 def to_served(evaluation: Evaluation, job: StoredJob | None = None) -> ServedEvaluation:
-    return ServedEvaluation(**msgspec.structs.asdict(evaluation), job=_job_status(job) if job else UNSET)
+    return ServedEvaluation(**msgspec.structs.asdict(evaluation), job=to_job_status(job) if job else UNSET)
 
 
 def _from_stored(stored: StoredEvaluation, job: StoredJob | None) -> ServedEvaluation:
@@ -125,14 +124,14 @@ def _from_stored(stored: StoredEvaluation, job: StoredJob | None) -> ServedEvalu
 
 
 def _find(connection: Connection, evaluation_id: str) -> ServedEvaluation:
-    if _ID.fullmatch(evaluation_id):
+    if is_id(evaluation_id, "ev"):
         # Read the job first. If it has ended its evaluation exists, whatever happens between the two reads.
         job = jobs.find(connection, evaluation_id)
         if job and job.stage == "open":
             return _from_open_job(job)
         if stored := evaluations.find(connection, evaluation_id):
             return _from_stored(stored, job)
-    raise _not_found("evaluation", evaluation_id)
+    raise not_found("evaluation", evaluation_id)
 
 
 def _from_open_job(job: StoredJob) -> ServedEvaluation:
@@ -145,19 +144,24 @@ def _from_open_job(job: StoredJob) -> ServedEvaluation:
         criteria=ById(),
         checks=ById(),
         usage=NO_USAGE,
-        job=_job_status(job),
+        job=to_job_status(job),
     )
 
 
-def _job_status(job: StoredJob) -> Job:
+def to_job_status(job: StoredJob) -> Job:
     return Job(
         attempts=job.attempts,
-        max_attempts=MAX_ATTEMPTS,
+        max_attempts=job.max_attempts,
         last_error=job.last_error,
         next_attempt_at=job.next_attempt_at,
         dead_lettered=job.stage == "dead_lettered",
     )
 
 
-def _not_found(noun: str, given: str) -> NotFound:
-    return NotFound(f"There is no {noun} {given[:80]!r}.", code=f"{noun}_not_found")
+def is_id(given: str, prefix: str) -> bool:
+    """Only a whole id will do, since its start would let a caller find other callers' results."""
+    return bool(re.fullmatch(rf"{prefix}_[0-9a-f]{{24}}", given))
+
+
+def not_found(noun: str, given: str) -> NotFound:
+    return NotFound(f"There is no {noun.replace('_', ' ')} {given[:80]!r}.", code=f"{noun}_not_found")

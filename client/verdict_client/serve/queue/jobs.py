@@ -1,6 +1,6 @@
-"""Evaluations that were queued. A job has its evaluation's id, and holds the inputs only until it ends."""
+"""Requests that were queued. A job has the id of what it makes, and holds the inputs only until it ends."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -8,12 +8,14 @@ import msgspec
 
 from verdict_client.metering import reservations
 from verdict_client.records import Answers, Fault, Record
+from verdict_client.serve.queue import schedule
 from verdict_client.store import outbox
 from verdict_client.store.database import Connection
 from verdict_client.store.outbox import QueueTask
 from verdict_client.store.rows import decode, version_filter
 
 Stage = Literal["open", "done", "dead_lettered"]
+JobKind = Literal["evaluation", "flow_run", "lines", "rank", "decision"]
 
 
 class JobRollout(Record, frozen=True, kw_only=True):
@@ -30,25 +32,35 @@ class StoredJob(Record, frozen=True, kw_only=True):
     """`origin` is where its version came from, and `name` its rubric's. `next_attempt_at` is None during an attempt.
 
     Only the task with `task_number` may run it. `attempts` also counts the reruns of a task whose worker died.
+    `extra_attempts` are those that it has earned by making progress. Only evaluations and lines have one version.
     """
 
     id: str
-    version_id: str
-    origin: str | None
+    kind: JobKind = "evaluation"
+    version_id: str = ""
+    origin: str | None = None
     name: str | None = None
-    subject: str | None
-    batch_id: str | None
+    subject: str | None = None
+    batch_id: str | None = None
     metadata: dict[str, Any] = msgspec.field(default_factory=dict)
     rollout: JobRollout | None = None
     stage: Stage = "open"
     task_number: int = msgspec.field(default=1, name="turn")
     attempts: int = 0
+    extra_attempts: int = 0
     last_error: Fault | None = None
     next_attempt_at: datetime | None
 
+    @property
+    def max_attempts(self) -> int:
+        return schedule.MAX_ATTEMPTS + self.extra_attempts
+
 
 class JobProgress(NamedTuple):
-    """`inputs` and `judge_inputs` are JSON. The second is the inputs as they were read, saved with the first answer."""
+    """`inputs` is JSON: an evaluation's inputs, or another kind's arguments. Those save their progress in parts.
+
+    `judge_inputs` is the JSON of an evaluation's inputs as they were read, saved with the first answer.
+    """
 
     inputs: bytes
     judge_inputs: bytes | None
@@ -59,7 +71,7 @@ def add(connection: Connection, job: StoredJob, inputs: bytes) -> None:
     """Add the job and its first task. Save its version first."""
     connection.execute(
         "INSERT INTO jobs (id, version_id, title, stage, job, inputs) VALUES"
-        " (:id, :version, (SELECT title FROM versions WHERE id = :version), :stage, :job, :inputs)",
+        " (:id, :version, COALESCE((SELECT title FROM versions WHERE id = :version), ''), :stage, :job, :inputs)",
         {"version": job.version_id, "inputs": inputs, **_row(job)},
     )
     outbox.add(connection, QueueTask(kind="job", about=job.id))
@@ -83,10 +95,25 @@ def save_progress(connection: Connection, job_id: str, answers: Answers, judge_i
         connection.execute("UPDATE jobs SET evidence = ? WHERE id = ?", [judge_inputs, job_id])
 
 
+def load_parts(connection: Connection, job_id: str) -> dict[str, bytes]:
+    return {row[0]: row[1] for row in connection.execute("SELECT name, part FROM job_parts WHERE job_id = ?", [job_id])}
+
+
+def save_parts(connection: Connection, job_id: str, parts: Mapping[str, bytes]) -> None:
+    """A row each, so that saving one of 2,000 lines' answers does not write the others again."""
+    for name, part in parts.items():
+        connection.execute(
+            "INSERT INTO job_parts (job_id, name, part) VALUES (?, ?, ?)"
+            " ON CONFLICT (job_id, name) DO UPDATE SET part = excluded.part",
+            [job_id, name, part],
+        )
+
+
 def update(connection: Connection, job: StoredJob) -> None:
     connection.execute("UPDATE jobs SET stage = :stage, job = :job WHERE id = :id", _row(job))
     if job.stage != "open":
         connection.execute("UPDATE jobs SET inputs = NULL, evidence = NULL, answers = NULL WHERE id = ?", [job.id])
+        connection.execute("DELETE FROM job_parts WHERE job_id = ?", [job.id])
         reservations.release(connection, job.id)
 
 
@@ -104,10 +131,16 @@ def count_open(connection: Connection) -> int:
 
 
 def newest(
-    connection: Connection, stage: Stage, limit: int, *, before: int | None, version_ids: Collection[str] | None
+    connection: Connection,
+    stage: Stage,
+    limit: int,
+    *,
+    before: int | None,
+    version_ids: Collection[str] | None = None,
+    only_evaluations: bool = False,
 ) -> list[tuple[int, StoredJob]]:
     """Each job comes with its row number, which grows in the order that jobs were accepted."""
-    given = {"stage = ?": stage, "number < ?": before}
+    given = {"stage = ?": stage, "number < ?": before, "substr(id, 1, 3) = ?": "ev_" if only_evaluations else None}
     wanted = {condition: value for condition, value in given.items() if value is not None}
     where = " AND ".join([version_filter(version_ids), *wanted])
     query = f"SELECT number, job FROM jobs WHERE {where} ORDER BY number DESC LIMIT ?"  # noqa: S608 - ours

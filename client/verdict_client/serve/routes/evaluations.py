@@ -1,12 +1,10 @@
 """Routes for evaluations, and for batches of them: create, read, rate and score again."""
 
 import functools
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from blake3 import blake3
 from litestar import Response, get, post
-from litestar.params import HeaderParameter, JSONBody, PathParameter, QueryParameter
+from litestar.params import JSONBody, PathParameter, QueryParameter
 
 from verdict_client.engine.calls.retrying import Stopped
 from verdict_client.engine.dispatch import Dispatcher
@@ -28,30 +26,19 @@ from verdict_client.serve.queue.job_status import (
     to_served,
 )
 from verdict_client.serve.request import DEFAULT_LIMIT, ApiRequest, Cursor, Limit, paginate
-from verdict_client.serve.submitting import Submission, SubmitOptions, submit_batch, submit_evaluation
+from verdict_client.serve.routes.posting import IdempotencyKey, judge_or_queue
+from verdict_client.serve.submitting import submit_batch, submit_evaluation
 from verdict_client.serve.wire import (
-    Accepted,
     BatchRequest,
     EvaluationPage,
     EvaluationRequest,
-    JudgingRequest,
     RatingRequest,
     ReaggregationRequest,
     ShadowRequest,
 )
 from verdict_client.store import evaluations, versions
-from verdict_client.store.database import Store
 from verdict_shared.errors import RateLimited
-from verdict_shared.wire.base import IDEMPOTENCY_KEY_PATTERN
 
-_IdempotencyKey = Annotated[
-    str | None,
-    HeaderParameter(
-        name="Idempotency-Key",
-        pattern=IDEMPOTENCY_KEY_PATTERN,
-        description="A retry with the same key and body gets the first one's evaluation or batch, and makes no other.",
-    ),
-]
 _BatchId = Annotated[str, PathParameter(description="The batch's id.")]
 EvaluationId = Annotated[str, PathParameter(description="The evaluation's `id`.")]
 _RubricFilter = Annotated[
@@ -65,11 +52,11 @@ _JobFilter = Annotated[
 
 @post("/evaluations", responses=QUEUED | problems(404, 409, 413, 429))
 async def create_evaluation(
-    request: ApiRequest, data: JSONBody[EvaluationRequest], idempotency_key: _IdempotencyKey = None
+    request: ApiRequest, data: JSONBody[EvaluationRequest], idempotency_key: IdempotencyKey = None
 ) -> Response[ServedEvaluation]:
     """Judge one subject. A judge's error is no error here: it gives an evaluation whose status is `failed`."""
     submit = functools.partial(submit_evaluation, request.tenant.with_metadata(data.metadata), data.rubric, data.inputs)
-    return await _submit(request, data, idempotency_key, submit, load_evaluation)
+    return await judge_or_queue(request, data, idempotency_key, submit, load_evaluation)
 
 
 @get("/evaluations", responses=problems(404))
@@ -161,48 +148,18 @@ async def shadow_evaluation(
 
 @post("/batches", responses=QUEUED | problems(404, 409, 413, 429))
 async def create_batch(
-    request: ApiRequest, data: JSONBody[BatchRequest], idempotency_key: _IdempotencyKey = None
+    request: ApiRequest, data: JSONBody[BatchRequest], idempotency_key: IdempotencyKey = None
 ) -> Response[ServedBatch]:
     """Judge several subjects under one rubric, and rank them by score."""
     tenant = request.tenant.with_metadata(data.metadata)
     submit = functools.partial(submit_batch, tenant, data.rubric, data.subjects, data.inputs)
-    return await _submit(request, data, idempotency_key, submit, load_batch)
+    return await judge_or_queue(request, data, idempotency_key, submit, load_batch)
 
 
 @get("/batches/{batch_id:str}", responses=problems(404))
 async def get_batch(request: ApiRequest, batch_id: _BatchId) -> ServedBatch:
     """A batch, ranked as it stands now."""
     return await request.threads.quick.run(load_batch, request.tenant.store, batch_id)
-
-
-async def _submit(
-    request: ApiRequest,
-    data: JudgingRequest,
-    key: str | None,
-    submit: Callable[[SubmitOptions], Submission],
-    load: Callable[[Store, str], object],
-) -> Response[Any]:
-    """Judge or queue an evaluation or a batch. `load` reads what an earlier request with the same `key` made."""
-    tenant, idempotency, body = request.tenant, request.service.idempotency, await request.body()
-
-    def work() -> Submission:
-        digest = blake3(body).hexdigest() if key else None
-        options = SubmitOptions(
-            queued=data.queued, webhook=data.webhook, idempotency_key=key, digest=digest, rollout_key=data.key
-        )
-        return idempotency.submit_once(tenant.name, options, submit)
-
-    with idempotency.in_progress(tenant.name, None if data.queued else key):
-        submission = await (request.threads.heavy if data.queued else request.threads.judging).run(work)
-    if data.queued or data.webhook:
-        request.service.worker.notify(tenant.name)
-
-    url = f"{request.scope['path_template']}/{submission.id}"
-    if data.queued:
-        accepted = Accepted(id=submission.id, version_id=submission.version_id, url=url)
-        return Response(accepted, status_code=202, headers={"Location": url})
-    result: object = submission.result or await request.threads.quick.run(load, tenant.store, submission.id)
-    return Response(result, headers={"Location": url} if submission.is_saved else {})
 
 
 ROUTES = [
