@@ -47,7 +47,7 @@ def test_decisions_are_logged_failures_too_and_paged_for_their_tenant_alone(serv
 @pytest.mark.parametrize(
     ("route", "changes", "expected"),
     [
-        ("lines", {"async": True}, (400, "invalid_request")),
+        ("lines", {"async": "yes"}, (400, "invalid_request")),
         ("lines", {"text": {"type": "file", "path": "reply.json"}}, (400, "invalid_request")),
         ("lines", {"field": "none"}, (400, "invalid_fields")),
         ("lines", {"text": "a\n" * 2001}, (413, "too_large")),
