@@ -76,10 +76,11 @@ class Finding(Record, frozen=True, kw_only=True):
 class LintedFile:
     """What a rubric file has besides the rubric: the line of each key, and its `x-lint-ignore` lists."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        """`content` stands in for the file's, when it has not been saved."""
         self._file = display_path(path)
         report = ProblemReport("rubric", self._file)
-        root = parse_document(read_file(path, MAX_BYTES), report)
+        root = parse_document(read_file(path, MAX_BYTES) if content is None else content, report)
         rubric = read_section(root, Rubric, report)
         report.raise_if_any()
         self._example_paths = {

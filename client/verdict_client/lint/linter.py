@@ -66,6 +66,11 @@ def lint_file(context: ProjectContext, path: Path, *, semantic: bool = False, mo
     return LintResult(**validation, clean=not (findings or error), findings=findings, error=error)
 
 
+def lint_content(path: Path, content: bytes, rubric: Rubric) -> tuple[Finding, ...]:
+    """The findings that need no model, in a text that is not yet saved at `path`. `rubric` was read from it."""
+    return LintedFile(path, content).findings(find_violations(rubric))
+
+
 def lint_warnings(path: Path, rubric: Rubric) -> tuple[str, ...]:
     """The findings that need no model, as warnings for commands that ship a rubric. `rubric` was read from `path`."""
     violations = list(find_violations(rubric))

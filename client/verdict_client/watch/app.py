@@ -10,6 +10,7 @@ from litestar.types import ASGIApp, ControllerRouterHandler
 from verdict_client.project.context import ProjectContext
 from verdict_client.watch import inbox, pages
 from verdict_client.watch.access import PASSWORD_CHALLENGE, NeedsPassword, project_router, with_access_check
+from verdict_client.watch.builder import routes as builder
 from verdict_client.watch.rendering import render, static_file
 from verdict_client.watch.runs.routes import run_router
 from verdict_shared.errors import StorageError, VerdictError
@@ -25,7 +26,7 @@ def create_app(context: ProjectContext, password: str) -> ASGIApp:
     """`password` admits a caller to the project where the system cannot tell who connected."""
     store = context.store
     # Whatever reads the project's files, writes one or asks a judge.
-    project_routes: list[ControllerRouterHandler] = []
+    project_routes: list[ControllerRouterHandler] = [*builder.ROUTES]
     # In a router, because Litestar wraps a sync handler in a thread twice if a second one is added for its path.
     router = Router("/", route_handlers=[*pages.ROUTES, *inbox.ROUTES])
     app = Litestar(

@@ -8,13 +8,14 @@ Invariants:
 import codecs
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from verdict_shared.decoding import decode
 from verdict_shared.documents.nodes import MAX_BYTES, Node, Scalar
 from verdict_shared.documents.problems import ProblemReport
 from verdict_shared.documents.reading import parse_document
+from verdict_shared.documents.reordering import reordered
 from verdict_shared.documents.sections import KeyPath, show_path
 from verdict_shared.documents.spans import Entry, Span, find_spans
 from verdict_shared.documents.values import read_pairs
@@ -26,6 +27,7 @@ _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _COMMA_NEXT = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
 _COLON_NEXT = re.compile(r"(?:\s|#[^\r\n]*+)*+:")
+_ANCHOR = re.compile(r"&([\w-]+)")
 _STEP = 2
 
 # Given the value at a path, returns what should be there. `_ABSENT` stands for no value.
@@ -43,7 +45,7 @@ class _Splice(NamedTuple):
     text: str
 
 
-class _Written(NamedTuple):
+class Written(NamedTuple):
     """A number, boolean or null as it was typed, so that `1.10` stays `1.10` when it is written out again."""
 
     text: str
@@ -64,6 +66,10 @@ class DocumentText:
     def data(self) -> bytes:
         return self._encode(self._text)
 
+    def get(self, path: KeyPath) -> Any:
+        """The value at `path`, or None. A number, a boolean or a null comes as `Written`, which `set` takes too."""
+        return None if (value := _value_at(self._values, path)) is _ABSENT else value
+
     def set(self, path: KeyPath, value: Any) -> None:
         """Replaces the value at `path`, or adds it after its mapping's last key. Missing mappings are made."""
         self._apply({path: lambda old: value})
@@ -81,25 +87,79 @@ class DocumentText:
 
         self._apply({path: adding(items) for path, items in additions.items() if items})
 
+    def rename(self, path: KeyPath, names: Mapping[str, str]) -> None:
+        """Gives keys of the mapping at `path` new names, all at once, so that two can change places."""
+        if not names:
+            return
+        entries = [entry for entry in self._entries_at(path).entries if entry.key in names]
+        splices = [_Splice(each.start, each.key_end, self._flow(names[str(each.key)], None)) for each in entries]
+        renamed = {names.get(key, key): value for key, value in self.get(path).items()}
+        self._accept(self._spliced(splices), _with_change(self._values, path, lambda old: renamed), path)
+
+    def reorder(self, path: KeyPath, order: Sequence[int]) -> None:
+        """Moves the entries of a list or a mapping, with their comments. `order` has the present index of each."""
+        if list(order) == sorted(order):
+            return
+        span, old = self._entries_at(path), self.get(path)
+        if len(span.entries) != len(order):
+            raise self._cannot_edit(path)
+        pairs = list(_by_key(old).items())
+        moved = dict(pairs[at] for at in order)
+        new = moved if isinstance(old, dict) else list(moved.values())
+        if splices := self._keep_last_text(span):
+            self._accept(self._spliced(splices), self._values, path)
+            span = self._entries_at(path)
+        # A block text that moves to the end of the file needs a line break after it.
+        text = reordered(self._text + self._line_break, span, order)
+        wanted = _with_change(self._values, path, lambda old: new)
+        shorter = text.removesuffix(self._line_break)
+        self._accept(shorter if self._reads_as(self._encode(shorter), wanted) else text, wanted, path)
+
+    def write_out_aliases(self) -> None:
+        """Replaces each alias by its value, after which an anchored value can be edited, moved or removed alone."""
+        anchored, splices = {}, []
+        for path, span in _walk(find_spans(self._text, is_json=self._is_json), ()):
+            if anchor := _ANCHOR.match(self._text, span.start):
+                anchored[f"*{anchor[1]}"] = self.get(path)
+            elif span.kind == "value" and (alias := self._text[span.start : span.end]) in anchored:
+                splices.append(_Splice(span.start, span.end, self._flow(anchored[alias], None)))
+        self._accept(self._spliced(splices), self._values, ())
+
+    def _entries_at(self, path: KeyPath) -> Span:
+        span = find_spans(self._text, is_json=self._is_json)
+        for step in path:
+            if not (entry := next((each for each in span.entries if each.key == step), None)):
+                raise self._cannot_edit(path)
+            span = entry.value
+        return span
+
     def _apply(self, changes: Mapping[KeyPath, _Change]) -> None:
         wanted = self._values
         for path, change in changes.items():
             wanted = _with_change(wanted, path, change)
         wanted = _as_read(wanted)
-        pieces, done = [], 0
         root = find_spans(self._text, is_json=self._is_json)
-        for splice in sorted(self._edit(root, self._values, wanted), key=lambda each: each[:2]):
+        self._accept(self._spliced(self._edit(root, self._values, wanted)), wanted, next(iter(changes), ()))
+
+    def _spliced(self, splices: Sequence[_Splice]) -> str:
+        pieces, done = [], 0
+        for splice in sorted(splices, key=lambda each: each[:2]):
             pieces += [self._text[done : splice.start], splice.text.replace("\n", self._line_break)]
             done = max(done, splice.end)
-        text = "".join([*pieces, self._text[done:]])
+        return "".join([*pieces, self._text[done:]])
+
+    def _accept(self, text: str, wanted: Any, path: KeyPath) -> None:
         if (size := len(data := self._encode(text))) > MAX_BYTES:
             raise TooLarge(f"{self._file or 'The file'} would grow to {size:,} bytes, and the limit is 1 MB.")
         if not self._reads_as(data, wanted):
-            raise CannotEdit(
-                f"Cannot change {show_path(next(iter(changes)))} in {self._file or 'the file'} and nothing else. "
-                "If a YAML anchor or merge shares it, write it out in each place, and try again."
-            )
+            raise self._cannot_edit(path)
         self._text, self._values = text, wanted
+
+    def _cannot_edit(self, path: KeyPath) -> CannotEdit:
+        return CannotEdit(
+            f"Cannot change {show_path(path) or 'a value'} in {self._file or 'the file'} and nothing else. "
+            "If a YAML anchor or merge shares it, write it out in each place, and try again."
+        )
 
     def _encode(self, text: str) -> bytes:
         return self._mark + text.encode(_ENCODINGS.get(self._mark, "utf-8"))
@@ -211,7 +271,7 @@ class DocumentText:
 
     def _flow(self, value: Any, indent: str | None, *, in_flow: bool = True) -> str:
         """On one line, or with an `indent` on a line for each entry."""
-        if isinstance(value, _Written):
+        if isinstance(value, Written):
             return value.text or "null"
         if isinstance(value, str):
             return json.dumps(value, ensure_ascii=False) if self._is_json else write_scalar(value, in_flow=in_flow)
@@ -246,6 +306,12 @@ def _is_json(text: str) -> bool:
     return True
 
 
+def _walk(span: Span, path: KeyPath) -> Iterator[tuple[KeyPath, Span]]:
+    yield path, span
+    for entry in span.entries:
+        yield from _walk(entry.value, (*path, entry.key))
+
+
 def _by_key(collection: dict[str, Any] | list[Any]) -> dict[Any, Any]:
     return collection if isinstance(collection, dict) else dict(enumerate(collection))
 
@@ -265,7 +331,7 @@ def _pairs(collection: dict[str, Any] | list[Any]) -> list[tuple[str | None, Any
 
 def _values_of(node: Node, report: ProblemReport, path: KeyPath = ()) -> Any:
     if isinstance(node, Scalar):
-        return node.text if node.kind == "text" else _Written(node.text)
+        return node.text if node.kind == "text" else Written(node.text)
     if node.is_mapping:
         return {key: _values_of(value, report, (*path, key)) for key, value in read_pairs(node, path, report).items()}
     return [_values_of(item, report, (*path, index)) for index, item in enumerate(node.children)]
@@ -273,13 +339,13 @@ def _values_of(node: Node, report: ProblemReport, path: KeyPath = ()) -> Any:
 
 def _as_read(value: Any) -> Any:
     """`value` in the form that `_values_of` gives."""
-    if isinstance(value, str | _Written):
+    if isinstance(value, str | Written):
         return value
     if isinstance(value, Mapping):
         return {key: _as_read(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_as_read, value))
-    return _Written(json.dumps(value))
+    return Written(json.dumps(value))
 
 
 def _value_at(values: Any, path: KeyPath) -> Any:
