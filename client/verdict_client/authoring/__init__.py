@@ -5,4 +5,4 @@ Start with `init.py`. `evally.py` imports a judge, whose format `evally_format.p
 """
 
 # The modules that other packages may use.
-__all__ = ["evally", "examples.adding", "examples.summary", "init", "router", "templates"]
+__all__ = ["evally", "examples.adding", "examples.summary", "init", "project_rubrics", "router", "templates"]

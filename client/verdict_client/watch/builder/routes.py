@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
 from litestar import Response, get, post
-from litestar.params import FromQuery
+from litestar.params import FromQuery, RawBody
 
 from verdict_client.authoring import project_rubrics
 from verdict_client.authoring.templates import list_templates, template_rubric, template_samples
@@ -70,7 +70,7 @@ def edit(
 
 
 @post("/builder/edit", sync_to_thread=True, request_max_body_size=MAX_FORM_BYTES)
-def act(context: CurrentPage, project: CurrentProject, body: bytes) -> Response[str]:
+def act(context: CurrentPage, project: CurrentProject, body: RawBody) -> Response[str]:
     project_rubrics.require_project(project.workspace)
     posted = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
     try:
