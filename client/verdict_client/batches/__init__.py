@@ -5,4 +5,4 @@
 """
 
 # The modules that other packages may use.
-__all__ = ["matching", "plans", "running", "uploads"]
+__all__ = ["export", "matching", "plans", "rubrics", "running", "uploads"]

@@ -102,9 +102,17 @@ def estimate_batch(store: Store, batch: Batch, resolved: ResolvedRubric) -> Batc
 
 
 @contextmanager
-def open_cases(store: Store, batch: Batch, resolved: ResolvedRubric) -> Iterator[CheckedCases]:
+def open_cases(
+    store: Store, batch: Batch, resolved: ResolvedRubric, *, keep_columns: bool = False
+) -> Iterator[CheckedCases]:
     upload = load_upload(store, batch.upload_id)
-    source = CaseSource(upload_path(store, upload), batch.columns, access=STRANGERS_INPUTS, known_as=upload.name)
+    source = CaseSource(
+        upload_path(store, upload),
+        batch.columns,
+        access=STRANGERS_INPUTS,
+        known_as=upload.name,
+        keep_columns=keep_columns,
+    )
     with check_cases(resolved.version.rubric, source) as cases:
         if not cases.fingerprint or cases.fingerprint.content_hash != batch.content_hash:
             raise Conflict(f"{upload.name} was changed on disk after it was matched. Upload it again.", code="changed")

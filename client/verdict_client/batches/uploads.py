@@ -102,6 +102,10 @@ def upload_path(store: Store, upload: Upload) -> Path:
     return upload_folder(store, upload.id) / "file" / _safe_name(upload.name)
 
 
+def is_uploaded(store: Store, path: Path) -> bool:
+    return path.resolve().is_relative_to(_uploads_folder(store).resolve())
+
+
 def upload_folder(store: Store, upload_id: str) -> Path:
     if not _ID.fullmatch(upload_id):
         raise _no_upload()

@@ -77,7 +77,7 @@ def load_scored_cases(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Eval
     return score_cases(plan_of_run(store, run), load_cases(store, run.run_id))
 
 
-def _load_rated_cases(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evaluation]]:
+def load_rated_cases(store: Store, run: Run) -> Iterator[tuple[JudgedCase, Evaluation]]:
     """Each case with its evaluation, including the ratings that people have given in the inbox."""
     plan = plan_of_run(store, run)
     with store.connect() as connection:
@@ -98,7 +98,7 @@ def load_answer_rows(store: Store, run_id: str, texts: CaseTexts | None) -> Iter
     run = load_summary(store, run_id)
     rated = (stored for _, stored in evaluations.rated(store, version_ids=[run.version_id]) if stored.run_id)
     labels = {stored.evaluation.id: stored.labels for stored in rated}
-    return answer_rows(plan_of_run(store, run), _load_rated_cases(store, run), texts, labels)
+    return answer_rows(plan_of_run(store, run), load_rated_cases(store, run), texts, labels)
 
 
 def is_outdated(store: Store, run: Run) -> bool:

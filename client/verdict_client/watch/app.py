@@ -7,9 +7,11 @@ from litestar.di import Provide
 from litestar.exceptions import HTTPException
 from litestar.types import ASGIApp, ControllerRouterHandler
 
+from verdict_client.batches.running import BatchRunner
 from verdict_client.project.context import ProjectContext
 from verdict_client.watch import inbox, pages
 from verdict_client.watch.access import PASSWORD_CHALLENGE, NeedsPassword, project_router, with_access_check
+from verdict_client.watch.batches.routes import batch_router
 from verdict_client.watch.builder import routes as builder
 from verdict_client.watch.rendering import render, static_file
 from verdict_client.watch.runs.routes import run_router
@@ -27,15 +29,19 @@ def create_app(context: ProjectContext, password: str) -> ASGIApp:
     store = context.store
     # Whatever reads the project's files, writes one or asks a judge.
     project_routes: list[ControllerRouterHandler] = [*builder.ROUTES]
+    project_routes += [batch_router()]
+    batch_runner = BatchRunner(store)
     # In a router, because Litestar wraps a sync handler in a thread twice if a second one is added for its path.
     router = Router("/", route_handlers=[*pages.ROUTES, *inbox.ROUTES])
     app = Litestar(
         route_handlers=[router, run_router(store), project_router(context, password, project_routes), static_file],
         dependencies={
+            "batch_runner": Provide(lambda: batch_runner, sync_to_thread=False),
             "store": Provide(lambda: store, sync_to_thread=False),
             "context": Provide(lambda: pages.PageContext(store), sync_to_thread=True),
         },
         exception_handlers={Exception: _problem_page},
+        on_shutdown=[batch_runner.close],
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,
         logging_config=None,

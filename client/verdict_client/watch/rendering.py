@@ -7,6 +7,7 @@ from datetime import datetime
 from litestar import Response, get
 from litestar.params import FromPath
 
+from verdict_client.batches.uploads import MAX_UPLOAD_BYTES, TOO_LARGE
 from verdict_client.calibration import calibration_text
 from verdict_client.diffs import diff_text, finding_text
 from verdict_client.judging import evaluation_text
@@ -64,6 +65,8 @@ _templates.globals |= {
     "distributions": distributions,
     "every_rating": every_rating,
     "has_error": has_error,
+    "max_upload_bytes": MAX_UPLOAD_BYTES,
+    "too_large": TOO_LARGE,
     "wilson": wilson,
 }
 _templates.tests["hashed_id"] = _HASHED_ID.fullmatch

@@ -1,7 +1,9 @@
 """Opens runs and comparisons for their pages."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+from verdict_client.batches.uploads import is_uploaded
 from verdict_client.records import Run
 from verdict_client.runs.case_texts import CaseTexts
 from verdict_client.runs.progress import RunProgress
@@ -49,4 +51,7 @@ class RunReader:
         return self._comparisons.job(key, build).result_or_progress(max(base.cases, head.cases))
 
     def texts(self, run: Run | RunProgress) -> CaseTexts:
-        return CaseTexts.of_run(self._store, run.run_id, access=None)
+        texts = CaseTexts.of_run(self._store, run.run_id, access=None)
+        if texts.file and is_uploaded(self._store, Path(texts.file)):
+            texts.file = Path(texts.file).name  # where the copy is kept means nothing to whoever sent it
+        return texts

@@ -9,6 +9,7 @@ from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, FromQuery, QueryParameter, SkipValidation, URLEncodedBody
 from litestar.response import Redirect
 
+from verdict_client.batches.plans import batch_of_run
 from verdict_client.judging.given_ratings import questions_by_name
 from verdict_client.records import StoredEvaluation
 from verdict_client.review import rating
@@ -64,7 +65,10 @@ def run(
     progress = load_progress(store, run_id)
     if progress and not progress.has_results:
         rubric = versions.require(store, progress.version_id).rubric
-        return context.render("runs/unfinished.html", progress=progress, rubric=rubric, texts=reader.texts(progress))
+        texts, batch = reader.texts(progress), batch_of_run(store, progress.run_id)
+        if batch and batch.stopped_by:  # the run's own reason speaks of a command's flags
+            progress = progress._replace(state="stopped", reason=batch.stopped_by)
+        return context.render("runs/unfinished.html", progress=progress, rubric=rubric, texts=texts, batch=batch)
     view, texts, index = reader.open(run_id)
     if isinstance(index, Reading):
         return context.render("runs/reading.html", view=view, texts=texts, reading=index)
@@ -72,6 +76,7 @@ def run(
     listed = page_of(found.positions, page, may_shrink=found.wanted.show in ("waiting", "errors") or bool(wanted.q))
     cases = load_shown_cases(store, view, index, texts, listed.items)
     values = {"index": index, "given": wanted, "found": found, "page": listed, "cases": cases}
+    values["batch"] = batch_of_run(store, view.run.run_id)
     return context.render("runs/run.html", 200, view=view, texts=texts, progress=progress, **values)
 
 

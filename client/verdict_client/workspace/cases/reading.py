@@ -46,6 +46,7 @@ _PARQUET_START = b"PAR1\x15"
 _GZIP_START = b"\x1f\x8b"
 _OLD_OFFICE_START = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _ENCODING_REMEDY = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
+_CHOICE_REMEDY = "choose its encoding, or save it as UTF-8"
 _INPUT_FORMS = '{"type": "text", "text": ...}, {"type": "json", "data": ...} or {"type": "file", "path": ...}'
 
 # Gives cases that are in memory, as JSON objects.
@@ -176,7 +177,8 @@ class CasesFile:
             try:
                 yield self._file_content(file)
             except NotText as error:
-                self.report.stop(f"{error}; {_ENCODING_REMEDY}", line=error.line)
+                remedy = _CHOICE_REMEDY if self._columns.matching else _ENCODING_REMEDY
+                self.report.stop(f"{error}; {remedy}", line=error.line)
 
     def _file_content(self, file: BufferedReader) -> _Content:
         """A binary format is known by how the file starts, whatever its name."""
