@@ -17,6 +17,7 @@ FEATURES = [
     "releases",
     "review",
     "runs",
+    "studies",
     "versions",
 ]
 

@@ -29,6 +29,7 @@ _COMMANDS = {
         "flow": ("flow:flow_group", "Check and run flows, which chain rubrics by their outcomes."),
         "run": ("run:run_command", "Judge every case in a file."),
         "check": ("check:check_command", "Measure how far the judges agree with labelled cases."),
+        "study": ("study:study_group", "Study a category's ads, or page one of some keywords."),
         "runs": ("runs:runs_command", "List the runs on this machine."),
         "export": ("export:export_command", "Write every answer of a run."),
         "reaggregate": ("eval:reaggregate_command", "Score a past evaluation under a new policy."),

@@ -11,7 +11,7 @@ from verdict_shared.errors import InvalidInput, NotFound, StorageError
 
 T = TypeVar("T")
 
-_Table = Literal["runs", "evaluations", "batches", "decisions", "flow_runs", "flow_shapes"]
+_Table = Literal["runs", "evaluations", "batches", "decisions", "flow_runs", "flow_shapes", "studies"]
 
 _ID_PREFIX_AND_NOUN = {
     "runs": ("run", "run"),
@@ -20,6 +20,7 @@ _ID_PREFIX_AND_NOUN = {
     "decisions": ("dec", "decision"),
     "flow_runs": ("flow", "flow run"),
     "flow_shapes": ("shape", "flow"),
+    "studies": ("study", "study"),
 }
 
 

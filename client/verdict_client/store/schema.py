@@ -215,5 +215,12 @@ STEPS: tuple[tuple[str, ...], ...] = (
             created_at {integer} NOT NULL,
             result {blob} NOT NULL
         )""",
+        # study has a study's rows, and heading the little of it that a list shows. See studies/storage.py.
+        """CREATE TABLE studies (
+            number {serial},
+            id {text} NOT NULL UNIQUE,
+            heading {blob} NOT NULL,
+            study {blob} NOT NULL
+        )""",
     ),
 )
