@@ -5,7 +5,13 @@ import shlex
 from importlib.resources import files
 from pathlib import Path
 
-from verdict_client.authoring.templates import KEY_VARIABLE, template_cases, template_rubric, template_samples
+from verdict_client.authoring.templates import (
+    KEY_VARIABLE,
+    is_flow_template,
+    template_entries,
+    template_files,
+    template_samples,
+)
 from verdict_client.files import read_file, replace_file
 from verdict_client.records import Record
 from verdict_client.workspace.project import PROJECT_FILE, ProjectFile, Workspace
@@ -36,12 +42,12 @@ def start_project(project: str | None, server: str | None) -> StartedProject:
 
 def start_from_template(name: str, project: str | None, server: str | None) -> StartedProject:
     """If the folder already has a project, add the template's files to it."""
-    contents = {file.path: file.text.encode() for file in (template_rubric(name), template_cases(name))}
+    contents = {file.path: file.text.encode() for file in template_files(name)}
     # One file without the other would pair a rubric with cases that were written for a different one.
     if conflicts := [path for path, content in contents.items() if _exists_and_differs(Path(path), content)]:
         raise InvalidInput(
             f"{conflicts[0]} is already here, and differs from the template. "
-            f"Move it, or save the template elsewhere with `verdict template show {name}`.",
+            f"Move it, or save the template elsewhere with `verdict template show {Path(conflicts[0]).stem}`.",
             code="file_exists",
         )
     if not (project_file := Workspace(Path.cwd()).project_file()):
@@ -65,16 +71,25 @@ def next_steps(template: str | None) -> str:
             f"  verdict run -r {STARTER_RUBRIC} -d {STARTER_CASES}\n"
             f"  verdict version freeze {STARTER_RUBRIC}"
         )
-    rubric, cases = template_rubric(template).path, template_cases(template).path
-    sample = shlex.join(
+    steps = _flow_steps(template) if is_flow_template(template) else _rubric_steps(template)
+    return "\n  verdict ".join([f"Next, with your key in {KEY_VARIABLE}:", *steps])
+
+
+def _rubric_steps(template: str) -> list[str]:
+    rubric, cases = (file.path for file in template_files(template))
+    return [f"eval -r {rubric} -i {_typed_sample(template)}", f"run -r {rubric} -d {cases}", f"version freeze {rubric}"]
+
+
+def _flow_steps(template: str) -> list[str]:
+    flow, entries = template_files(template)[0].path, template_entries(template)
+    runs = (f"flow run {flow} --entry {entry} -i {_typed_sample(stage)}" for entry, stage in entries.items())
+    return [f"flow check {flow}", *runs]
+
+
+def _typed_sample(template: str) -> str:
+    return shlex.join(
         f"{field}=text:{value}" if isinstance(value, str) else f"{field}=json:{json.dumps(value)}"
         for field, value in template_samples(template)[0].items()
-    )
-    return (
-        f"Next, with your key in {KEY_VARIABLE}:\n"
-        f"  verdict eval -r {rubric} -i {sample}\n"
-        f"  verdict run -r {rubric} -d {cases}\n"
-        f"  verdict version freeze {rubric}"
     )
 
 

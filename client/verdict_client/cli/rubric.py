@@ -6,7 +6,13 @@ from pathlib import Path
 import click
 
 from verdict_client.authoring.init import next_steps, start_from_template, start_project
-from verdict_client.authoring.templates import list_templates, template_cases, template_rubric
+from verdict_client.authoring.templates import (
+    Template,
+    is_flow_template,
+    list_templates,
+    template_cases,
+    template_files,
+)
 from verdict_client.cli.options import FILE, json_option
 from verdict_client.cli.output import BAD_INPUT, FAILED, note, say, say_json, say_result, say_table, warn
 from verdict_client.project.context import ProjectContext
@@ -136,6 +142,7 @@ def init_command(template: str | None, project: str | None, server: str | None, 
     """Start a project here, with a rubric that needs no model key and some cases for it.
 
     With --template, it writes that rubric and its cases instead, or adds them to the project that is already here.
+    A flow comes with the rubric and the cases of each stage.
 
     \b
     Example:
@@ -166,12 +173,18 @@ def template_list(as_json: bool) -> None:
     Example:
       verdict template list
     """
-    templates = list_templates()
+    templates = list_templates(flows=True)
     if as_json:
         say_json(templates)
         return
-    say_table(("Name", "What it does"), ((each.name, each.description) for each in templates))
+    say_table(("Name", "What it does"), ((each.name, _summary(each)) for each in templates))
     note("\nRead one with `verdict template show NAME`, or start from it with `verdict init --template NAME`.")
+
+
+def _summary(template: Template) -> str | None:
+    if template.variant_of:
+        return f"As {template.variant_of}, with the outcomes {', '.join(template.outcomes)}."
+    return f"A flow. {template.description}" if template.kind == "flow" else template.description
 
 
 @template_group.command("show")
@@ -179,12 +192,14 @@ def template_list(as_json: bool) -> None:
 @click.option("--cases", is_flag=True, help="Print its model-labelled sample cases instead.")
 @json_option
 def template_show(name: str, cases: bool, as_json: bool) -> None:
-    """Print a template's rubric file.
+    """Print a template's rubric or flow file.
 
     \b
     Example:
       verdict template show reply-guard > guard.yaml
       verdict template show reply-guard --cases > guard.jsonl
     """
-    file = template_cases(name) if cases else template_rubric(name)
+    file = template_cases(name) if cases else template_files(name)[0]
     say_result(file, file.text.removesuffix("\n"), as_json=as_json)
+    if is_flow_template(name) and not as_json:
+        note(f"\nIt needs its stages' rubrics, which `verdict init --template {name}` writes too.")

@@ -17,10 +17,21 @@ def test_list_names_every_template(verdict):
     assert list(listed) == [
         "ad-anatomy",
         "ad-brief-scorer",
+        "agent-firewall",
+        "audience-reaction",
+        "draft-sentence-check",
         "hallucination",
+        "hallucination-detector",
+        "llm-reply-guard",
         "prompt-injection",
+        "prompt-injection-guard",
         "rag-answer",
         "reply-guard",
+        "research-desk",
+        "research-fact-check",
+        "research-novelty",
+        "research-routing",
+        "research-screen",
         "sentence-check",
         "serp-beatability",
         "support-routing",
@@ -31,6 +42,9 @@ def test_list_names_every_template(verdict):
         "description": "Checks an assistant's reply before a customer sees it.",
         "fields": ["message", "reply", "policy"],
         "outcomes": ["send", "block", "review"],
+        "kind": "rubric",
+        "slug": "reply-guard",
+        "variantOf": "llm-reply-guard",
     }
     assert [row.split()[0] for row in verdict("template list").stdout.splitlines()[1:]] == list(listed)
 

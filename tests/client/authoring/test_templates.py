@@ -12,7 +12,16 @@ from verdict_client.authoring.templates import KEY_VARIABLE, list_templates
 NAMES = [template.name for template in list_templates()]
 
 # The outcome that stands for "unsure", where it is not `review`.
-UNSURE = {"ad-anatomy": "unsure", "serp-beatability": "split"}
+UNSURE = {
+    "ad-anatomy": "unsure",
+    "agent-firewall": "ask",
+    "audience-reaction": "mixed",
+    "llm-reply-guard": "block",
+    "prompt-injection-guard": "block",
+    "serp-beatability": "split",
+}
+# On a scale of three levels an even spread is the middle one, and the reply guard's doubts differ in their risk.
+UNSURE_OF = {"clarity": "rewrite", "crisis": "support", "relevant": "review"}
 
 pytestmark = pytest.mark.parametrize("name", NAMES)
 
@@ -63,9 +72,10 @@ def test_a_pass_needs_a_sure_answer_to_every_question(jev, name, file):
     for criterion in written["criteria"]:
         jev.answer = as_labelled(name, unsure_of=criterion["id"])
         result = evaluate(file, passing["inputs"])
-        # On a scale of three levels, an even spread is the middle one, which is sent back.
-        expected = "rewrite" if criterion["id"] == "clarity" else UNSURE.get(name, "review")
-        assert (result.outcome, result.needs_review) == (expected, expected in ("review", "ask")), criterion["id"]
+        expected = UNSURE_OF.get(criterion["id"], UNSURE.get(name, "review"))
+        assert (result.outcome, result.needs_review) == (expected, expected in ("review", "ask", "support")), criterion[
+            "id"
+        ]
 
 
 def test_the_next_steps_work_as_typed_with_the_key_that_they_name(verdict, jev, name):

@@ -8,6 +8,7 @@ from tests.server import command
 from tests.server.api_calls import at_once
 from tests.server.hub.publishers import Publisher, as_parent, new_version
 from tests.support.programs import ROOT
+from verdict_client.authoring.templates import list_templates, template_rubric
 from verdict_shared.rubric.frozen import freeze
 from verdict_shared.rubric.reading import read_rubric
 
@@ -129,7 +130,8 @@ def test_what_comes_with_verdict_is_nobodys_original_and_nobodys_copy(own_server
     after_getting_started = starter.replace(b"passThreshold: 60", b"passThreshold: 90")
     ann.http.base_url = own_server.url
     first, second = (Publisher(own_server, ann.http) for _ in range(2))
-    for source in (*map(Path.read_bytes, files), after_getting_started):
+    variants = [template_rubric(each.name).text.encode() for each in list_templates() if each.variant_of]
+    for source in (*map(Path.read_bytes, files), *variants, after_getting_started):
         version = freeze(read_rubric(source))
         first.publish(version, license=SHARE_ALIKE)
         assert second.send(version).json().get("parent", "refused") is None, f"add {version.id} to BUILT_IN"
