@@ -2,11 +2,16 @@
 
 import re
 
+# How the keys of well-known services start.
+KEY_PREFIX = (
+    r"(?:vk|vsk|evl|sk|gsk|xai|pk|rk|hf|gh[pousr]|github_pat|glpat|xox[a-z]|whsec)[-_][\w-]{16}"
+    r"|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,500}\.eyJ"
+)
+
 # Each starts only at a boundary and repeats within bounds, so a scan takes time in proportion to the text.
 _SENSITIVE_PATTERNS = {
     "a key": re.compile(
-        r"(?<![\w-])(?:(?:vk|sk|pk|rk|hf|gh[pousr]|github_pat|glpat|xox[a-z]|whsec)[-_][\w-]{16}"
-        r"|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,500}\.eyJ|-----BEGIN [A-Z ]{0,30}PRIVATE KEY"
+        rf"(?<![\w-])(?:{KEY_PREFIX}|-----BEGIN [A-Z ]{{0,30}}PRIVATE KEY"
         r"|(?i:bearer|api[ _-]?key|secret|password|token)[\"']?[ :=]{1,4}[\"']?(?=[\w/+=.-]{0,100}[0-9])[\w/+=.-]{16})"
     ),
     "an e-mail address": re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.[A-Za-z]{2}"),

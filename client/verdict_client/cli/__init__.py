@@ -15,6 +15,7 @@ _COMMANDS = {
     "Write rubrics": {
         "init": ("rubric:init_command", "Start a project with a working rubric."),
         "template": ("rubric:template_group", "List and show the rubrics that you can start from."),
+        "swap": ("swap:swap_command", "Say whether an LLM call is really a decision."),
         "rubric": ("rubric:rubric_group", "Check, lint and import rubric files, and add examples."),
         "version": ("version:version_group", "Freeze rubric files into versions, and inspect those."),
         "fork": ("version:fork_command", "Copy a version to a new file, to edit."),

@@ -73,9 +73,8 @@ def test_a_pass_needs_a_sure_answer_to_every_question(jev, name, file):
         jev.answer = as_labelled(name, unsure_of=criterion["id"])
         result = evaluate(file, passing["inputs"])
         expected = UNSURE_OF.get(criterion["id"], UNSURE.get(name, "review"))
-        assert (result.outcome, result.needs_review) == (expected, expected in ("review", "ask", "support")), criterion[
-            "id"
-        ]
+        waits = expected in ("review", "ask", "support")
+        assert (result.outcome, result.needs_review) == (expected, waits), criterion["id"]
 
 
 def test_the_next_steps_work_as_typed_with_the_key_that_they_name(verdict, jev, name):

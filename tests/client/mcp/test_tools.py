@@ -10,7 +10,7 @@ from tests.client.mcp.samples import TONE, asking_a_model, cases, keywords
 from tests.support.team import files_under
 from tests.support.waiting import eventually
 
-JUDGING = {"run_rubric", "check_against_humans", "diff"}
+JUDGING = {"run_rubric", "check_against_humans", "diff", "swap"}
 REPLIES = cases("polite", {"sorry": "yes", "thanks": "yes", "go away": "no"})
 ONE_CALL_OF_EACH = {
     "find_rubrics": {},
@@ -20,6 +20,7 @@ ONE_CALL_OF_EACH = {
     "run_rubric": {"rubric": "reply", "inputs": "sorry"},
     "check_against_humans": {"rubric": "reply", "cases": REPLIES},
     "diff": {"base": "reply", "head": keywords("away"), "cases": REPLIES},
+    "swap": {"prompt": "Is this spam?"},
     "calibration_report": {"rubric": "tone"},
     "list_environments": {},
     "read_environment": {"environment": "prod"},
