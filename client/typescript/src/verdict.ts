@@ -7,8 +7,7 @@ import { checkName, orgOfKey } from "./names.js";
 import { checkObject, checkOptions, type CheckedOptions, type HoldingOptions } from "./options.js";
 import type { Reporter } from "./reporting/reporter.js";
 import { Connection } from "./serve/connection.js";
-import { createBatches, createEvaluations, createInbox, createRubrics } from "./serve/resources.js";
-import type { Batches, Evaluations, Inbox, Rubrics } from "./serve/resources.js";
+import * as resources from "./serve/resources.js";
 import type { ServeOptions } from "./serve/types.js";
 import { hasPins, setting } from "./settings.js";
 import { warn } from "./snapshots/callbacks.js";
@@ -34,10 +33,16 @@ export interface EnvironmentOptions extends HoldingOptions {
 
 /** A client of one registry and one `verdict serve`. Making one sends nothing. */
 export class Verdict {
-  readonly evaluations: Evaluations;
-  readonly batches: Batches;
-  readonly inbox: Inbox;
-  readonly rubrics: Rubrics;
+  readonly evaluations: resources.Evaluations;
+  readonly batches: resources.Batches;
+  readonly flows: resources.Flows;
+  readonly flowRuns: resources.FlowRuns;
+  readonly lines: resources.Lines;
+  readonly rankings: resources.Rankings;
+  readonly decisions: resources.Decisions;
+  readonly jobs: resources.Jobs;
+  readonly inbox: resources.Inbox;
+  readonly rubrics: resources.Rubrics;
 
   readonly #server: string | undefined;
   readonly #key: string | undefined;
@@ -54,10 +59,16 @@ export class Verdict {
     this.#key = setting("key", key);
     this.#options = checkOptions(environmentOptions);
     const connection = (this.#connection = new Connection(serve));
-    this.evaluations = createEvaluations(connection);
-    this.batches = createBatches(connection);
-    this.inbox = createInbox(connection);
-    this.rubrics = createRubrics(connection);
+    this.evaluations = resources.createEvaluations(connection);
+    this.batches = resources.createBatches(connection);
+    this.flows = resources.createFlows(connection);
+    this.flowRuns = resources.createFlowRuns(connection);
+    this.lines = resources.createLines(connection);
+    this.rankings = resources.createRankings(connection);
+    this.decisions = resources.createDecisions(connection);
+    this.jobs = resources.createJobs(connection);
+    this.inbox = resources.createInbox(connection);
+    this.rubrics = resources.createRubrics(connection);
     // Whoever sets it is in an emergency, and must not believe that it worked.
     if (hasPins()) warn("VERDICT_PIN has no effect on the TypeScript SDK. Roll back instead.", "pin_ignored");
   }

@@ -92,7 +92,9 @@ def test_every_route_replies_as_the_openapi_document_says(serve, caller, receive
     flow = {"name": "Guard", "entries": {"in": "guard"}, "stages": {"guard": stage}}
     routed = caller.post("/v1/flow-runs", json={"flow": flow, "inputs": "a"})
     direct = {route: caller.post(f"/v1/{route}", json=body) for route, body in DIRECT.items()}
+    queued = [caller.post(f"/v1/{route}", json=body | {"async": True}) for route, body in DIRECT.items()]
     replies = [
+        *(*queued, caller.get("/v1/jobs"), *(caller.get(each.headers["location"]) for each in queued)),
         *(routed, caller.get(f"/v1/flow-runs/{routed.json()['id']}"), caller.get("/v1/flows")),
         *(*direct.values(), caller.get("/v1/decisions"), caller.get(f"/v1/decisions/{direct['decide'].json()['id']}")),
         caller.post(f"/v1/evaluations/{held['id']}/ratings", json=rating | {"criterion": "outcome", "label": "send"}),
@@ -105,6 +107,9 @@ def test_every_route_replies_as_the_openapi_document_says(serve, caller, receive
         caller.post(f"/v1/evaluations/{one}/shadow", json={"rubric": RULES, "inputs": "Sorry"}),
         caller.post("/v1/preflight", json={"rubric": RULES}),
     ]
+    for each in queued:
+        caller.outcome(each.json())
+        replies.append(caller.get(each.headers["location"]))
 
     def check(body, described, media_type):
         schema = described["content"][media_type]["schema"] | {"components": document["components"]}

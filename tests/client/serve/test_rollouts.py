@@ -12,8 +12,10 @@ from tests.client.serve.api import MODEL, PEOPLE, REFUND, RULES, SORRY, order, r
 from tests.support.rollouts import prod_of
 from tests.support.serve import Serve
 from tests.support.waiting import eventually
+from verdict_client.flows.serving import load_posted_flow
 from verdict_client.gateway.context import TenantContext
 from verdict_client.gateway.rubrics import RubricCatalog, follow_environment
+from verdict_client.judging.line_fields import LineFieldMapping
 from verdict_client.project.context import ProjectContext
 from verdict_client.sdk.environment import EnvironmentReader
 from verdict_client.sdk.options import CheckedOptions
@@ -21,7 +23,14 @@ from verdict_client.sdk.reporting import reporter
 from verdict_client.sdk.rollouts.buckets import SubjectKey
 from verdict_client.serve.queue.attempts import attempt_job
 from verdict_client.serve.queue.job_status import list_newest, load_batch, load_evaluation
-from verdict_client.serve.submitting import SubmitOptions, submit_batch, submit_evaluation
+from verdict_client.serve.queue.results import load_flow_run, load_lines
+from verdict_client.serve.submitting import (
+    SubmitOptions,
+    submit_batch,
+    submit_evaluation,
+    submit_flow_run,
+    submit_lines,
+)
 from verdict_client.store import outbox, store_at
 
 KEY = "user-marker-7f3a"
@@ -255,3 +264,23 @@ def test_a_queued_batch_is_never_split_between_versions(prod, tenant):
 
     batch = load_batch(tenant.store, accepted.id)
     assert (batch.status, {each.evaluation.version_id for each in batch.ranking}) == ("completed", {stable})
+
+
+@pytest.mark.parametrize("is_aborted", [False, True])
+def test_queued_lines_and_runs_are_judged_by_the_candidate_unless_it_was_aborted(prod, tenant, jev, is_aborted):
+    rubric = deciding("allow", "block")
+    stable, candidate = prod.ship(rubric), prod.start(rubric | {"fallback": "block"}, 100)
+    stage = {"rubric": "reply", "routes": {"allow": "agent", "block": "drop"}}
+    written = {"name": "Guard", "entries": {"in": "guard"}, "stages": {"guard": stage}}
+    flow = load_posted_flow(written, tenant.resolve, tenant.rubrics.rubric_set)
+    text = submit_lines(tenant, "reply", "a\nb", LineFieldMapping(), QUEUED)
+    run = submit_flow_run(tenant, lambda: flow, "a", None, QUEUED)
+    if is_aborted:
+        prod.step("abort")
+    run_jobs(tenant)
+
+    made, expected = load_flow_run(tenant.store, run.id), stable if is_aborted else candidate
+    assert (load_lines(tenant.store, text.id).version_id, made.path[0].version_id) == (expected, expected)
+    assert made.revision == flow.revision
+    if not is_aborted:
+        eventually(lambda: counted(prod) == (0, 3), 60)

@@ -4,20 +4,35 @@ import type { Rubric } from "../rubric/types.js";
 import type { Connection } from "./connection.js";
 import type {
   Accepted,
+  AcceptedJob,
   Batch,
   BatchRequest,
   Calibration,
   CalibrationQuery,
   CallOptions,
+  Decision,
+  DecisionQuery,
+  DecisionRequest,
+  DecisionSummary,
   Evaluation,
   EvaluationQuery,
   EvaluationRequest,
+  FlowRun,
+  FlowRunRequest,
   InboxItem,
   InboxQuery,
+  InQueue,
+  JobQuery,
+  JudgedLines,
+  LinesRequest,
+  ListedJob,
+  OfferedFlow,
   OfferedRubric,
   OpenedItem,
   OrderOptions,
   Page,
+  Ranking,
+  RankRequest,
   RatingRequest,
 } from "./types.js";
 
@@ -43,6 +58,35 @@ export interface Batches {
   enqueue(request: BatchRequest, options?: OrderOptions): Promise<Accepted>;
   /** A batch, ranked as it stands now. */
   get(id: string, options?: CallOptions): Promise<Batch>;
+}
+
+/** The calls of whatever can be judged at once or from the queue. */
+interface Queueable<Request, Result> {
+  /** Waits for the result. A judge's error does not reject: it gives the status `failed`. */
+  create(request: Request, options?: OrderOptions): Promise<Result>;
+  /** Queues it. `get` the id, or give a `webhook`, for the result. */
+  enqueue(request: Request, options?: OrderOptions): Promise<AcceptedJob>;
+  /** As it stands now. */
+  get(id: string, options?: CallOptions): Promise<Result | InQueue>;
+}
+
+export type FlowRuns = Queueable<FlowRunRequest, FlowRun>;
+export type Lines = Queueable<LinesRequest, JudgedLines>;
+export type Rankings = Queueable<RankRequest, Ranking>;
+
+export interface Decisions extends Queueable<DecisionRequest, Decision> {
+  /** Newest first, without their states and questions. */
+  list(query?: DecisionQuery, options?: CallOptions): Promise<Page<DecisionSummary>>;
+}
+
+export interface Flows {
+  /** Those that can be named: the ones that the server was started with. */
+  list(options?: CallOptions): Promise<readonly OfferedFlow[]>;
+}
+
+export interface Jobs {
+  /** What is in the queue, or what used up its attempts, newest first. */
+  list(query?: JobQuery, options?: CallOptions): Promise<Page<ListedJob>>;
 }
 
 export interface Inbox {
@@ -78,6 +122,53 @@ export function createBatches(serve: Connection): Batches {
     enqueue: (request, options) => serve.call("create_batch", 202, { body: { ...request, async: true } }, options),
     get: (id, options) => serve.call("get_batch", 200, { id }, options),
   };
+}
+
+/** @internal */
+export function createFlowRuns(serve: Connection): FlowRuns {
+  return {
+    create: (body, options) => serve.call("create_flow_run", 200, { body }, options),
+    enqueue: (request, options) => serve.call("create_flow_run", 202, { body: { ...request, async: true } }, options),
+    get: (id, options) => serve.call("get_flow_run", 200, { id }, options),
+  };
+}
+
+/** @internal */
+export function createLines(serve: Connection): Lines {
+  return {
+    create: (body, options) => serve.call("judge_lines", 200, { body }, options),
+    enqueue: (request, options) => serve.call("judge_lines", 202, { body: { ...request, async: true } }, options),
+    get: (id, options) => serve.call("get_lines", 200, { id }, options),
+  };
+}
+
+/** @internal */
+export function createRankings(serve: Connection): Rankings {
+  return {
+    create: (body, options) => serve.call("rank_items", 200, { body }, options),
+    enqueue: (request, options) => serve.call("rank_items", 202, { body: { ...request, async: true } }, options),
+    get: (id, options) => serve.call("get_ranking", 200, { id }, options),
+  };
+}
+
+/** @internal */
+export function createDecisions(serve: Connection): Decisions {
+  return {
+    create: (body, options) => serve.call("decide", 200, { body }, options),
+    enqueue: (request, options) => serve.call("decide", 202, { body: { ...request, async: true } }, options),
+    get: (id, options) => serve.call("get_decision", 200, { id }, options),
+    list: (query, options) => serve.call("list_decisions", 200, { query }, options),
+  };
+}
+
+/** @internal */
+export function createFlows(serve: Connection): Flows {
+  return { list: async (options) => (await serve.call("list_flows", 200, {}, options)).items };
+}
+
+/** @internal */
+export function createJobs(serve: Connection): Jobs {
+  return { list: (query, options) => serve.call("list_jobs", 200, { query }, options) };
 }
 
 /** @internal */

@@ -13,15 +13,31 @@ type Submission<Body> = Omit<Body, "async" | "rubric"> & { readonly rubric: stri
 export type Inputs = Schemas["Inputs"];
 export type EvaluationRequest = Submission<Schemas["EvaluationRequest"]>;
 export type BatchRequest = Submission<Schemas["BatchRequest"]>;
+export type FlowRunRequest = Omit<Schemas["FlowRunRequest"], "async">;
+export type LinesRequest = Submission<Schemas["LinesRequest"]>;
+export type RankRequest = Omit<Schemas["RankRequest"], "async">;
+export type DecisionRequest = Omit<Schemas["DecisionRequest"], "async">;
 export type RatingRequest = Schemas["RatingRequest"];
 
 export type EvaluationQuery = QueryOf<"list_evaluations">;
 export type InboxQuery = QueryOf<"list_inbox">;
+export type DecisionQuery = QueryOf<"list_decisions">;
+export type JobQuery = QueryOf<"list_jobs">;
 export type CalibrationQuery = QueryOf<"get_calibration">;
 
 export type Evaluation = Schemas["ServedEvaluation"];
 export type Batch = Schemas["ServedBatch"];
 export type Accepted = Schemas["Accepted"];
+export type FlowRun = Schemas["ServedFlowRun"];
+export type OfferedFlow = Schemas["OfferedFlow"];
+export type JudgedLines = Schemas["ServedLines"];
+export type Ranking = Schemas["ServedRanking"];
+export type Decision = Schemas["ServedDecision"];
+export type DecisionSummary = Schemas["DecisionSummary"];
+export type AcceptedJob = Schemas["AcceptedJob"];
+/** What `get` gives until there is a result. Its `status` tells it from one. */
+export type InQueue = Schemas["InQueue"];
+export type ListedJob = Schemas["ListedJob"];
 export type InboxItem = Schemas["InboxItem"];
 export type OpenedItem = Schemas["OpenedItem"];
 export type OfferedRubric = Schemas["Offered"];
