@@ -37,6 +37,7 @@ _COMMANDS = {
         "inbox": ("inbox:inbox_command", "Show what waits for people."),
         "rate": ("inbox:rate_command", "Rate a stored evaluation, or a case of a run."),
         "cases": ("case_export:cases_group", "Turn stored evaluations and their ratings into cases."),
+        "prune": ("prune:prune_command", "Delete old evaluations and their inputs."),
     },
     "Weigh a change": {
         "diff": ("diff:diff_command", "Compare two versions, or two runs, case by case."),

@@ -59,6 +59,14 @@ class Store(ABC):
     @abstractmethod
     def _tenant_store(self, name: str) -> "Store": ...
 
+    @abstractmethod
+    def note_deletion(self) -> None:
+        """Call this before deleting users' text, so that `erase_deleted` has work to do even after a crash."""
+
+    @abstractmethod
+    def erase_deleted(self) -> None:
+        """Leave nothing that was deleted readable in the store's own files."""
+
     def keep_connections(self, max_idle: int) -> None:
         """Keep this many connections open between uses, for this store and its tenants' stores together."""
         self._pool.max_idle = max_idle

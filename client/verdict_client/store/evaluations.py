@@ -18,6 +18,7 @@ from verdict_client.records import (
 from verdict_client.store import flow_waits, webhooks
 from verdict_client.store.database import Connection, Store
 from verdict_client.store.rows import END, NumberedRecord, decode, row_by_prefix, version_filter
+from verdict_shared.errors import NotFound
 
 # The text that an evaluation keeps, over all its inputs, once it has left the inbox.
 MAX_STORED_CHARS = 200_000
@@ -195,8 +196,9 @@ def dismiss_in(connection: Connection, evaluation_or_run_id: str) -> int:
 def _change(
     connection: Connection, evaluation_id: str, change: Callable[[StoredEvaluation], StoredEvaluation]
 ) -> StoredEvaluation:
-    row = connection.execute("SELECT kept FROM evaluations WHERE id = ?", [evaluation_id]).fetchone()
-    stored = change(before := decode(row[0], StoredEvaluation))
+    if not (before := find(connection, evaluation_id)):  # it was pruned a moment ago
+        raise NotFound(f"This machine holds no evaluation {evaluation_id}.", code="evaluation_not_found")
+    stored = change(before)
     if stored.answers.votes != before.answers.votes:
         changed = _outcome_and_scores(stored.evaluation) != _outcome_and_scores(before.evaluation)
         about = stored.batch_id or stored.lines_id or evaluation_id

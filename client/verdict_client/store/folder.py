@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,11 @@ from verdict_shared.errors import StorageError
 # The folder itself may hold other things, such as a whole project.
 _OWN_FILES = ("tenants/*/store.db*", "queue.db*", "store.db*")
 
+_BUSY_SECONDS = 30
+_CHECKPOINT_TRIES = 20
+_CHECKPOINT_SECONDS = 1
+_CHECKPOINT_PAUSE_SECONDS = 0.1
+
 
 class _Connection(sqlite3.Connection):
     # What `_identity` gave when it was first used.
@@ -42,6 +48,7 @@ class FolderStore(Store):
         super().__init__(pool)
         self.folder = folder
         self._path = folder / "store.db"
+        self._unerased = folder / "store.unerased"
 
     def __reduce__(self) -> tuple[type["FolderStore"], tuple[Path]]:
         """A copy opens its own connections."""
@@ -67,6 +74,29 @@ class FolderStore(Store):
             remedy = "Move it aside: `verdict version freeze` restores versions." if is_damaged else DATA_DIR_HINT
             raise StorageError(f"Cannot use the local store {self}: {error}. {remedy}") from None
 
+    def note_deletion(self) -> None:
+        self._unerased.touch()
+
+    def erase_deleted(self) -> None:
+        """Writes the database anew. Zeroing what a delete frees would miss the copies that earlier updates left."""
+        if not self._unerased.exists():
+            return
+        with self.connect() as connection:
+            connection.execute("VACUUM")
+        # Until then, the old pages are in the database's file and in its log.
+        if not any(self._empty_log() for _ in range(_CHECKPOINT_TRIES)):
+            raise StorageError(f"Another process is still reading {self}.")
+        self._unerased.unlink(missing_ok=True)
+
+    def _empty_log(self) -> bool:
+        """Writers wait while this waits for readers, so it gives up soon."""
+        time.sleep(_CHECKPOINT_PAUSE_SECONDS)
+        with self.connect() as connection:
+            connection.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_SECONDS * 1000}")
+            is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        return not is_busy
+
     def _tenant_store(self, name: str) -> "FolderStore":
         return FolderStore(self.folder / "tenants" / name)
 
@@ -79,7 +109,7 @@ class FolderStore(Store):
         elif self._path.stat().st_mode & 0o077:
             make_private(file for pattern in _OWN_FILES for file in self.folder.glob(pattern))
         # A run's threads share a connection under a lock, and any thread may close an abandoned reader's.
-        return sqlite3.connect(self._path, timeout=30, check_same_thread=False, factory=_Connection)
+        return sqlite3.connect(self._path, timeout=_BUSY_SECONDS, check_same_thread=False, factory=_Connection)
 
     def _reset(self, idle: _Connection) -> bool:
         """False if the store was moved, deleted or replaced since, when what `idle` wrote would be lost."""

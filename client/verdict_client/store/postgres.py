@@ -66,6 +66,12 @@ class PostgresStore(Store):
         except psycopg.Error as error:
             raise StorageError(f"Cannot use the store {self}: {' '.join(str(error).split())}") from None
 
+    def note_deletion(self) -> None:
+        """There is nothing to note: see `erase_deleted`."""
+
+    def erase_deleted(self) -> None:
+        """The files are the database server's, which reuses the space when it vacuums."""
+
     def open_connection(self) -> psycopg.Connection[Any]:
         """A new connection to the store's database, which is not pointed at any schema."""
         settings: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "fallback_application_name": "verdict"}

@@ -32,6 +32,8 @@ class StoredWebhook(Record, frozen=True, kw_only=True):
     is_rated: bool = False
     corrections: int = 0
     first_task_number: int = msgspec.field(default=1, name="firstTurn")
+    # Delivered or given up, and only kept for a correction.
+    is_sent: bool = False
 
 
 def add(connection: Connection, webhook: StoredWebhook, evaluation_ids: Iterable[str]) -> None:
@@ -63,6 +65,7 @@ def record_rating(connection: Connection, about: str, evaluation_id: str, *, cha
         number, corrections = webhook.task_number + 1, webhook.corrections + (webhook.body is not None)
         webhook = replace(webhook, task_number=number, first_task_number=number, corrections=corrections, body=None)
     if changes_result:
+        webhook = replace(webhook, is_sent=False)
         insert = "INSERT INTO awaited (evaluation_id, about) VALUES (?, ?) ON CONFLICT DO NOTHING"
         connection.execute(insert, [evaluation_id, about])
     save(connection, webhook)

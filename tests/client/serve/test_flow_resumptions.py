@@ -9,10 +9,14 @@ from verdict_client.metering.limits import change_limit
 
 
 @pytest.fixture
-def waiting(caller, model):
+def flow(caller, model):
     choose_by_input(model)
     rubrics = deciding("send", "hold", review=["hold"]), deciding("billing", "other")
-    flow = reviewed_flow(*(caller.evaluate(rubric, "hi")["versionId"] for rubric in rubrics))
+    return reviewed_flow(*(caller.evaluate(rubric, "hi")["versionId"] for rubric in rubrics))
+
+
+@pytest.fixture
+def waiting(caller, model, flow):
     run = caller.post("/v1/flow-runs", json={"flow": flow, "inputs": "hold, other"}).json()
     assert run["status"] == "pending_human"
     model.requests.clear()
@@ -41,6 +45,14 @@ def test_a_rater_with_no_key_leaves_it_to_the_queue_which_counts_it(verdict, ser
 def test_a_run_that_needs_no_other_judge_has_ended_when_the_rating_is_answered(caller, waiting):
     caller.rate(waited_for(waiting), "outcome", "send")
     assert path_taken(caller.read(f"/v1/flow-runs/{waiting['id']}")) == ["check: send", "deliver"]
+
+
+def test_a_queued_runs_webhook_tells_of_its_end_and_not_of_its_wait(caller, flow, receiver):
+    body = {"flow": flow, "inputs": "hold, other", "async": True, "webhook": receiver.url}
+    run = caller.outcome(caller.post("/v1/flow-runs", json=body).json())
+    caller.rate(waited_for(run), "outcome", "hold")
+    event = receiver.events(1)[0]
+    assert (event["type"], event["data"]["destination"]["key"]) == ("flow_run.completed", "general")
 
 
 def test_the_queue_tries_again_after_an_outage(caller, waiting, model):

@@ -135,7 +135,7 @@ def deliver_webhook(tenant: TenantContext, task: QueueTask) -> None:
         if not (webhook := _find_if_current(connection, task)):
             return
         if due_at or (webhook.is_rated and not is_gone):
-            webhooks.save(connection, replace(webhook, task_number=task.number + 1))
+            webhooks.save(connection, replace(webhook, task_number=task.number + 1, is_sent=not due_at))
         else:
             webhooks.remove(connection, task.about)
         if due_at:
