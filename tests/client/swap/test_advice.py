@@ -8,7 +8,9 @@ import pytest
 from tests.support.team import files_under
 from verdict_client import swap
 from verdict_client.authoring.templates import list_templates
-from verdict_client.swap.advice import MAX_CHARS
+from verdict_client.engine.cost.meter import Meter, metered_by
+from verdict_client.engine.permissions import Permissions
+from verdict_client.swap.advice import MAX_CHARS, advise_swap
 
 CODE = 'team = llm(f"Which team should get this ticket, billing or technical? {ticket}")'
 
@@ -145,3 +147,23 @@ def test_it_does_not_wait_at_a_terminal(verdict):
 
 def test_its_rubric_is_lint_clean(verdict):
     assert "clean" in verdict("rubric lint", Path(swap.__file__).with_name("rubric.yaml")).stdout
+
+
+class RecordingMeter(Meter):
+    def __init__(self):
+        self.asked_for, self.counted = [], 0
+
+    def admitting(self, judgments):
+        self.asked_for.append(judgments)
+        return super().admitting(judgments)
+
+    def count(self, judgments=1):
+        self.counted += judgments
+
+
+@pytest.mark.parametrize(("decides", "judgments"), [(0.95, 2), (0.05, 1)])
+def test_it_is_admitted_whole_and_counts_what_it_reports(jev, decides, judgments):
+    jev.answer = answering(decides, 0.05)
+    with metered_by(meter := RecordingMeter()):
+        advice = advise_swap(CODE, Permissions(written_here=True))
+    assert (meter.asked_for[0], meter.counted, advice.judgments) == (2, judgments, judgments)
