@@ -9,6 +9,7 @@ BENCHMARKS = [
     "fetch",
     "sdk",
     "evaluate",
+    "metering",
     "fanout",
     "check_ins",
     "fleet",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from verdict_client.cli.metering import limit_group, usage_command
 from verdict_client.cli.options import (
     FILE,
     confirm,
@@ -170,6 +171,10 @@ def serve_secret(context: ProjectContext, rotate: bool, as_json: bool) -> None:
     """Print the secret that signs a tenant's webhooks."""
     current = webhooks.current_secret(context.store, rotate=rotate)
     say_result({"webhookSecret": current}, current, as_json=as_json)
+
+
+serve_group.add_command(usage_command)
+serve_group.add_command(limit_group)
 
 
 @click.command("watch")

@@ -151,7 +151,9 @@ def ask_judges(
 
     batcher = RequestBatcher(plan, inputs, permissions)
     with dispatcher.meter.admitting(1):
-        judgment, has_reused = _Judgment(dispatcher.meter), bool(by_seat)
+        has_reused = bool(by_seat)
+        # If an earlier attempt paid for some of these answers, it also counted the judgment.
+        judgment = _Judgment(dispatcher.meter, is_counted=has_reused and earlier.input_tokens > 0)
         while queries := next_queries(plan, answers):
             dispatcher.raise_if_stopped()
             with known(queries) as stored:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from verdict_client.engine.calls.retrying import RetryingCall
+from verdict_client.engine.cost.meter import current_meter
+from verdict_client.engine.cost.pricing import usage_of_call
 from verdict_client.engine.inputs.exhibits import Exhibit, JudgeInputs
 from verdict_client.engine.inputs.formats import Caption, json_exhibit, text_exhibit
 from verdict_client.engine.judges.decision import ask_model
 from verdict_client.engine.providers.lookup import decider_for, parse_model
-from verdict_client.engine.providers.protocol import ModelQuestion, Option
+from verdict_client.engine.providers.protocol import Decider, ModelQuestion, Option
 from verdict_client.engine.scoring.scales import renormalised, round_off_noise
 from verdict_client.engine.slots import ModelChoice, SlotBuilder
 from verdict_client.judging.evaluate import permissions_for
@@ -16,6 +18,7 @@ from verdict_client.lint.findings import LintRule, Violation
 from verdict_client.lint.questions import WrittenQuestion, list_questions
 from verdict_client.project.context import ProjectContext
 from verdict_client.project.origins import find_origin
+from verdict_client.records import Answer
 from verdict_client.workspace.rubric_files import RubricFile
 from verdict_shared.documents.sections import KeyPath, show_number, show_path
 from verdict_shared.errors import InvalidInput, VerdictError
@@ -106,15 +109,31 @@ def review(
     judge = _choose_reviewer(rubric, model)
     decider = decider_for(judge, permissions_for(find_origin(context, file)))
     background = [text_exhibit(rubric.context, Caption("context", (), "the context"))] if rubric.context else []
-    for batch in _split_into_requests(items, min(_MAX_QUESTIONS, decider.max_questions or _MAX_QUESTIONS)):
-        judge_inputs = JudgeInputs((*background, *{item.shown.label: item.shown for item in batch}.values()))
-        answers = ask_model(decider, judge.provider, [item.for_model for item in batch], judge_inputs, RetryingCall())
-        for (question, _, check), answer in zip(batch, answers, strict=True):
-            if answer.fault:
-                raise VerdictError(f"{show_path(question.path)}: {answer.fault.message}", code=answer.fault.code)
-            if (probability := round_off_noise(renormalised(answer.probabilities or ())[1])) >= _THRESHOLD:
-                message = f"the model finds that {check.finding} (probability {probability:.2f})"
-                yield Violation(check.rule, question.name_path, message, check.remedy, probability)
+    for (question, _, check), answer in _ask(judge, decider, background, items):
+        if answer.fault:
+            raise VerdictError(f"{show_path(question.path)}: {answer.fault.message}", code=answer.fault.code)
+        if (probability := round_off_noise(renormalised(answer.probabilities or ())[1])) >= _THRESHOLD:
+            message = f"the model finds that {check.finding} (probability {probability:.2f})"
+            yield Violation(check.rule, question.name_path, message, check.remedy, probability)
+
+
+def _ask(
+    judge: DecisionJudge, decider: Decider, background: Sequence[Exhibit], items: Sequence[_ReviewQuestion]
+) -> Iterator[tuple[_ReviewQuestion, Answer]]:
+    """Each of the rubric's questions is one judgment, however many checks and requests it takes."""
+    meter, uncounted = current_meter(), {item.shown.label for item in items}
+    with meter.admitting(len(uncounted)):
+        meter.begin(len(uncounted))
+        for batch in _split_into_requests(items, min(_MAX_QUESTIONS, decider.max_questions or _MAX_QUESTIONS)):
+            shown, call = {item.shown.label: item.shown for item in batch}, RetryingCall()
+            judge_inputs = JudgeInputs((*background, *shown.values()))
+            try:
+                answers = ask_model(decider, judge.provider, [item.for_model for item in batch], judge_inputs, call)
+            finally:
+                meter.add_usage(usage_of_call(judge, call))
+            meter.count(len(uncounted & shown.keys()))
+            uncounted -= shown.keys()
+            yield from zip(batch, answers, strict=True)
 
 
 def _review_questions(rubric: Rubric) -> Iterator[_ReviewQuestion]:

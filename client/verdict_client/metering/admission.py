@@ -7,10 +7,11 @@ Invariants:
 """
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from verdict_client.metering import ledger, reservations
 from verdict_client.metering.limits import NO_KEY, Limit, limits_on
+from verdict_client.metering.periods import month_around
 from verdict_client.store.database import Connection
 from verdict_shared.errors import RateLimited
 from verdict_shared.formatting import counted
@@ -64,17 +65,13 @@ def return_to_rate(connection: Connection, key_id: str | None, judgments: int, a
     )
 
 
-def start_of_next_month(now: datetime) -> datetime:
-    return (datetime(now.year, now.month, 1, tzinfo=UTC) + timedelta(days=31)).replace(day=1)
-
-
 def _check_quota(connection: Connection, limit: Limit, judgments: int, now: datetime) -> None:
     if limit.quota is None:
         return
     unused = limit.quota - ledger.judgments_in_month(connection, now.date(), limit.key_id)
     if judgments <= (left := unused - reservations.total(connection, limit.key_id, now)):
         return
-    renewal = start_of_next_month(now)
+    renewal = datetime.combine(month_around(now.date())[1] + timedelta(days=1), time.min, UTC)
     if judgments <= unused:
         wait, remedy = RESERVED_WAIT_SECONDS, "Work in progress has reserved the rest, and may give some back."
     else:

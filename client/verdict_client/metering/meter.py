@@ -84,6 +84,8 @@ class RequestMeter(Meter):
         return RequestMeter(self._store, self._key_id, self._clock)
 
     def _admit(self, judgments: Judgments) -> None:
+        if not self._store.exists():  # so `verdict mcp` works in a folder where none can be made
+            return
         with self._store.connect() as connection:
             self._is_limited = bool(limits_on(connection, self._key_id))
         if self._is_limited:

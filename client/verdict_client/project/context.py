@@ -61,7 +61,7 @@ class ProjectContext:
         self.given_project = project or settings.project()
         self._project_is_explicit = project is not None
         self._store = store
-        self._tenant = tenant
+        self.tenant = tenant
         self._keyless_ci = keyless_ci
         self._folder = Path.cwd()
 
@@ -90,7 +90,7 @@ class ProjectContext:
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process opens its own connections."""
-        return {name: value for name, value in vars(self).items() if name not in ("connection", "store")}
+        return {name: value for name, value in vars(self).items() if name not in ("connection", "store", "whole_store")}
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -110,10 +110,15 @@ class ProjectContext:
 
     @cached_property
     def store(self) -> Store:
+        """The chosen tenant's part of `whole_store`."""
+        return self.whole_store if self.tenant is None else keys.tenant_store(self.whole_store, self.tenant)
+
+    @cached_property
+    def whole_store(self) -> Store:
         store = store_at(self._store or self.workspace.data_dir)
         if self._store and isinstance(store, FolderStore) and store.folder.is_file():
             raise InvalidInput(f"{display_path(store.folder)} is a file. A store is a folder.", code="invalid_store")
-        return store if self._tenant is None else keys.tenant_store(store, self._tenant)
+        return store
 
     @cached_property
     def project_name(self) -> str:

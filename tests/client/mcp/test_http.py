@@ -5,6 +5,7 @@ from mcp import MCPError
 
 from tests.client.mcp.agent import connected, http
 from tests.client.mcp.samples import asking_a_model, cases
+from tests.client.serve.api import unwritable
 from verdict_client.store import keys
 
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -69,12 +70,23 @@ def test_a_fault_of_the_servers_store_does_not_name_its_files(project):
     (project.serve.store.of_tenant(key.tenant).folder / "store.db").write_text("This is no database. " * 100)
     with connected(http(project.serve, key)) as tenant:
         refusal = tenant.refusal("calibration_report", rubric="reply")
-        paid_for = tenant.start("run_rubric", rubric="reply", inputs="Sorry.").result()
+        not_admitted = tenant.refusal("run_rubric", rubric="reply", inputs="Sorry.")
     assert refusal.startswith("server_fault")
+    assert not_admitted.startswith("server_fault")
+    assert "store.db" not in refusal + not_admitted
+    assert "store.db" in project.serve.log.read_text()
+
+
+def test_an_evaluation_that_cannot_be_stored_is_still_given(project):
+    with (
+        project.serve.caller(project.serve.new_key()) as caller,
+        connected(http(project.serve, caller.key)) as tenant,
+        unwritable(project.serve, caller),
+    ):
+        paid_for = tenant.start("run_rubric", rubric="reply", inputs="Sorry.").result()
     assert paid_for.structured_content["aggregate"]["passed"]
     assert "was not kept" in paid_for.content[1].text
-    assert "store.db" not in refusal + paid_for.content[1].text
-    assert "store.db" in project.serve.log.read_text()
+    assert "store.db" not in paid_for.content[1].text
 
 
 def test_a_body_that_is_too_large_is_refused(project):

@@ -1,8 +1,12 @@
 """What these tests share: rubrics, a request, and how a refusal is read."""
 
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
 
 import pytest
+
+from verdict_client.metering.limits import change_limit
+from verdict_client.metering.report import Payers, usage_report
 
 on_both_stores = pytest.mark.parametrize("serve", ["sqlite", "postgresql"], indirect=True)
 
@@ -49,3 +53,14 @@ def unwritable(serve, caller):
     yield
     with store.connect() as connection:
         connection.execute("ALTER TABLE stopped RENAME TO clock")
+
+
+def set_limit(serve, key, **limits):
+    """On the key's whole tenant."""
+    change_limit(serve.store.of_tenant(key.tenant), None, **limits)
+
+
+def usage(serve, key):
+    """The report on all that the key's tenant has used, with a row for each key."""
+    payers = Payers.find(serve.store, key.tenant if key else None)
+    return usage_report(payers, date.min, date.max, "key", datetime.now(UTC))

@@ -3,6 +3,7 @@
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,13 @@ from tests.client.serve.api import MODEL, PEOPLE, REFUND, RULES, SORRY, order, r
 from tests.support.rollouts import prod_of
 from tests.support.serve import Serve
 from tests.support.waiting import eventually
+from verdict_client.engine.cost.meter import metered_by
 from verdict_client.flows.serving import load_posted_flow
 from verdict_client.gateway.context import TenantContext
 from verdict_client.gateway.rubrics import RubricCatalog, follow_environment
 from verdict_client.judging.line_fields import LineFieldMapping
+from verdict_client.metering.limits import change_limit
+from verdict_client.metering.report import Payers, usage_report
 from verdict_client.project.context import ProjectContext
 from verdict_client.sdk.environment import EnvironmentReader
 from verdict_client.sdk.options import CheckedOptions
@@ -180,6 +184,19 @@ def test_a_shadow_of_a_policy_costs_no_call_and_is_only_counted(prod, tenant, je
     assert (prod.status()["flipped"], counted(prod), len(jev.requests)) == (6, (6, 6), 6)
     stored = list_newest(tenant.store, 100, before=None, version_ids=None, stage=None)
     assert [each.version_id for _, each in stored] == [stable] * 6
+
+
+def test_a_shadow_that_asks_a_judge_is_metered_and_is_dropped_once_the_quota_is_spent(prod, tenant, jev):
+    prod.ship(RULES)
+    prod.shadow(rubric_of("Reply", polite={"type": "decision"}))
+    change_limit(tenant.store, None, quota=3)
+    for count in ("compared", "dropped"):
+        with metered_by(tenant.new_meter()):
+            submit_evaluation(tenant, "reply", "Sorry", SubmitOptions())
+        eventually(lambda count=count: prod.status()[count] == 1, 60)
+
+    report = usage_report(Payers.find(tenant.store), date.min, date.max, "key", datetime.now(UTC))
+    assert (report.total.judgments, report.total.calls, len(jev.requests)) == (3, 1, 1)
 
 
 def test_a_shadow_that_asks_people_reaches_no_inbox(team, prod, tenant):

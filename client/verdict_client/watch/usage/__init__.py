@@ -1,0 +1,1 @@
+"""The page of what tenants and keys have used."""
