@@ -16,11 +16,11 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from verdict_client.batches.plans import Batch, batch_path, load_batch, open_cases, save_batch
-from verdict_client.batches.uploads import load_upload, upload_folder
+from verdict_client.batches.uploads import is_held, load_upload, upload_folder
 from verdict_client.engine.calls.retrying import Stopped
 from verdict_client.engine.cost.budget import Budget
 from verdict_client.engine.plan import judging_plan
-from verdict_client.files import file_lock, is_locked
+from verdict_client.files import file_lock
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run
 from verdict_client.records.usage import format_cost
@@ -36,7 +36,6 @@ from verdict_shared.formatting import counted
 BatchState = Literal["running", "stopped", "interrupted", "finished"]
 
 _log = logging.getLogger(__name__)
-_probing = threading.Lock()
 
 
 class BatchStatus(NamedTuple):
@@ -191,9 +190,7 @@ def _describe_limits(budget: Budget | None) -> str:
 
 
 def _is_running(store: Store, batch: Batch) -> bool:
-    path = _lock_path(store, batch)
-    with _probing:  # a probe holds the lock for a moment, and another must not take that for the batch
-        return path.parent.exists() and is_locked(path)
+    return is_held(_lock_path(store, batch))
 
 
 def _lock_path(store: Store, batch: Batch) -> Path:

@@ -6,6 +6,7 @@ Each upload has a folder, with its record, its file and its batches. Deleting th
 import re
 import secrets
 import shutil
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -31,6 +32,8 @@ _ID = re.compile(r"[0-9a-f]{12}")
 _UNSAFE_IN_NAME = re.compile(r"[^\w .,()+-]")
 _MAX_STEM_CHARS = 50  # of up to four bytes each, in a name of up to 255
 _MAX_RECORD_BYTES = 10_000_000
+
+_probing = threading.Lock()
 
 
 class SavedRecord(Record, frozen=True, kw_only=True):
@@ -88,7 +91,7 @@ def list_uploads(store: Store, *, derived_from: str | None = None) -> list[Uploa
 def delete_upload(store: Store, upload: Upload) -> None:
     """Its runs stay, without their cases' text."""
     folders = [upload_folder(store, each.id) for each in (*list_uploads(store, derived_from=upload.id), upload)]
-    if any(is_locked(lock) for folder in folders for lock in folder.glob("batches/*.running")):
+    if any(is_held(lock) for folder in folders for lock in folder.glob("batches/*.running")):
         raise Conflict(f"A batch of {upload.name} is running. Stop it first.", code="batch_running")
     for folder in folders:
         try:
@@ -110,6 +113,12 @@ def upload_folder(store: Store, upload_id: str) -> Path:
     if not _ID.fullmatch(upload_id):
         raise _no_upload()
     return _uploads_folder(store) / upload_id
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a batch's lock is held, and so the batch is running."""
+    with _probing:  # a probe holds the lock for a moment, and another must not take that for the batch
+        return lock.exists() and is_locked(lock)
 
 
 def write_record(path: Path, record: SavedRecord) -> None:

@@ -50,7 +50,7 @@ def read_delimited(
         return Table([], iter(()))
     splits = [{each: _split_line(line, each) for each in "\t" * is_tsv + _SEPARATORS} for line in top]
     title_lines, separator = wanted.require_header(wanted.top_lines(splits), report)
-    if any(line.strip() for line in top[:title_lines]):
+    if any(line.strip() for line in top[:title_lines]) and not wanted.columns.header_line:
         warnings.append(f"{report.file}: line {title_lines + 1} is read as the header, and what is above it as a title")
     rows = _read_rows(itertools.chain(top[title_lines:], lines), separator, title_lines + 1, report, warnings)
     header, names = next(rows)

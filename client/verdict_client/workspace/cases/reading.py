@@ -208,7 +208,9 @@ class CasesFile:
 
     def _text_content(self, binary: BufferedReader) -> _Content:
         file = open_text(binary, self._encoding)
-        lines = _checked_lines(file, self.report)
+        lines = _checked_lines(
+            file, self.report, "choose that encoding" if self._columns.matching else "pass --encoding utf-16-le"
+        )
         if self._is_table(file):
             is_tsv = self._path.suffix.lower() in _TSV_SUFFIXES
             return read_delimited(lines, self._wanted, self.report, self.warnings, is_tsv=is_tsv)
@@ -300,12 +302,10 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", cell_text(value)
 
 
-def _checked_lines(file: TextIO, report: ProblemReport) -> Iterator[str]:
+def _checked_lines(file: TextIO, report: ProblemReport, utf16_remedy: str) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_CHARS + 1), ""), start=1):
         if "\0" in line:
-            report.stop(
-                "holds a NUL character; remove it, or if the file is UTF-16, pass --encoding utf-16-le", line=number
-            )
+            report.stop(f"holds a NUL character; remove it, or if the file is UTF-16, {utf16_remedy}", line=number)
         if len(line) > MAX_CHARS:
             report.stop(f"longer than the limit of {MAX_CHARS:,} characters; put each case on a line", line=number)
         yield line

@@ -50,7 +50,7 @@ def read_workbook(file: IO[bytes], wanted: WantedColumns, report: ProblemReport,
     if not rows:
         return Table([], iter(()), sheet=sheet.title, sheets=visible)
     header = wanted.require_header(_top_lines(rows, wanted), report).above + 1
-    if rows[0].line < header:
+    if rows[0].line < header and not wanted.columns.header_line:
         warnings.append(f"{report.file}: row {header} is read as the header, and what is above it as a title")
     names = _listed(next(row for row in rows if row.line == header))
     return Table(names, (row for row in rows if row.line > header), header, sheet=sheet.title, sheets=visible)
