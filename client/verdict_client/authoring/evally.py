@@ -1,11 +1,13 @@
 """Imports an Evally judge as a rubric. Whatever cannot be mapped is reported at its line in the judge's file."""
 
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
-from verdict_client.authoring.evally_format import VERSION, EvallyJudge, EvallyOption, PickOne, Question, Score
+from verdict_client.authoring.evally_format import EXTRA, VERSION, EvallyJudge, EvallyOption, PickOne, Question, Score
 from verdict_client.files import display_path, read_file, replace_file
 from verdict_client.lint.linter import lint_warnings
 from verdict_client.records import Record
@@ -14,8 +16,11 @@ from verdict_shared.documents.nodes import MAX_BYTES
 from verdict_shared.documents.problems import ProblemReport, suggest
 from verdict_shared.documents.reading import read_document
 from verdict_shared.documents.sections import KeyPath
-from verdict_shared.errors import InvalidInput
+from verdict_shared.documents.writing import to_plain
+from verdict_shared.errors import InvalidInput, Problem
 from verdict_shared.rubric.frozen import freeze
+from verdict_shared.rubric.outcomes import TOTAL
+from verdict_shared.rubric.reading import read_rubric
 from verdict_shared.rubric.scales import BinaryScale, NumericScale
 from verdict_shared.rubric.schema import Choice, Criterion, Field, Level, Rubric
 from verdict_shared.rubric.validation import validate
@@ -47,12 +52,13 @@ def import_judge(source: Path, to: Path, *, force: bool) -> ImportedRubric:
     return ImportedRubric(file=display_path(to), name=rubric.name, version_id=version.id, warnings=warnings)
 
 
-def rubric_from_evally(data: bytes, file: str, name: str) -> Rubric:
+def rubric_from_evally(data: bytes, file: str | None, name: str) -> Rubric:
     """A valid rubric, or an `InvalidInput` that lists every problem."""
     report = ProblemReport("judge to import", file)
     judge = read_document(data, EvallyJudge, report)
     if judge.v != VERSION and report.readable(("v",)):
-        raise InvalidInput(f"{file} has `v: {judge.v}`, and only `v: {VERSION}` can be imported.", code="newer_format")
+        message = f"{file or 'The spec'} has `v: {judge.v}`, and only `v: {VERSION}` can be imported."
+        raise InvalidInput(message, code="newer_format")
     rubric = Rubric(
         name=name,
         fields=tuple(Field(key=each.key, label=each.label or None, required=each.required) for each in judge.fields),
@@ -64,9 +70,40 @@ def rubric_from_evally(data: bytes, file: str, name: str) -> Rubric:
         fallback=judge.fallback,
     )
     _check_conditions(judge, report)
+    if judge.extra or any(question.extra for question in judge.questions):
+        report.raise_if_any()
+        return _with_extras(rubric, judge, file)
     validate(rubric, _SourceReport(report))
     report.raise_if_any()
     return rubric
+
+
+def spec_path(path: str) -> str:
+    """The place in a judge that this place in its rubric came from."""
+    if not (found := re.match(r"criteria(\[\d+])?(?:\.(\w+)(\[\d+])?)?", path)):
+        return path
+    index, key, item = found.groups("")
+    return f"questions{index}" + (f".{_QUESTION_KEYS.get(key, key)}{item}" if key else "")
+
+
+def _with_extras(rubric: Rubric, judge: EvallyJudge, file: str | None) -> Rubric:
+    """The judge's own keys win over the extra ones, so that an edit to a template's spec takes effect."""
+    document = to_plain(rubric)
+    document["criteria"] = list(map(_criterion_with_extras, document["criteria"], judge.questions))
+    document = judge.extra | document | {"name": judge.extra.get("name", rubric.name)}
+    try:
+        return read_rubric(json.dumps(document).encode())
+    except InvalidInput as error:
+        problems = [Problem(each.message, file, path=each.path and spec_path(each.path)) for each in error.problems]
+        message = f"With its `{EXTRA}` keys, {file or 'this'} is not a valid judge to import:"
+        raise InvalidInput(message, code="invalid_judge_to_import", problems=problems) from None
+
+
+def _criterion_with_extras(criterion: dict[str, Any], question: Question) -> dict[str, Any]:
+    merged, labels = question.extra | criterion, question.extra.get("levels")
+    if isinstance(question, Score) and isinstance(labels, list) and len(labels) == len(question.levels):
+        merged["levels"] = [level | {"label": label} for level, label in zip(criterion["levels"], labels, strict=True)]
+    return merged
 
 
 def _criterion(question: Question, judge: EvallyJudge, path: KeyPath, report: ProblemReport) -> Criterion:
@@ -115,6 +152,8 @@ def _check_conditions(judge: EvallyJudge, report: ProblemReport) -> None:
     keys = dict.fromkeys(question.key for question in judge.questions)
     if not keys or "" in keys:
         return  # a key could not be read, and a condition may name that one
+    if "aggregation" in judge.extra:
+        keys[TOTAL] = None
     for index, rule in enumerate(judge.rules):
         for place, condition in enumerate(rule.when):
             path = ("rules", index, "when", place, "q")

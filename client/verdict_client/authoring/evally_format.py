@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from verdict_shared.documents.sections import Section, Text
 from verdict_shared.rubric.limits import MAX_CRITERIA, MAX_FIELDS, MAX_LEVELS, MAX_OPTIONS, MAX_OUTCOMES, MAX_RULES
@@ -10,6 +10,8 @@ from verdict_shared.rubric.outcomes import Outcome, Rule
 from verdict_shared.rubric.schema import Field, Identifier
 
 VERSION = 1
+# Verdict's own addition to a judge or a question: the keys of a rubric or a criterion that the format has no place for.
+EXTRA = "x-verdict"
 
 OptionName = Annotated[str, Meta(min_length=1, max_length=100)]
 
@@ -37,6 +39,7 @@ class BaseQuestion(Section, frozen=True, kw_only=True):
     label: str | None = None
     ask: Text
     evidence: Any = None
+    extra: dict[str, Any] = field(default_factory=dict, name=EXTRA)
 
 
 class YesNo(BaseQuestion, frozen=True, kw_only=True, tag="yes_no"):
@@ -61,3 +64,4 @@ class EvallyJudge(Section, frozen=True, kw_only=True):
     outcomes: Annotated[tuple[Outcome, ...], Meta(max_length=MAX_OUTCOMES)] = ()
     rules: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
     fallback: Text | None = None
+    extra: dict[str, Any] = field(default_factory=dict, name=EXTRA)

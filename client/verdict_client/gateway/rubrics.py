@@ -2,6 +2,7 @@
 
 Invariants:
 - A caller's reference is never read as a path or a hub rubric, and is never fetched with this machine's key.
+  Only `serve/evally/version_numbers.py` fetches for a caller, and only a numbered version of a promoted name.
 - A posted rubric is untrusted, so it reaches only the endpoints that the operator allows.
 """
 
@@ -44,7 +45,8 @@ from verdict_shared.rubric.reading import read_rubric
 # The `origin` of a posted rubric. Stored with its version, and shown in messages.
 POSTED = "a request"
 
-RubricGiven = str | Mapping[str, Any]
+# No request can hold a `ResolvedRubric`. It is what this server has already found, such as a template.
+RubricGiven = str | Mapping[str, Any] | ResolvedRubric
 
 
 class Offered(Record, frozen=True, kw_only=True):
@@ -67,6 +69,8 @@ class RubricCatalog:
 
     def resolve(self, given: RubricGiven, store: Store) -> ResolvedRubric:
         """A name, a locked rubric's `id`, a version's id, or a whole rubric. `store` is the caller's own."""
+        if isinstance(given, ResolvedRubric):
+            return given
         if not isinstance(given, str):
             return _parse_posted(given)
         if given.startswith("rv_"):
@@ -88,6 +92,10 @@ class RubricCatalog:
                 "Promote it, or give its version's id."
             )
         return found
+
+    def has_name(self, name: str) -> bool:
+        """Whether this is a promoted or locked name, or a locked rubric's `id`."""
+        return _is_name(name) and self._find_by_name(name) is not None
 
     def rollouts_for(self, given: RubricGiven) -> Participant | None:
         """Only a name takes part in rollouts. A caller that gives a version gets exactly that one."""

@@ -36,18 +36,22 @@ _TextBenchmark = KeywordsBenchmark | RegexBenchmark | LengthBenchmark | Similari
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LineFieldMapping:
-    """`field` takes the line. By default it is the first field that nothing else fills."""
+    """`field` takes the line. By default it is the first field that nothing else fills.
+
+    If the lines `before` are wanted, `before_field` takes them.
+    """
 
     by: Unit = "line"
     before: bool = False
+    before_field: str = BEFORE
     field: str | None = None
     fixed: Mapping[str, Any] | None = None
 
 
 def inputs_for_each_line(plan: JudgingPlan, lines: Sequence[str], options: LineFieldMapping) -> list[JudgeInputs]:
-    """Each line's inputs. Earlier lines go in the field `before`, or else in a lead-in that only models see."""
+    """Each line's inputs. Earlier lines go in their own field, or else in a lead-in that only models see."""
     fields, fixed = plan.version.rubric.fields, _read_fixed_values(options.fixed, len(lines))
-    has_field_for_before = len(fields) > 1 and any(field.key == BEFORE for field in fields)
+    has_field_for_before = len(fields) > 1 and any(field.key == options.before_field for field in fields)
     if options.before:
         _check_before_field(plan, options) if has_field_for_before else _check_lead_in_is_read(plan)
     if not fields and (fixed or options.field is not None):
@@ -56,7 +60,7 @@ def inputs_for_each_line(plan: JudgingPlan, lines: Sequence[str], options: LineF
 
     def inputs_at(at: int) -> JudgeInputs:
         before = "\n".join(lines[max(0, at - LINES_BEFORE) : at]) if options.before else ""
-        own = {BEFORE: before} if before and has_field_for_before else {}
+        own = {options.before_field: before} if before and has_field_for_before else {}
         given = JsonInput({**fixed, **own, key: lines[at]}) if key else lines[at]
         judge_inputs = read_inputs(given, STRANGERS_INPUTS, fields)
         return (
@@ -102,11 +106,11 @@ def _check_lead_in_is_read(plan: JudgingPlan) -> None:
 
 
 def _check_before_field(plan: JudgingPlan, options: LineFieldMapping) -> None:
-    fields = {field.key: field for field in plan.version.rubric.fields}
-    if fields[BEFORE].required:
-        raise _invalid_fields("The first line has none before it. Give the field 'before' `required: false`.")
-    if options.field == BEFORE or BEFORE in (options.fixed or {}):
-        raise _invalid_fields("The field 'before' takes the lines before, so it cannot take anything else.")
+    fields, key = {field.key: field for field in plan.version.rubric.fields}, options.before_field
+    if fields[key].required:
+        raise _invalid_fields(f"The first line has none before it. Give the field {key!r} `required: false`.")
+    if options.field == key or key in (options.fixed or {}):
+        raise _invalid_fields(f"The field {key!r} takes the lines before, so it cannot take anything else.")
     affected = (each.criterion for each, slot in plan.every_slot() if _reads_fields_as_one_text(slot.judge))
     if ids := ", ".join(dict.fromkeys(each.id for each in affected if not each.inputs)):
         raise _invalid_fields(

@@ -1,6 +1,6 @@
 """Runs the lint rules on a rubric or on its file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -9,14 +9,16 @@ from verdict_client.files import display_path
 from verdict_client.lint.answer_options import bare_levels, no_none_option, unused_evidence
 from verdict_client.lint.examples import example_violations
 from verdict_client.lint.field_references import FieldReferenceChecker
-from verdict_client.lint.findings import Finding, LintedFile, Violation
+from verdict_client.lint.findings import Finding, LintedFile, LintRule, Violation
 from verdict_client.lint.outcomes import outcome_violations
 from verdict_client.lint.question_phrasing import rating_as_yes_no, two_questions
 from verdict_client.lint.questions import list_questions
 from verdict_client.project.context import ProjectContext
+from verdict_client.project.origins import find_origin
 from verdict_client.project.validation import Validation, validate_file
 from verdict_client.records import Fault
 from verdict_client.workspace.rubric_files import read_rubric_file
+from verdict_shared.documents.sections import KeyPath
 from verdict_shared.errors import VerdictError
 from verdict_shared.rubric.schema import Rubric
 
@@ -46,6 +48,20 @@ def find_violations(rubric: Rubric) -> Iterator[Violation]:
     yield from outcome_violations(rubric)
 
 
+def review_questions(
+    rubric: Rubric,
+    origin: str | None,
+    known: Iterable[Violation],
+    model: str | None = None,
+    ignores: Callable[[LintRule, KeyPath], bool] = lambda _rule, _path: False,
+) -> Iterator[Violation]:
+    """Runs the lint rules that need a decision model. It is not asked about what is already `known`."""
+    from verdict_client.lint.semantic import review  # heavy
+
+    found = {(violation.rule, violation.path[:2]) for violation in known}
+    return review(rubric, origin, model, lambda *asked: asked in found or ignores(*asked))
+
+
 def lint_file(context: ProjectContext, path: Path, *, semantic: bool = False, model: str | None = None) -> LintResult:
     """If `semantic`, a decision model reviews the questions too: `model`, else the rubric's own."""
     validation = msgspec.structs.asdict(validate_file(path))
@@ -54,11 +70,9 @@ def lint_file(context: ProjectContext, path: Path, *, semantic: bool = False, mo
     file, source = read_rubric_file(path), LintedFile(path)
     violations, error = list(find_violations(file.version.rubric)), None
     if semantic:
-        from verdict_client.lint.semantic import review  # heavy
-
-        found = {(violation.rule, violation.path[:2]) for violation in violations}
         try:
-            for violation in review(context, file, model, lambda *asked: asked in found or source.ignores(*asked)):
+            origin = find_origin(context, file)
+            for violation in review_questions(file.version.rubric, origin, violations, model, source.ignores):
                 violations.append(violation)  # one by one, so that an error keeps those before it
         except VerdictError as failure:
             error = Fault.of(failure)

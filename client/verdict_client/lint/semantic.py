@@ -16,10 +16,7 @@ from verdict_client.engine.slots import ModelChoice, SlotBuilder
 from verdict_client.judging.evaluate import permissions_for
 from verdict_client.lint.findings import LintRule, Violation
 from verdict_client.lint.questions import WrittenQuestion, list_questions
-from verdict_client.project.context import ProjectContext
-from verdict_client.project.origins import find_origin
 from verdict_client.records import Answer
-from verdict_client.workspace.rubric_files import RubricFile
 from verdict_shared.documents.sections import KeyPath, show_number, show_path
 from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.rubric.judges import DecisionJudge
@@ -99,15 +96,14 @@ class _ReviewQuestion(NamedTuple):
 
 
 def review(
-    context: ProjectContext, file: RubricFile, model: str | None, should_skip: Callable[[LintRule, KeyPath], bool]
+    rubric: Rubric, origin: str | None, model: str | None, should_skip: Callable[[LintRule, KeyPath], bool]
 ) -> Iterator[Violation]:
     """Yields what the model finds. Raises a `VerdictError` unless every check that is not skipped gets an answer."""
-    rubric = file.version.rubric
     items = [item for item in _review_questions(rubric) if not should_skip(item.check.rule, item.question.path)]
     if not items:
         return
     judge = _choose_reviewer(rubric, model)
-    decider = decider_for(judge, permissions_for(find_origin(context, file)))
+    decider = decider_for(judge, permissions_for(origin))
     background = [text_exhibit(rubric.context, Caption("context", (), "the context"))] if rubric.context else []
     for (question, _, check), answer in _ask(judge, decider, background, items):
         if answer.fault:

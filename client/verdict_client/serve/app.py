@@ -15,6 +15,8 @@ from verdict_client.gateway.redaction import server_fault
 from verdict_client.judging import telemetry
 from verdict_client.serve import openapi
 from verdict_client.serve.authentication import Authenticator
+from verdict_client.serve.evally import routes as evally
+from verdict_client.serve.evally.version_numbers import VersionNumbers
 from verdict_client.serve.mcp_route import McpRoute
 from verdict_client.serve.problems import problem_reply
 from verdict_client.serve.queue.worker import Worker
@@ -35,14 +37,17 @@ def create_app(service: Service) -> Litestar:
         middleware=[_in_callers_trace],
         security=openapi.SECURITY,
     )
+    with_key = Router("/", route_handlers=evally.ROUTES, guards=[guard_request], middleware=[_in_callers_trace])
+    evally_api = Router("/api", route_handlers=[with_key, *evally.KEYLESS_ROUTES], include_in_schema=False)
     mcp = McpRoute(service.authenticator)
     return Litestar(
-        route_handlers=[api, get_health, mcp.route()],
+        route_handlers=[api, evally_api, get_health, mcp.route()],
         middleware=[refuse_unmetered_judging],
         lifespan=[mcp.running()],
-        state=State({"service": service}),
+        state=State({"service": service, "version_numbers": VersionNumbers()}),
         request_class=ApiRequest,
         request_max_body_size=MAX_BODY_BYTES,
+        after_exception=[evally.note_refusing_verdict],
         exception_handlers={Exception: problem_reply},
         openapi_config=openapi.config(),
         logging_config=None,

@@ -1,4 +1,4 @@
-"""The /mcp route, which is authenticated like the REST API.
+"""The /mcp route, also at /api/mcp, which is authenticated like the REST API.
 
 The MCP library is optional and slow to import, so it is loaded when the first agent calls.
 """
@@ -33,7 +33,7 @@ class McpRoute:
         self._app: McpHttpApp | None = None
 
     def route(self) -> ASGIRouteHandler:
-        @asgi("/mcp", copy_scope=True)
+        @asgi(["/mcp", "/api/mcp"], copy_scope=True)
         async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
             app = self._app or await self._start()
             await app(scope, receive, send)

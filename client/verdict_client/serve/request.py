@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 DEFAULT_LIMIT = 100
 # These routes reveal other callers' inputs.
-_PRIVATE_LISTS = ("/v1/evaluations", "/v1/inbox", "/v1/decisions", "/v1/jobs")
+_PRIVATE_LISTS = ("/v1/evaluations", "/v1/inbox", "/v1/decisions", "/v1/jobs", "/api/v1/runs/{number}")
 
 Limit = Annotated[int, QueryParameter(ge=1, le=MAX_PAGE, description="The most items on a page.")]
 Cursor = Annotated[str | None, QueryParameter(pattern=CURSOR_PATTERN, description="The `next` of the page before.")]

@@ -43,6 +43,8 @@ class Store(ABC):
 
     # How this database spells the column types that `schema.py` has in braces.
     column_types: ClassVar[Mapping[str, str]]
+    # The hidden column with a row's place in its table. Where no row is changed, that is the order of insertion.
+    row_position: ClassVar[str]
     # A PostgreSQL store's, with its password. A folder has none.
     url: str | None = None
 

@@ -43,6 +43,7 @@ class FolderStore(Store):
         "text": "TEXT",
         "searchable": "TEXT",
     }
+    row_position = "rowid"
 
     def __init__(self, folder: Path, pool: ConnectionPool[Any] | None = None) -> None:
         super().__init__(pool)

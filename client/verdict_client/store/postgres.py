@@ -38,6 +38,7 @@ class PostgresStore(Store):
         "text": 'TEXT COLLATE "C"',
         "searchable": "BYTEA",
     }
+    row_position = "ctid"
 
     def __init__(self, url: str, schema: str = SCHEMA) -> None:
         try:

@@ -222,5 +222,14 @@ STEPS: tuple[tuple[str, ...], ...] = (
             heading {blob} NOT NULL,
             study {blob} NOT NULL
         )""",
+        # The whole numbers that stand for ids in Evally's API. See serve/evally/numbers.py.
+        "CREATE TABLE record_numbers (number {serial}, id {text} NOT NULL UNIQUE)",
+        """CREATE TABLE version_numbers (
+            name {text} NOT NULL,
+            number {integer} NOT NULL,
+            version_id {text} NOT NULL,
+            PRIMARY KEY (name, number),
+            UNIQUE (name, version_id)
+        )""",
     ),
 )

@@ -58,6 +58,16 @@ def ids_named(store: Store, name: str) -> set[str]:
         return {row[0] for row in connection.execute("SELECT version_id FROM names WHERE name = ?", [name])}
 
 
+def ids_in_order(store: Store, name: str, *, except_origin: str) -> list[str]:
+    """As `ids_named`, in the order that they got the name, and without the versions that came from this origin."""
+    if not store.exists():
+        return []
+    query = f"""SELECT version_id FROM names JOIN versions ON versions.id = version_id
+        WHERE name = ? AND (origin IS NULL OR origin <> ?) ORDER BY names.{store.row_position}"""  # noqa: S608 - ours
+    with store.connect() as connection:
+        return [row[0] for row in connection.execute(query, [name, except_origin])]
+
+
 def load(store: Store, version_id: str) -> tuple[Version, str | None] | None:
     """A version, verified like a fetched one, and its origin."""
     if not store.exists():

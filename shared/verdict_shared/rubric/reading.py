@@ -1,8 +1,10 @@
 """Reads a rubric file, or the frozen form of a version."""
 
+from verdict_shared.documents.nodes import Scalar
 from verdict_shared.documents.problems import ProblemReport
-from verdict_shared.documents.reading import read_document
+from verdict_shared.documents.reading import parse_document
 from verdict_shared.documents.sections import KeyPath
+from verdict_shared.documents.typed import read_section
 from verdict_shared.rubric.judges import DecisionJudge
 from verdict_shared.rubric.schema import Rubric
 from verdict_shared.rubric.validation import validate
@@ -10,6 +12,9 @@ from verdict_shared.rubric.validation import validate
 _SAY_WHAT_HAPPENS = (
     "does nothing alone; add `onLowConfidence: human` or `error` to hold back unsure answers, "
     "or `accept` to use them anyway, which keeps the version id"
+)
+_IS_A_SPEC = (
+    "this is the spec of an Evally judge; turn it into a rubric with `verdict rubric import FILE --to RUBRIC.yaml`"
 )
 
 
@@ -41,6 +46,10 @@ def accepts_low_confidence(rubric: Rubric) -> list[KeyPath]:
 
 def _read(data: bytes, file: str | None) -> tuple[Rubric, ProblemReport]:
     report = ProblemReport("rubric", file)
-    rubric = read_document(data, Rubric, report)
+    root = parse_document(data, report)
+    keys = {key.text for key in root.children[::2] if isinstance(key, Scalar)}
+    if "questions" in keys and "criteria" not in keys and ("v" in keys or "name" not in keys):
+        report.stop(_IS_A_SPEC, line=root.line)
+    rubric = read_section(root, Rubric, report)
     validate(rubric, report)
     return rubric, report

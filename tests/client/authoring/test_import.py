@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from verdict_client import InvalidInput, evaluate
 from verdict_shared.rubric.reading import read_rubric
 
 IMPORT = "rubric import reply-guard.json --to out.yaml"
@@ -146,3 +147,12 @@ def test_no_file_is_overwritten_unasked(verdict):
         verdict("rubric import reply-guard.json --force --to", to, exit_code=2)
     verdict(f"{IMPORT} --force")
     assert imported().name == "reply-guard"
+
+
+def test_a_spec_given_as_a_rubric_names_the_importer(verdict):
+    write()
+    for command in ("eval -r reply-guard.json --text hi", "version freeze reply-guard.json"):
+        assert "verdict rubric import" in verdict(command, exit_code=2).stderr
+    for given in (JUDGE, "reply-guard.json"):
+        with pytest.raises(InvalidInput, match="verdict rubric import"):
+            evaluate(given, "hi")
