@@ -179,7 +179,7 @@ def test_an_unknown_route_or_judge_is_not_found(caller):
 
 def test_a_spec_given_as_a_rubric_names_the_importer(caller):
     assert "verdict rubric import" in caller.post("/v1/evaluations", json={"rubric": SPEC, "inputs": "a"}).text
-    call = {"name": "evaluate", "arguments": {"rubric": SPEC, "inputs": "a"}}
+    call = {"name": "run_rubric", "arguments": {"rubric": SPEC, "inputs": "a"}}
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
     reply = caller.post("/api/mcp", json=request, headers={"Accept": "application/json, text/event-stream"})
     assert "verdict rubric import" in reply.text
