@@ -23,6 +23,7 @@ BENCHMARKS = [
     "pooler",
     "memory",
     "runs",
+    "studies",
     "promptfoo",
     "transport",
     "diff",

@@ -95,7 +95,11 @@ def plan_batch(
 def estimate_batch(store: Store, batch: Batch, resolved: ResolvedRubric) -> BatchEstimate:
     """What is left to pay for. It makes no call, and raises the file's problems."""
     with open_cases(store, batch, resolved) as cases:
-        usage = estimate_runs([PlannedRun(Runner(store), resolved, cases)])
+        return estimate_cases(store, resolved, cases)
+
+
+def estimate_cases(store: Store, resolved: ResolvedRubric, cases: CheckedCases) -> BatchEstimate:
+    usage = estimate_runs([PlannedRun(Runner(store), resolved, cases)])
     plan, permissions = judging_plan(resolved.version), permissions_for(resolved.origin)
     blockers = list(blocker_messages(plan, permissions)) if usage.at_most.calls else []
     return BatchEstimate(cases.count, cases.labelled, usage, cases.warnings, blockers)

@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -38,7 +38,7 @@ from verdict_client.studies.report import load_report
 from verdict_client.studies.rows import Brief
 from verdict_client.studies.storage import Kind, Study, delete_study, list_studies, load_study
 from verdict_client.studies.study_text import studies_output, study_output
-from verdict_client.studies.tables import TableSource
+from verdict_client.studies.tables import TableSource, today
 from verdict_client.workspace.cases.table_cases import Columns
 from verdict_shared.errors import InvalidInput
 from verdict_shared.terminal import escape_line
@@ -79,7 +79,7 @@ def _study_options(command: Callback) -> Callback:
             Columns(sheet=others.pop("sheet"), encoding=others.pop("encoding")),
             named=_parse_columns(column),
             date_order=others.pop("date_order"),
-            as_of=as_of.date() if as_of else date.today(),  # noqa: DTZ011 - the user's own day
+            as_of=as_of.date() if as_of else today(),
         )
         request = _Request(source, *map(others.pop, _Request._fields[1:]))
         command(request=request, **others)

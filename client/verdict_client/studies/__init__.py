@@ -7,10 +7,12 @@ the rows are stored: `report.load_report` works the figures out each time, so an
 # The modules that other packages may use.
 __all__ = [
     "ads",
+    "answers",
     "briefs",
     "dates",
     "export",
     "judging",
+    "keyword_table",
     "keywords",
     "kinds",
     "report",
@@ -18,4 +20,5 @@ __all__ = [
     "storage",
     "study_text",
     "tables",
+    "uploaded",
 ]

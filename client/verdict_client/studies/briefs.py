@@ -3,6 +3,10 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import msgspec
+from blake3 import blake3
 
 from verdict_client.files import display_path, read_file
 from verdict_client.records import Evaluation
@@ -28,6 +32,7 @@ _COLUMNS = (
 class ScoredBrief(Brief, frozen=True, kw_only=True):
     """The scores are from 0 to 3. `claims_backed` is the probability that every claim is. An error leaves all null."""
 
+    id: str
     outcome: str | None = None
     hook: float | None = None
     brand_fit: float | None = None
@@ -44,6 +49,10 @@ def new_brief(text: str, facts: str, *, name: str | None = None, brand: str | No
         raise InvalidInput("A brief's claims are checked against your product facts, and none are given.")
     name = (name or "").strip() or excerpt(text.splitlines()[0], 40)
     return Brief(name=name, text=text, facts=facts, brand=(brand or "").strip() or None)
+
+
+def brief_id(brief: Brief) -> str:
+    return blake3(msgspec.json.encode(brief)).hexdigest(length=6)
 
 
 def read_facts(path: Path, encoding: str | None) -> str:
@@ -77,7 +86,7 @@ def check_count(briefs: Sequence[Brief]) -> None:
 
 def score_brief(brief: Brief, evaluation: Evaluation | None) -> ScoredBrief:
     """With no `evaluation`, the briefs' run has not finished."""
-    given = {name: getattr(brief, name) for name in Brief.__struct_fields__}
+    given: dict[str, Any] = {name: getattr(brief, name) for name in Brief.__struct_fields__} | {"id": brief_id(brief)}
     if evaluation is None or evaluation.error:
         return ScoredBrief(**given, error=evaluation.error if evaluation else "it has not been scored yet")
     scores = {each.id: each.unsnapped for each in evaluation.criteria}

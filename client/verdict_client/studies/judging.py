@@ -1,7 +1,7 @@
 """Turns a study's rows into the cases of ordinary runs. No case depends on a bar or on an answer."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,14 +13,16 @@ from blake3 import blake3
 from verdict_client.authoring.templates import template_version
 from verdict_client.engine.permissions import STRANGERS_INPUTS
 from verdict_client.engine.slots import ModelChoice
+from verdict_client.files import file_lock
 from verdict_client.project.references import ResolvedRubric
 from verdict_client.records import Run
 from verdict_client.runs.cases import CaseSource, CheckedCases, check_cases
 from verdict_client.runs.dry_run.estimate import PlannedRun
 from verdict_client.runs.runner import Runner
+from verdict_client.runs.storage import require_folder
 from verdict_client.store.database import Store
 from verdict_client.studies.ads import opening_line
-from verdict_client.studies.briefs import check_count
+from verdict_client.studies.briefs import brief_id, check_count
 from verdict_client.studies.kinds import KINDS, kind_of
 from verdict_client.studies.rows import AdTable, Brief, KeywordTable
 from verdict_client.studies.storage import RunKey, Study, load_study, save_study
@@ -101,14 +103,24 @@ def run_study(runner: Runner, planned: PlannedStudy) -> list[Run]:
     return runs
 
 
-def set_briefs(store: Store, study: Study, briefs: Sequence[Brief]) -> None:
-    """Scores those that have no stored answer."""
-    key = None
-    if briefs:
-        with _open_briefs(study, briefs) as run:
-            Runner(store).run(*run, choice=_choice(study))
-        key = run.key
-    save_study(store, msgspec.structs.replace(study, briefs=tuple(briefs), briefs_run=key))
+def add_brief(store: Store, study_id: str, brief: Brief) -> None:
+    """Scores it. A brief that the study has already is not added again."""
+    _change_briefs(store, study_id, lambda briefs: list(dict.fromkeys([*briefs, brief])))
+
+
+def remove_brief(store: Store, study_id: str, removed_id: str) -> None:
+    _change_briefs(store, study_id, lambda briefs: [each for each in briefs if brief_id(each) != removed_id])
+
+
+def _change_briefs(store: Store, study_id: str, change: Callable[[Sequence[Brief]], Sequence[Brief]]) -> None:
+    # One at a time, or the later of two would save the study without the other's brief.
+    with file_lock(require_folder(store).folder / "runs" / f"{study_id}.lock"):
+        study, key = load_study(store, study_id), None
+        if briefs := change(study.briefs):
+            with _open_briefs(study, briefs) as run:
+                Runner(store).run(*run, choice=_choice(study))
+            key = run.key
+        save_study(store, msgspec.structs.replace(study, briefs=tuple(briefs), briefs_run=key))
 
 
 def row_cases(table: AdTable | KeywordTable) -> list[CaseRecord]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
@@ -28,6 +28,10 @@ _NO_VALUE = frozenset(["-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan"
 _REMARK = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$|[:*?]$")
 
 
+def today() -> date:
+    return datetime.now(UTC).astimezone().date()
+
+
 @dataclass(frozen=True)
 class TableSource:
     """A file, and how to read it. `known_as` names it in messages.
@@ -42,7 +46,7 @@ class TableSource:
     named: Mapping[str, str] = field(default_factory=dict)
     matched: Mapping[str, int] | None = None
     date_order: DateOrder | None = None
-    as_of: date = field(default_factory=date.today)
+    as_of: date = field(default_factory=today)
 
     @property
     def name(self) -> str:

@@ -15,6 +15,7 @@ from verdict_client.watch.batches.routes import batch_router
 from verdict_client.watch.builder import routes as builder
 from verdict_client.watch.rendering import render, static_file
 from verdict_client.watch.runs.routes import run_router
+from verdict_client.watch.studies.routes import study_router
 from verdict_client.watch.usage import routes as usage
 from verdict_shared.errors import StorageError, VerdictError
 from verdict_shared.web.problems import AnyRequest, to_problem, validation_faults
@@ -31,7 +32,7 @@ def create_app(context: ProjectContext, password: str) -> ASGIApp:
     # Whatever reads the project's files, writes one or asks a judge.
     project_routes: list[ControllerRouterHandler] = [*builder.ROUTES]
     project_routes += usage.ROUTES
-    project_routes += [batch_router()]
+    project_routes += [batch_router(), study_router()]
     batch_runner = BatchRunner(store)
     # In a router, because Litestar wraps a sync handler in a thread twice if a second one is added for its path.
     router = Router("/", route_handlers=[*pages.ROUTES, *inbox.ROUTES])

@@ -10,7 +10,7 @@ from verdict_client.review.rating import MAX_RATER_CHARS
 
 _COOKIE = "verdict_rater"
 # The pages that rate. A browser sends a cookie to every port of a host, so it is not set for all paths.
-_PATHS = ("/inbox", "/runs")
+_PATHS = ("/inbox", "/runs", "/studies")
 _YEAR = 365 * 24 * 60 * 60
 
 # The name, percent-encoded.

@@ -79,7 +79,7 @@ def test_another_bar_or_day_costs_no_call(verdict, model):
 
 
 def test_a_stored_study_needs_no_file_and_keeps_its_day(verdict, model):
-    with mock.patch("verdict_client.cli.study.date", **{"today.return_value": date(2026, 6, 30)}):
+    with mock.patch("verdict_client.cli.study.today", return_value=date(2026, 6, 30)):
         study = verdict.json("study ads ads.csv")
     Path("ads.csv").unlink()
 

@@ -1,12 +1,10 @@
 """The routes of uploads and their batches. They are under /uploads, since /batches has `verdict compare`'s results."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
-from urllib.parse import quote
 
 from litestar import Request, Response, Router, get, post
 from litestar.datastructures import UploadFile
@@ -36,18 +34,18 @@ from verdict_client.store.database import Store
 from verdict_client.watch.access import CurrentProject
 from verdict_client.watch.batches.forms import Form, read_attempt, read_budget
 from verdict_client.watch.batches.setup import BatchSetup, set_up_batch
+from verdict_client.watch.downloads import csv_download
 from verdict_client.watch.pages import CurrentPage, CurrentStore, PageContext
 from verdict_client.watch.rendering import render
 from verdict_client.watch.views.run import load_run_view
 from verdict_shared.errors import Conflict, InvalidInput, VerdictError
-from verdict_shared.web.rendering import HEADERS, link
+from verdict_shared.web.rendering import link
 from verdict_shared.wire.problems import http_status
 
 CurrentBatchRunner = NamedDependency[SkipValidation[BatchRunner]]
 
 _FORM_OVERHEAD_BYTES = 10_000
 _OWN_PATH = re.compile(r"(/[a-z]+)+")
-_LINES_PER_CHUNK = 500
 _CHANGED = (
     "Nothing was started, because the rubric or the columns are no longer those of the estimate that you saw. "
     "This is the new estimate."
@@ -241,12 +239,7 @@ def _finished_run(store: Store, batch: Batch) -> Run:
 
 
 def _download(store: Store, batch: Batch, suffix: str, lines: Iterator[str]) -> Stream:
-    # Read before the reply begins, so that a refusal is a page. Excel needs the mark to take the text for UTF-8.
-    header = "\ufeff" + next(lines)
-    chunks = iter(lambda: "".join(itertools.islice(lines, _LINES_PER_CHUNK)), "")
-    name = quote(f"{PurePath(load_upload(store, batch.upload_id).name).stem}-{suffix}.csv")
-    headers = {**HEADERS, "Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-    return Stream(itertools.chain([header], chunks), media_type="text/csv", headers=headers)
+    return csv_download(f"{PurePath(load_upload(store, batch.upload_id).name).stem}-{suffix}.csv", lines)
 
 
 def _address(batch: Batch) -> str:
