@@ -209,6 +209,8 @@ class DocumentText:
             return [_Splice(span.start, span.end, self._flow(new, lines))]
         written, end = self._block(new, column), max(start, span.end)
         if not written.startswith("\n"):
+            if span.kind == "value" and (header := span.block_header):  # a comment may follow its `|`
+                written += self._text[header.stop : self._line_end(header.stop)].rstrip()
             return [_Splice(start, end, written)]
         # A comment after the old value stays on the key's line.
         return [_Splice(start, end, ""), _Splice(self._line_end(end), self._line_end(end), written)]

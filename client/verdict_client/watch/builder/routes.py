@@ -102,6 +102,12 @@ def _open(content: bytes, name: str = "") -> Draft:
 def _review_or_save(project: ProjectContext, reply: _Reply, shown: str) -> None:
     """Save only the change that was `shown`. Any other is shown first."""
     draft = reply.draft
+    if (
+        draft.on_disk is None
+        and draft.name.lower().endswith(".json")
+        and not draft.opened_name.lower().endswith(".json")
+    ):
+        raise InvalidInput("This rubric is written in YAML. Give it a name that ends in .yaml.", code="invalid_name")
     if shown != draft.fingerprint:
         project_rubrics.require_unchanged(project.workspace, draft.name, draft.on_disk)
         reply.changes = draft.changes()

@@ -50,7 +50,7 @@ TOPIC = """\
 DEPTH = """\
   - id: depth
     name: How thorough is `reply`?
-    description: |
+    description: |  # agreed
       Count steps.
       Ignore\tgreetings \u200d.
     anchors: { 0: Nothing, 10: Everything }
@@ -147,6 +147,10 @@ def test_an_edit_keeps_the_line_ends_and_the_encoding(client, file, form):
         ({"criteria.2.model": "writer-2", "model": "jev-1.14.0"}, {"writer-1": "writer-2", "1.13": "1.14"}),
         ({"rules.0.when.0.value": ".8"}, {"0.70": "0.8"}),
         ({"fields.0.required": ""}, {"key: reply }": "key: reply, required: false }"}),
+        (
+            {"criteria.2.description": "Count\r\nall."},
+            {"|  # agreed\n      Count steps.\n      Ignore\tgreetings \u200d.": '"Count\\nall."  # agreed'},
+        ),
         ({"fallback_ref": "="}, {"fallback: hold\n": ""}),
     ],
 )

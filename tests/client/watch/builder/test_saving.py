@@ -94,6 +94,7 @@ def test_a_file_that_changed_meanwhile_is_kept_and_so_are_the_edits(tab, file, p
     tab.fill({"name": "Mine"}).press("review")
     file.write_text(theirs := RUBRIC + "# theirs\n")
     assert "has changed since you opened it" in tab.confirm().part("saving")
+    assert "ends in .yaml" in tab.fill({"file": "mine.json"}).press("review").part("saving")
     tab.fill({"file": "mine"}).save()
     assert (file.read_text(), (project / "mine.yaml").read_text()) == (theirs, RUBRIC.replace("Reply", "Mine"))
 
