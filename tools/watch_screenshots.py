@@ -34,7 +34,7 @@ with tempfile.TemporaryDirectory() as folder, chdir(folder), TypeSafe() as model
     Path("verdict.yaml").write_text("project: support\n")
     with watch_process() as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=require("chromium")).new_page()
-        page.set_viewport_size({"width": 1180, "height": 1080})
+        page.set_viewport_size({"width": 1180, "height": 1140})
         page.goto(f"{url}/builder/edit?template=support-routing")
         page.get_by_role("button", name="Try it").click()
         page.locator("#trial .outcome").wait_for()
