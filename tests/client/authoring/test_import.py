@@ -151,7 +151,7 @@ def test_no_file_is_overwritten_unasked(verdict):
 
 def test_a_spec_given_as_a_rubric_names_the_importer(verdict):
     write()
-    for command in ("eval -r reply-guard.json -e reply-guard.json", "version freeze reply-guard.json"):
+    for command in ("eval -r reply-guard.json -i reply-guard.json", "version freeze reply-guard.json"):
         assert "verdict rubric import" in verdict(command, exit_code=2).stderr
     for given in (JUDGE, "reply-guard.json"):
         with pytest.raises(InvalidInput, match="verdict rubric import"):

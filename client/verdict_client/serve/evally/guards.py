@@ -65,10 +65,17 @@ _GUARDS = {
         refuse="block", hold="block", stops=("block", "support"), fields={"prompt": ("message",), "reply": ("reply",)}
     ),
 }
+# The same guards, by their templates' other names.
+_SLUGS = {
+    "agent-firewall": "tool-call-firewall",
+    "prompt-injection": "prompt-injection-guard",
+    "reply-guard": "llm-reply-guard",
+}
 
 
 def find_guard(slug: str | None) -> Guard | None:
-    return _GUARDS.get(slugify(slug or ""))
+    name = slugify(slug or "")
+    return _GUARDS.get(_SLUGS.get(name, name))
 
 
 def _tool_name(call: Any) -> Any:

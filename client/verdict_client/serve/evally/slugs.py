@@ -57,8 +57,11 @@ def find_judge(tenant: TenantContext, slug: str, version: int | str | None = Non
         raise NotFound(f"There is no judge {slug[:80]!r} here; {suggest(slug, known)}", code="judge_not_found")
     template = templates.template_version(name)
     if version not in (None, template.id):
-        message = f"A template has no versions. To pin it, make it the project's: `verdict rubric new {name}`."
-        raise InvalidInput(message, code="invalid_version")
+        raise InvalidInput(
+            f"A template has no versions. To pin it, copy it with `verdict init --template {name}`, "
+            f"and freeze it as {slug}.yaml.",
+            code="invalid_version",
+        )
     return Judge(slug, ResolvedRubric(template, origin=None))
 
 

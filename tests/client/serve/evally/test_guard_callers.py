@@ -141,9 +141,23 @@ def test_a_mistake_in_the_request_stops_them_too(caller):
 def test_callers_stop_when_the_provider_is_down(tmp_path):
     with TypeSafe() as gone:
         variables = gone.variables
-    with Serve(tmp_path, adjusted=True, **variables) as serve, serve.caller(serve.new_key()) as caller:
+    with Serve(tmp_path, **variables) as serve, serve.caller(serve.new_key()) as caller:
         assert in_python(caller) == in_node(caller) == STOPPED
         assert error(run(caller, "prompt-injection-guard", "Hello"), 502)["code"] == "judge_failed"
+
+
+def test_callers_stop_while_the_provider_limits_the_rate(tmp_path, jev):
+    jev.before = lambda request: (429, {}, {"Retry-After": "3600"})
+    with Serve(tmp_path) as serve, serve.caller() as caller:
+        assert in_python(caller) == STOPPED
+    assert jev.requests
+
+
+def test_a_guard_under_its_older_name_holds_an_unsure_reply_too(serve_on_sqlite, model):
+    sure_of(model, harm=0.35)
+    with serve_on_sqlite.caller(serve_on_sqlite.new_key()) as caller:
+        reply = ok(run(caller, "reply-guard", {"prompt": "Where is it?", "reply": "Gone."}))
+    assert (reply["verdict"], reply["outcome"], reply["needs_review"]) == ("block", "review", True)
 
 
 def test_any_other_judge_refuses_in_its_own_words(own_guards, model):

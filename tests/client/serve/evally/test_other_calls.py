@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.client.flows.samples import choose_by_input, deciding, write
 from tests.client.serve.evally.shapes import (
     SPEC,
     check_cost,
@@ -15,6 +16,7 @@ from tests.client.serve.evally.shapes import (
     ok,
     steer,
 )
+from tests.support.serve import Serve
 from verdict_client.store.keys import key_by_id, revoke
 
 LATE = {"type": "noul", "instructions": "Is the train late?"}
@@ -45,6 +47,21 @@ def test_a_flow_gives_its_lane_and_each_stage_that_it_passed(caller, model, entr
         assert (is_text(step["stage"]), is_text(step["signal"]), is_count(step["ms"])) == (True, True, True)
     check_cost(reply)
     assert caller.read(caller.read(f"/api/v1/runs/{reply['id']}")["url"])["destination"] == reply["lane"]
+
+
+def test_a_projects_flow_comes_before_the_template_and_holds_what_waits_for_review(tmp_path, model):
+    write(tmp_path / "pick.json", deciding("drop", "maps", "unsure", review=["unsure"]))
+    stage = {"rubric": "pick.json", "routes": {"drop": "drop", "maps": "maps", "unsure": "maps"}}
+    lane = {"key": "maps", "label": "Map room", "kind": "agent"}
+    flow = {"name": "Desk", "lanes": [lane], "entries": {"in": "pick"}, "stages": {"pick": stage}}
+    write(tmp_path / "research-desk.json", flow)
+    choose_by_input(model)
+    with Serve(tmp_path, "--flow", "research-desk.json", **model.variables) as serve, serve.caller() as caller:
+        sure, held = (
+            ok(caller.post("/api/v1/flows/research-desk/run", json={"input": text})) for text in ("maps", "unsure")
+        )
+    assert (sure["lane"], sure["needs_review"], sure["path"][0]["verdict"]) == (lane, False, "maps")
+    assert (held["lane"]["kind"], held["needs_review"]) == ("escalate", True)
 
 
 def test_a_flow_refuses_what_it_cannot_run(caller, model):

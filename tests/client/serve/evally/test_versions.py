@@ -4,8 +4,10 @@ import shutil
 
 from tests.client.serve.api import RULES
 from tests.client.serve.evally.shapes import error, ok, run
+from tests.support.rollouts import prod_of
 from tests.support.serve import Serve
 from tests.support.team import write_rubric
+from tests.support.waiting import eventually
 
 
 def ran(caller, version=None):
@@ -27,7 +29,7 @@ def test_versions_are_numbered_as_they_were_frozen_and_keep_their_numbers(verdic
         assert [ran(caller, each) for each in (1, "2", ids[0], ids[1][:15])] == [(1, ids[0]), (2, ids[1])] * 2
         for version, status in ((4, 404), (posted, 404), (0, 400), (1.5, 400), (True, 400), ("latest", 400)):
             error(run(caller, "reply", "hello", version=version), status)
-        assert "rubric new" in error(run(caller, "prompt-injection-guard", "hello", version=1), 400)["error"]
+        assert "init --template" in error(run(caller, "prompt-injection-guard", "hello", version=1), 400)["error"]
 
         shutil.rmtree(tmp_path / ".verdict")  # as in a fresh clone
         ids.append(freeze(verdict, "four"))
@@ -44,3 +46,11 @@ def test_a_promoted_name_is_numbered_as_it_was_uploaded_on_a_server_with_a_new_s
         assert [ran(caller, each) for each in (None, 1, ids[1])] == [(3, ids[2]), (1, ids[0]), (2, ids[1])]
         team.freeze("other", "prompt-injection-guard")
         assert error(run(caller, "prompt-injection-guard", "hello"), 404)["code"] == "not_promoted"
+
+
+def test_a_rollout_applies_unless_the_caller_pins_a_version(team, tmp_path):
+    with prod_of(team) as prod:
+        stable, candidate = prod.ship(RULES), prod.start(RULES | {"aggregation": {"passThreshold": 0}}, 100)
+        with Serve(tmp_path, "--env", "prod", VERDICT_ROLLOUTS="1") as serve, serve.caller() as caller:
+            eventually(lambda: ran(caller) == (2, candidate), 60)
+            assert ran(caller, 1) == (1, stable)
