@@ -1,6 +1,7 @@
 """Reads numbers as SEO tools, ad tools and spreadsheets write them: 1,200, 1 200, 1.2K, "1K - 10K" and "45 days"."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -13,6 +14,8 @@ _QUANTITY = re.compile(
 )
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}((\{mark}\d\d)*\{mark}\d{{3}})+") for mark in ",."}
 _SPACED = re.compile(r"(?<=\d)['\u2019\s](?=\d{3}(?!\d))")
+# As a spreadsheet saves a number that is too wide for its column.
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?e\+0?\d")
 _PLAIN = re.compile(r"\d+(\.\d+)?")
 
 
@@ -45,7 +48,10 @@ class NumberReader:
         return float(number)
 
     def _read(self, text: str, units: dict[str, int], example: str) -> Decimal:
-        found = _QUANTITY.fullmatch(text[:60].casefold())
+        text = unicodedata.normalize("NFKC", text[:60]).casefold()
+        if _SCIENTIFIC.fullmatch(text):
+            return Decimal(text.replace(",", "."))
+        found = _QUANTITY.fullmatch(text)
         if found and found["unit"] in units and _PLAIN.fullmatch(digits := self._plain(found["digits"], found["unit"])):
             return Decimal(0) if found["sign"] == "<" else Decimal(digits) * units[found["unit"]]
         raise ValueError(f"is not a number of zero or more; write it as in {example}")

@@ -1,6 +1,7 @@
 """Opens a study's table with the readers of cases, and finds its columns by the names that tools give them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -169,5 +170,5 @@ def target(key: str, label: str, names: str, *, required: bool = False) -> Targe
 
 
 def folded(text: str | None) -> str:
-    """Two texts that differ only in letter case and spacing are the same."""
-    return " ".join((text or "").casefold().split())
+    """Two texts that differ only in letter case, spacing or Unicode form are the same."""
+    return " ".join(unicodedata.normalize("NFKC", text or "").casefold().split())

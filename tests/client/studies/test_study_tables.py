@@ -46,6 +46,8 @@ def refusal(kind, rows):
         "1.2K \u2013 10K",
         "1,200+",
         "0.0012M",
+        "1.20E+03",
+        "\uff11\uff12\uff10\uff10",
     ],
 )
 def test_a_count_is_read_however_it_is_written(text):
@@ -121,6 +123,12 @@ def test_an_ad_that_was_last_seen_long_before_the_others_has_stopped():
     rows = [("text", "days", "last seen"), ("A", 5, "2026-06-20"), ("B", 5, "2026-06-13"), ("C", 5, "2026-06-12")]
 
     assert [ad.stopped for ad in read("ads", rows).ads] == [False, False, True]
+
+
+def test_one_brand_is_not_two_for_being_spelled_two_ways():
+    rows = [("text", "days", "brand"), ("A", 5, "Caf\u00e9 Fern"), ("B", 5, "CAFE\u0301\u00a0FERN")]
+
+    assert {ad.brand for ad in read("ads", rows).ads} == {"Caf\u00e9 Fern"}
 
 
 def test_every_bad_row_is_named_at_once():
