@@ -48,7 +48,8 @@ def warn(warnings: Iterable[str]) -> None:
 
 def say_json(record: object) -> None:
     # Through `json`, which unlike msgspec escapes everything beyond ASCII, control characters included.
-    click.echo(json.dumps(json.loads(msgspec.json.encode(record)), indent=2))
+    # msgspec indents it, since `json` takes several times as long when it does.
+    click.echo(msgspec.json.format(json.dumps(json.loads(msgspec.json.encode(record))), indent=2))
 
 
 def say_result(record: object, text: str | Iterable[str | Table], *, as_json: bool) -> None:

@@ -206,5 +206,6 @@ def _coin_flips(row: JudgedRow) -> Iterator[CoinFlip]:
             continue
         second, first = sorted(shares.values())[-2:]
         if round_off_noise(first - second) < COIN_FLIP_GAP:
-            options = {option: shares[option] for option in heapq.nlargest(2, shares, key=shares.__getitem__)}
+            likeliest = heapq.nlargest(2, shares, key=shares.__getitem__)
+            options = {option: round_off_noise(shares[option]) for option in likeliest}
             yield CoinFlip(case=row.case, question=question, options=options, rating=label.rating, rater=label.rater)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.questions import Question
 from verdict_client.engine.scoring.evaluation import score_answers
-from verdict_client.engine.scoring.scales import compute_label, probabilities_by_name, renormalised
+from verdict_client.engine.scoring.scales import compute_label, renormalised
 from verdict_client.records import Answer, JudgedCase, Label, Run, Vote
 from verdict_client.review.rating import rate
 from verdict_client.review.run_cases import evaluation_of_case
@@ -52,7 +52,8 @@ def _judged_row(plan: JudgingPlan, case: JudgedCase, ratings: _Ratings) -> Judge
 def _label(question: Question, answer: Answer) -> RowLabel | None:
     if answer.probabilities:
         shares = renormalised(answer.probabilities)
-        return RowLabel(_option(question, compute_label(question, shares)), probabilities_by_name(question, shares))
+        by_name = dict(zip(question.names, shares, strict=True))
+        return RowLabel(_option(question, compute_label(question, shares)), by_name)
     return None if answer.label is None else RowLabel(_option(question, answer.label))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from verdict_client.engine.scoring.scales import round_off_noise
 from verdict_client.records import Record
 from verdict_client.studies.rows import JudgedRow, Keyword, SearchResult
 
@@ -131,13 +132,13 @@ def _priority(page: PageOne) -> tuple[int, ...]:
 
 def _splits(page: PageOne, result: StudiedResult, row: JudgedRow) -> Iterator[SplitAnswer]:
     for question, label in row.labels.items():
-        if question in WEAKNESSES and label.probabilities and SPLIT[0] < label.probabilities["yes"] < SPLIT[1]:
+        if label.probabilities and SPLIT[0] < (yes := round_off_noise(label.probabilities["yes"])) < SPLIT[1]:
             yield SplitAnswer(
                 case=row.case,
                 keyword=page.name,
                 position=result.position,
                 question=question,
-                probability=label.probabilities["yes"],
+                probability=yes,
                 decides=not set(result.fails) - {question},
                 rating=label.rating,
                 rater=label.rater,
