@@ -57,10 +57,10 @@ async def stdio(folder, *options, **variables):
 
 
 @asynccontextmanager
-async def http(serve, key=None):
+async def http(serve, key=None, path="/mcp"):
     headers = {"Authorization": f"Bearer {key.key}"} if key else {}
     async with (
         httpx2.AsyncClient(headers=headers, timeout=60, verify=False) as client,  # loading certificates is slow
-        streamable_http_client(f"{serve.url}/mcp", http_client=client) as streams,
+        streamable_http_client(f"{serve.url}{path}", http_client=client) as streams,
     ):
         yield streams

@@ -49,7 +49,7 @@ def test_a_refusal_says_why(owner, model, tool, arguments, said):
 
 
 def test_a_refusal_is_short_however_much_is_wrong(agent):
-    wrong = cases("kind", {f"case {number}": "x" * 5000 for number in range(60)})
+    wrong = cases("kind", {f"case {number}": f"{number}{'x' * 5000}" for number in range(60)})
     refusal = agent.refusal("check_against_humans", rubric="tone", cases=wrong)
     assert len(refusal) < 25_000
     assert "and 40 more" in refusal

@@ -9,21 +9,20 @@ from tests.client.flows.samples import deciding
 from tests.client.mcp.agent import connected, http
 from tests.client.mcp.samples import asking_a_model, cases
 from tests.client.serve.api import LATE, MODEL, set_limit, usage
+from tests.client.serve.evally.shapes import SPEC
 from verdict_client.serve.app import create_app
 from verdict_client.serve.request import Service
 
-MCP_ROUTES = ["/mcp"]
+MCP_ROUTES = ["/mcp", "/api/mcp"]
 SWAPPED = "Sort this ticket into billing or bug, and reply with that one word."
+FLOW = "flows/research-desk"
 GUARD = deciding("allow", "block")
 
 
 class Call(NamedTuple):
-    """`admitted` is the quota that it needs, if that is more than the `judgments` that it makes."""
-
     route: str
     body: dict
     judgments: int = 0
-    admitted: int = 0
 
 
 def posts(guard_id):
@@ -45,6 +44,16 @@ def posts(guard_id):
         Call("/v1/evaluations/{evaluation_id}/ratings", {"criterion": "pick", "label": "allow", "rater": "ada"}),
         Call("/v1/evaluations/{evaluation_id}/reaggregations", {"rubric": GUARD}),
         Call("/v1/preflight", {"rubric": MODEL}),
+        Call("/api/v1/judges/{slug}/run", {"input": {"message": "a"}}, 1),
+        Call("/api/v1/judges/{slug}/lines", {"lines": ["a", "b"]}, 2),
+        Call("/api/v1/judges/test", {"spec": SPEC, "input": {"note": "Left at the door. It is wet."}}, 1),
+        Call("/api/v1/judges/check", {"spec": SPEC}),
+        Call("/api/v1/judges/check", {"spec": SPEC, "semantic": True}, len(SPEC["questions"])),
+        Call("/api/v1/flows/{slug}/run", {"entry": "intake", "input": {"title": "a", "text": "b"}}, 2),
+        Call("/api/v1/rank", {"query": "lamps", "items": ["a"] * 41}, 3),
+        Call("/api/v1/decide", {"state": "a", "questions": LATE}, 1),
+        Call("/api/v1/swap", {"prompt": SWAPPED}, 2),
+        Call("/api/judge", {"output": "a", "context": "b", "question": "c"}, 1),
     ]
 
 
@@ -85,7 +94,7 @@ def walk(serve, caller, model):
     model.answer = last_option
 
     def check(call, send):
-        before, needed = usage(serve, caller.key).total, call.admitted or call.judgments
+        before, needed = usage(serve, caller.key).total, call.judgments
         model.requests.clear()
         for left in {0, max(needed - 1, 0)}:
             set_limit(serve, caller.key, quota=before.judgments + left)
@@ -102,10 +111,10 @@ def walk(serve, caller, model):
 
 def test_no_route_asks_a_judge_beyond_the_quota(serve, caller, model, walk):
     evaluation = caller.evaluate(GUARD, "a")
-    names = {"evaluation_id": evaluation["id"], "rubric": "reply", "slug": "hallucination-detector"}
+    names = {"evaluation_id": evaluation["id"], "rubric": "reply", "slug": "prompt-injection-guard", "number": "1"}
 
     def path_of(route):
-        return re.sub(r"{(\w+)}", lambda name: names.get(name[1], "unknown"), route)
+        return re.sub(r"{(\w+)}", lambda name: names.get(name[1], "unknown"), route.replace("flows/{slug}", FLOW))
 
     def send(call):
         reply = caller.post(path_of(call.route), json=call.body)
@@ -129,7 +138,7 @@ def test_no_route_asks_a_judge_beyond_the_quota(serve, caller, model, walk):
 
 @pytest.mark.parametrize("route", MCP_ROUTES)
 def test_no_tool_asks_a_judge_beyond_the_quota(serve, caller, walk, route):
-    with connected(http(serve, caller.key)) as agent:
+    with connected(http(serve, caller.key, route)) as agent:
 
         def send(call):
             text = agent.start(call.route, **call.body).result().content[0].text
