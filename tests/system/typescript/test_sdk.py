@@ -15,7 +15,7 @@ from verdict_client import evaluate
 from verdict_client.gateway.context import MAX_BODY_BYTES
 from verdict_client.sdk.rollouts.buckets import SubjectKey
 
-TENANTS = 50
+TENANTS = 60
 
 
 def members(candidate_id, subject_key):
