@@ -12,6 +12,8 @@ from verdict_client.flows.serving import load_posted_flow
 from verdict_client.gateway.context import TenantContext
 from verdict_client.gateway.rubrics import RubricCatalog
 from verdict_client.judging.line_fields import LineFieldMapping
+from verdict_client.metering.admission import LimitReached
+from verdict_client.metering.limits import change_limit
 from verdict_client.metering.meter import meter_of_job
 from verdict_client.network import addresses
 from verdict_client.project.context import ProjectContext
@@ -179,3 +181,18 @@ def test_of_two_workers_that_take_one_task_only_the_later_one_stores_a_result(te
     attempt_job(tenant, task, threading.Event())
     assert results.load_lines(tenant.store, accepted.id).status == "completed"
     assert [total(tenant, f"SELECT count(*) FROM {table}") for table in ("evaluations", "job_parts")] == [1, 0]
+
+
+def test_a_job_is_admitted_whole_when_it_is_accepted_and_a_repeat_is_not_admitted_again(tenant, jev):
+    change_limit(tenant.store, None, quota=4)
+    keyed = SubmitOptions(queued=True, idempotency_key="once")
+    first = submitting.submit_lines(tenant, MODEL, "a\nb\nc", LineFieldMapping(), keyed)
+    assert submitting.submit_lines(tenant, MODEL, "a\nb\nc", LineFieldMapping(), keyed) == first
+    with pytest.raises(LimitReached):
+        queue_flow_run(tenant, jev, "hold")
+    with pytest.raises(LimitReached):
+        submitting.submit_rank(tenant, RankArguments(query="lamps", items=["a"] * 21), QUEUED)
+    submitting.submit_decision(tenant, "a", LATE, None, QUEUED)
+    assert jev.requests == []
+    finish(tenant)
+    assert (judgments(tenant), total(tenant, "SELECT count(*) FROM reservations")) == (4, 0)
