@@ -161,10 +161,11 @@ def test_a_first_reply_that_takes_longer_than_the_timeout_to_verify_is_waited_fo
 
 
 def test_a_change_is_visible_before_it_is_saved(team, live, monkeypatch):
-    team.ship("old")
+    old = team.ship("old")
     live.held(prod := live.start())
     disk = threading.Event()
-    monkeypatch.setattr(SnapshotCache, "save", lambda *_: disk.wait(60))
+    # The first snapshot may not have been saved yet, and must not be the one that hangs.
+    monkeypatch.setattr(SnapshotCache, "save", lambda _, held: old in held.version_ids.values() or disk.wait(60))
     new = team.ship("new")
     try:
         assert eventually(lambda: live.held(prod).version_id == new)
