@@ -1,7 +1,8 @@
 """Keeps other sites and other users out.
 
 Every request passes `with_access_check`. One that reads the project's files, writes one or asks a judge is routed by
-`project_router`, which also needs proof that it comes from the user who started `verdict watch`.
+`project_router`, which also needs proof that it comes from the user who started `verdict watch`. A handler outside it
+that only sometimes leads to a judge takes `is_owner`.
 """
 
 import base64
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import anyio
-from litestar import Router
+from litestar import Request, Router
 from litestar.connection import ASGIConnection
 from litestar.datastructures import Headers
 from litestar.di import NamedDependency, Provide
@@ -30,6 +31,8 @@ PASSWORD_CHALLENGE = {"WWW-Authenticate": 'Basic realm="verdict watch"'}
 
 # For a handler's parameter named `project`. Only `project_router` provides it.
 CurrentProject = NamedDependency[SkipValidation[ProjectContext]]
+# For a handler's parameter named `is_owner`.
+IsOwner = NamedDependency[bool]
 
 
 class NeedsPassword(NotSignedIn):
@@ -55,13 +58,24 @@ def with_access_check(app: ASGIApp) -> ASGIApp:
 
 def project_router(context: ProjectContext, password: str, handlers: Sequence[ControllerRouterHandler]) -> Router:
     async def require_owner(connection: ASGIConnection[Any, Any, Any, Any], _handler: BaseRouteHandler) -> None:
-        if secrets.compare_digest(_given_password(connection.headers), password.encode()):
-            return
-        if not await anyio.to_thread.run_sync(is_own_user, connection.scope["client"], connection.scope["server"]):
+        if not await _is_owner(connection, password):
             raise NeedsPassword("This page needs the password that `verdict watch` printed. Any user name will do.")
 
     project = Provide(context.refreshed, sync_to_thread=False)
     return Router("/", route_handlers=handlers, guards=[require_owner], dependencies={"project": project})
+
+
+def provide_is_owner(password: str) -> Provide:
+    async def is_owner(request: Request[Any, Any, Any]) -> bool:
+        return await _is_owner(request, password)
+
+    return Provide(is_owner)
+
+
+async def _is_owner(connection: ASGIConnection[Any, Any, Any, Any], password: str) -> bool:
+    if secrets.compare_digest(_given_password(connection.headers), password.encode()):
+        return True
+    return await anyio.to_thread.run_sync(is_own_user, connection.scope["client"], connection.scope["server"])
 
 
 def _given_password(headers: Headers) -> bytes:

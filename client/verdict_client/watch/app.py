@@ -10,7 +10,13 @@ from litestar.types import ASGIApp, ControllerRouterHandler
 from verdict_client.batches.running import BatchRunner
 from verdict_client.project.context import ProjectContext
 from verdict_client.watch import inbox, pages
-from verdict_client.watch.access import PASSWORD_CHALLENGE, NeedsPassword, project_router, with_access_check
+from verdict_client.watch.access import (
+    PASSWORD_CHALLENGE,
+    NeedsPassword,
+    project_router,
+    provide_is_owner,
+    with_access_check,
+)
 from verdict_client.watch.batches.routes import batch_router
 from verdict_client.watch.builder import routes as builder
 from verdict_client.watch.rendering import render, static_file
@@ -40,6 +46,7 @@ def create_app(context: ProjectContext, password: str) -> ASGIApp:
         route_handlers=[router, run_router(store), project_router(context, password, project_routes), static_file],
         dependencies={
             "batch_runner": Provide(lambda: batch_runner, sync_to_thread=False),
+            "is_owner": provide_is_owner(password),
             "store": Provide(lambda: store, sync_to_thread=False),
             "context": Provide(lambda: pages.PageContext(store), sync_to_thread=True),
         },

@@ -14,9 +14,10 @@ from verdict_client.review import rating
 from verdict_client.review.agreement import review_agreements
 from verdict_client.review.own_ratings import load_own_ratings
 from verdict_client.review.rating_forms import QuestionRef, RatingForm, load_image, rating_form_for
-from verdict_client.store import evaluations
+from verdict_client.store import evaluations, flow_waits
 from verdict_client.store.database import Store
 from verdict_client.store.rows import END
+from verdict_client.watch.access import IsOwner, NeedsPassword
 from verdict_client.watch.pages import PER_PAGE, CurrentPage, CurrentStore, PageContext, RowNumber
 from verdict_client.watch.rater import RaterCookie, cookies_for
 from verdict_client.watch.views.inbox import load_inbox, next_question
@@ -134,11 +135,17 @@ def rate(
     evaluation_id: FromPath[str],
     criterion: FromQuery[str],
     data: URLEncodedBody[SubmittedRating],
+    is_owner: IsOwner,
     rater_cookie: RaterCookie = "",
     back: FromQuery[Origin] = None,
 ) -> Response[str]:
     rater, comment = unquote(rater_cookie), data.comment.replace("\r\n", "\n").strip()
     form = rating_form_for(store, evaluation_id, criterion, rater)
+    if not is_owner and _moves_a_flow_run(store, form.evaluation_id):
+        raise NeedsPassword(
+            "A flow run waits for this rating and may then ask a model, so it needs the password that "
+            "`verdict watch` printed. Any user name will do."
+        )
     try:
         label = data.number if data.offer is None else form.label_at(data.offer)
         shown = None if data.ruled is None else form.label_at(data.ruled)
@@ -155,6 +162,11 @@ def rate(
     else:
         address = _question_url(next_question(store, rater, form.ref), rated=form.ref)
     return Redirect(address, status_code=303, background=_later_stages(store, form.evaluation_id))
+
+
+def _moves_a_flow_run(store: Store, evaluation_id: str) -> bool:
+    with store.connect() as connection:
+        return flow_waits.run_waiting_for(connection, evaluation_id) is not None
 
 
 def _later_stages(store: Store, evaluation_id: str) -> BackgroundTask | None:

@@ -92,13 +92,17 @@ def test_named_lanes_are_drawn_and_filter_the_runs(http, verdict, jev):
     assert re.findall(r"#(\d)", main_text(http.get(addresses(flows, "lane=a%26b")[0]))) == ["1"]
 
 
-def test_a_review_on_its_page_takes_the_run_on(http, verdict, jev):
+def test_only_the_owners_review_on_its_page_takes_the_run_on(http, verdict, jev):
     choose_by_input(jev)
     store = os.environ["VERDICT_DATA_DIR"]
     run = run_flow(write_reviewed(), "hold, billing", store=store)
     with TestClient(create_app(ProjectContext(), "password"), base_url="http://127.0.0.1") as ada:
         ada.post("/inbox", data={"rater": "Ada"})
-        ada.post(f"/inbox/{run.path[0].evaluation.id}?criterion=outcome", data={"offer": 1})
+        form = f"/inbox/{run.path[0].evaluation.id}?criterion=outcome"
+        refused = ada.post(form, data={"offer": 1})  # in process, nothing tells who connected
+        assert (refused.status_code, refused.headers["www-authenticate"]) == (401, 'Basic realm="verdict watch"')
+        assert (len(verdict.json("inbox")), len(jev.requests)) == (1, 1)
+        ada.post(form, data={"offer": 1}, auth=("", "password"))
     assert load_flow_run(run.id, store=store).destination.key == "accounts"
     assert_says(http.get("/flows"), "Accounts agent 1", "check hold route billing", "went on after a rating")
 
