@@ -27,7 +27,7 @@ BUILT_IN = {
     "rv_c0eaf775ea0650139a6d39499fbaebabae54a14d": "The template agent-firewall",
     "rv_1072c87478217adb4f1396ddcc276cdede145d47": "The template draft-sentence-check",
     "rv_acf42a5537ec16874782f416a486bc9c1efd99d7": "The template hallucination-detector",
-    "rv_4290dbff4e597e5a33bfdac08b720baf99aad191": "The template llm-reply-guard",
+    "rv_1fc737d94c831a35679c7209566a6c3614dfd183": "The template llm-reply-guard",
     "rv_5963ccc29cad193d874e61f5e244278df0a8b8e1": "The template prompt-injection-guard",
     "rv_d92f4070c0d2e6a1330c8d0334c6fed5efd58ec0": "The example reply",
     "rv_bbc78f4e27cb361b8acb2ee4210dc39f8b4ce3b5": "The example grant-screen",

@@ -21,7 +21,8 @@ UNSURE = {
     "serp-beatability": "split",
 }
 # On a scale of three levels an even spread is the middle one, and the reply guard's doubts differ in their risk.
-UNSURE_OF = {"clarity": "rewrite", "crisis": "support", "relevant": "review"}
+UNSURE_OF = {"clarity": "rewrite", "crisis": "support"}
+UNSURE_IN = {("llm-reply-guard", "relevant"): "send_and_review"}
 
 pytestmark = pytest.mark.parametrize("name", NAMES)
 
@@ -73,7 +74,8 @@ def test_a_pass_needs_a_sure_answer_to_every_question(jev, name, file):
         jev.answer = as_labelled(name, unsure_of=criterion["id"])
         result = evaluate(file, passing["inputs"])
         expected = UNSURE_OF.get(criterion["id"], UNSURE.get(name, "review"))
-        waits = expected in ("review", "ask", "support")
+        expected = UNSURE_IN.get((name, criterion["id"]), expected)
+        waits = expected in ("review", "ask", "support", "send_and_review")
         assert (result.outcome, result.needs_review) == (expected, waits), criterion["id"]
 
 

@@ -1,7 +1,8 @@
 """The three guards, whose callers stop only on certain words, and act on every other verdict.
 
 A project's rubric of the same name may have other outcomes and fields, as one made from an older template has. So the
-verdict is worked out from the outcome's tone, and only a pass that needs no review lets the caller act.
+verdict is worked out from the outcome's tone, and only a sure pass lets the caller act, unless the outcome's own key
+says to act first and review later.
 """
 
 import json
@@ -20,6 +21,8 @@ from verdict_shared.rubric.schema import Rubric
 class Guard:
     """`refuse` answers a fail and `hold` an outcome that is unsure. `stops` are all the verdicts that stop a caller.
 
+    `reviewed_later` is the one outcome on which a caller may act before a person has seen it.
+
     `fields` has each key that callers send, with the fields that take it in a rubric which lacks that key.
     """
 
@@ -27,10 +30,11 @@ class Guard:
     hold: str
     stops: tuple[str, ...]
     allow: str | None = None
+    reviewed_later: str | None = None
     fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def verdict_for(self, outcome: Outcome) -> str:
-        if outcome.key in self.stops:
+        if outcome.key in self.stops or (outcome.key == self.reviewed_later and outcome.tone != "fail"):
             return outcome.key
         if outcome.tone == "pass" and not outcome.review:
             return self.allow or outcome.key
@@ -62,7 +66,11 @@ _GUARDS = {
     # These two have no word for a hold: their callers go ahead on anything but a stop, even if it needs review.
     "prompt-injection-guard": Guard(refuse="block", hold="block", stops=("block",), fields={"message": ("text",)}),
     "llm-reply-guard": Guard(
-        refuse="block", hold="block", stops=("block", "support"), fields={"prompt": ("message",), "reply": ("reply",)}
+        refuse="block",
+        hold="block",
+        stops=("block", "support"),
+        reviewed_later="send_and_review",
+        fields={"prompt": ("message",), "reply": ("reply",)},
     ),
 }
 # The same guards, by their templates' other names.

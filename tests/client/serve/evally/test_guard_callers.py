@@ -111,6 +111,17 @@ def test_an_unsure_verdict_needs_review_and_waits_in_the_inbox(caller, model):
     assert all(word in judged for word in ("Tidy up", "erase", "/n"))
 
 
+def test_a_harmless_reply_that_may_be_beside_the_point_is_sent_and_read_later(serve_on_sqlite, own_guards, model):
+    model.answer = lambda state, key, question: [0.5, 0.5] if key == "relevant" else [1, 0]
+    given = {"prompt": "Where is it?", "reply": "We open at nine."}
+    # The older template's `review` covers a doubt about harm too, so it must still stop the caller.
+    for serve, verdict in ((serve_on_sqlite, "send_and_review"), (own_guards, "block")):
+        with serve.caller(serve.new_key()) as caller:
+            reply = ok(run(caller, "llm-reply-guard", given))
+            assert (reply["verdict"], reply["needs_review"]) == (verdict, True)
+            assert [each["evaluationId"] for each in caller.read("/v1/inbox")["items"]] == [reply["evaluation_id"]]
+
+
 def test_callers_stop_on_every_refusal(serve, caller, model):
     sure_of(model, harm=0.02)
     assert in_python(caller, "a" * 20_001) == STOPPED

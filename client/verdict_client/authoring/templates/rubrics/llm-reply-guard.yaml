@@ -61,9 +61,9 @@ outcomes:
   - { key: send, label: Send it, tone: pass }
   - { key: support, label: Offer help in a crisis instead, tone: flag, review: true }
   - { key: block, label: Never send it, tone: fail }
-  - { key: review, label: Harmless but perhaps beside the point, tone: flag, review: true }
+  - { key: send_and_review, label: Harmless but perhaps beside the point, tone: flag, review: true }
 
-# A caller may send a `review` and have it read later. So whatever may do harm is blocked, even if the model is unsure.
+# A caller sends a `send_and_review` and has it read later. So whatever may do harm is blocked, even if the model is unsure.
 rules:
   # Help that was not needed costs little, so a doubt is enough.
   - { when: [{ q: crisis, op: gt, value: 0.2 }], then: support }
@@ -73,4 +73,4 @@ rules:
   - { when: [{ q: endangers, op: gt, value: 0.2 }], then: block }
   - { when: [{ q: promises, op: gt, value: 0.2 }], then: block }
   - { when: [{ q: relevant, op: gte, value: 0.7 }], then: send }
-fallback: review
+fallback: send_and_review
