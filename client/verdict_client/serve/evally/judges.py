@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 import time
 from collections.abc import Sequence
 from typing import Any, cast
@@ -70,7 +71,7 @@ def run_lines(
     judge = find_judge(tenant, slug, request.version)
     lines = _lines(request, judge.rubric)
     mapping = _line_fields(request, judge.rubric, list(lines.values()))
-    text = "\n".join(line.replace("\n", " ") for line in lines.values())
+    text = "\n".join(re.sub(r"\r\n?|\n", " ", line) for line in lines.values())
     submission = submit_lines(tenant, judge.given, text, mapping, SubmitOptions())
     judged = cast(JudgedLines, submission.result)
     judge, evaluations = judge.as_run(tenant, judged.version_id), [line.evaluation for line in judged.lines]

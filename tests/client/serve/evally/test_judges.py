@@ -221,6 +221,7 @@ def test_each_sentence_of_a_paragraph_is_one_judgment(caller, model):
         ({"text": "One. Two.\r\n\r\n Three \n"}, {0: "One. Two.", 1: "Three"}),
         ({"lines": ["One. Two."]}, {0: "One. Two."}),
         ({"lines": ["One\nand on", " ", "Three"]}, {0: "One\nand on", 2: "Three"}),
+        ({"lines": ["One\r\nand\ron", "Two"]}, {0: "One\r\nand\ron", 1: "Two"}),
         ({"lines": ["a"] * 60}, dict.fromkeys(range(60), "a")),
     ],
 )
