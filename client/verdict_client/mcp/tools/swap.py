@@ -22,8 +22,8 @@ class SwapArguments(Arguments, frozen=True, kw_only=True):
 def swap(context: RequestContext, arguments: SwapArguments) -> SwapAdvice:
     """Say whether a call to an LLM is really a decision, which a rubric could make. This may pay for calls to models.
 
-    The `verdict` is swap (a rubric can take the call over), split (move the decision into a rubric, and keep the LLM
-    for the writing) or keep. The first two come with up to three `suggestions`, whose rubrics
+    The `verdict` is swap (replace the call with a rubric), split (let a rubric decide, and ask the LLM only for
+    the text) or keep. The first two come with up to three `suggestions`, whose rubrics
     `verdict init --template TEMPLATE` writes. What looks like a secret is not sent to the model, and nothing is stored.
     """
     return advise_swap(arguments.prompt, permissions_for(POSTED), usage=arguments.usage, model=arguments.model)
