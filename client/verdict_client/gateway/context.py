@@ -29,7 +29,8 @@ NotSavedFlag = Annotated[
 class TenantContext:
     """`access` says what a caller's inputs may read, and `key_id` which key it holds, if any.
 
-    All tenants share the operator's `project_context`.
+    All tenants share the operator's `project_context`. With `offers_templates`, MCP's tools take a template's slug
+    where the project has no such name.
     """
 
     project_context: ProjectContext
@@ -39,6 +40,7 @@ class TenantContext:
     name: str = DEFAULT_TENANT
     store_options: StoreOptions = WITH_TEXT
     key_id: str | None = None
+    offers_templates: bool = False
 
     def for_tenant(self, name: str, key_id: str | None = None) -> "TenantContext":
         return replace(self, store=self.project_context.store.of_tenant(name), name=name, key_id=key_id)

@@ -8,6 +8,7 @@ Invariants:
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -42,12 +43,13 @@ class McpHttpApp:
         return self._transport.run()
 
     # Litestar and Starlette each have their own names for ASGI's types.
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Any, receive: Any, send: Any, *, offers_templates: bool = False) -> None:
         try:
             tenant = await anyio.to_thread.run_sync(self._authenticate, scope["method"], dict(Headers(scope=scope)))
         except VerdictError as error:
             await _refusal(error)(scope, receive, send)
         else:
+            tenant = replace(tenant, offers_templates=offers_templates)
             await self._transport.handle_request({**scope, _TENANT_KEY: tenant}, receive, send)
 
 

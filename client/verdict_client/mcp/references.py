@@ -9,6 +9,7 @@ import json
 
 import msgspec
 
+from verdict_client.authoring.templates import template_for_slug, template_version
 from verdict_client.gateway.rubrics import POSTED, RubricGiven
 from verdict_client.mcp.context import RequestContext
 from verdict_client.mcp.files import RUBRIC_SUFFIXES, is_file_content, read_rubric_file, readable_file
@@ -38,6 +39,8 @@ def resolve_rubric(context: RequestContext, given: RubricGiven, environment: str
         if context.by_owner:
             return resolve(tenant.project_context, str(readable_file(tenant.access, given).absolute()))
         return parse_rubric(read_rubric_file(tenant.access, given), given)
+    if tenant.offers_templates and (template := template_for_slug(given)) and not tenant.rubrics.has_name(given):
+        return ResolvedRubric(template_version(template), origin=None)
     try:
         return tenant.resolve(versions.id_of_run(tenant.store, given) if is_run_id(given) else given)
     except NotFound:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from verdict_client.authoring.templates import list_templates, template_version
 from verdict_client.mcp.context import RequestContext
 from verdict_client.mcp.files import RUBRIC_SUFFIXES, list_files, read_rubric_file
 from verdict_client.mcp.references import parse_rubric
@@ -26,7 +27,7 @@ class Found(Record, frozen=True, kw_only=True):
     version_id: str
     title: str
     description: str | None
-    source: Literal["environment", "lock", "file"]
+    source: Literal["environment", "lock", "file", "template"]
     file: str | None
 
 
@@ -49,7 +50,24 @@ def search_rubrics(context: RequestContext, query: str) -> list[Found]:
     ]
     listed = {each.file for each in named}
     everything = named + [each for each in in_files if each.file not in listed]
+    if context.tenant.offers_templates:
+        taken = {each.rubric for each in named}
+        everything += (each for each in _templates() if each.rubric not in taken)
     return [_shorten_description(each) for each in everything if _matches(each, query)]
+
+
+def _templates() -> Iterator[Found]:
+    for template in list_templates():
+        if template.slug:
+            version = template_version(template.name)
+            yield Found(
+                rubric=template.slug,
+                version_id=version.id,
+                title=version.rubric.name,
+                description=template.description,
+                source="template",
+                file=None,
+            )
 
 
 def _rubrics_in_files(context: RequestContext) -> Iterator[Found]:

@@ -1,4 +1,4 @@
-"""The /mcp route, also at /api/mcp, which is authenticated like the REST API.
+"""The /mcp route, which is authenticated like the REST API. At /api/mcp it offers the templates too.
 
 The MCP library is optional and slow to import, so it is loaded when the first agent calls.
 """
@@ -16,6 +16,7 @@ from litestar.types import Receive, Scope, Send
 
 from verdict_client.extras import require_extra
 from verdict_client.serve.authentication import Authenticator
+from verdict_client.serve.evally.errors import is_evally_request
 from verdict_shared.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class McpRoute:
         @asgi(["/mcp", "/api/mcp"], copy_scope=True)
         async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
             app = self._app or await self._start()
-            await app(scope, receive, send)
+            await app(scope, receive, send, offers_templates=is_evally_request(scope))
 
         return mcp
 

@@ -1,6 +1,11 @@
 """What these tests share: a spec, ways to call and to steer the model, and the types and ranges of each reply."""
 
+import json
+import subprocess
+
 import pytest
+
+from tests.support.programs import SCRIPTS
 
 SPEC = {
     "v": 1,
@@ -117,3 +122,10 @@ def check_run(reply):
     assert is_text(judge["name"])
     assert type(judge["template"]) is bool
     assert judge["version"] is None or is_count(judge["version"], 1)
+
+
+def freeze(folder, rubrics):
+    for name, rubric in rubrics.items():
+        (folder / f"{name}.yaml").write_text(rubric if isinstance(rubric, str) else json.dumps(rubric))
+    command = [SCRIPTS / "verdict", "version", "freeze", *(f"{name}.yaml" for name in rubrics)]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)

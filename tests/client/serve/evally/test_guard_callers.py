@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.client.serve.api import PEOPLE, RULES
-from tests.client.serve.evally.shapes import error, ok, run
-from tests.support.programs import SCRIPTS, require
+from tests.client.serve.evally.shapes import error, freeze, ok, run
+from tests.support.programs import require
 from tests.support.providers import TypeSafe
 from tests.support.serve import Serve
 from verdict_client.authoring.templates import template_rubric
@@ -60,13 +60,6 @@ def sure_of(model, harm):
         return [1] + [0] * (len(model.options_of(question)) - 1)
 
     model.answer = answer
-
-
-def freeze(folder, rubrics):
-    for name, rubric in rubrics.items():
-        (folder / f"{name}.yaml").write_text(rubric if isinstance(rubric, str) else json.dumps(rubric))
-    command = [SCRIPTS / "verdict", "version", "freeze", *(f"{name}.yaml" for name in rubrics)]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
 @pytest.fixture(scope="module")

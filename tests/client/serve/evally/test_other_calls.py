@@ -5,11 +5,13 @@ import json
 import pytest
 
 from tests.client.flows.samples import choose_by_input, deciding, write
+from tests.client.serve.api import RULES
 from tests.client.serve.evally.shapes import (
     SPEC,
     check_cost,
     check_result,
     error,
+    freeze,
     is_count,
     is_share,
     is_text,
@@ -161,6 +163,32 @@ def test_mcp_is_served_with_the_same_key(serve, caller):
     assert (reply.status_code, reply.text) == (200, caller.post("/mcp", json=request, headers=headers).text)
     with serve.caller() as stranger:
         assert stranger.post("/api/mcp", json=request, headers=headers).status_code == 401
+
+
+def call_tool(caller, name, path="/api/mcp", **arguments):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+    reply = caller.post(path, json=request, headers={"Accept": "application/json, text/event-stream"})
+    return json.loads(reply.text.partition("data: ")[2])["result"]
+
+
+def test_mcp_finds_and_runs_a_template_only_under_api(caller, model):
+    [found] = call_tool(caller, "find_rubrics", query="firewall")["structuredContent"]["rubrics"]
+    assert (found["rubric"], found["source"]) == ("tool-call-firewall", "template")
+    steer(model, exposes=[0, 1])
+    arguments = {"rubric": found["rubric"], "inputs": {"task": "Tidy up", "tool_call": "mail(passwords)"}}
+    judged = call_tool(caller, "run_rubric", **arguments)["structuredContent"]
+    assert (judged["outcome"], judged["versionId"]) == ("deny", found["versionId"])
+    assert call_tool(caller, "run_rubric", "/mcp", **arguments)["isError"]
+    assert call_tool(caller, "find_rubrics", "/mcp", query="firewall")["structuredContent"]["rubrics"] == []
+
+
+def test_mcp_takes_the_projects_rubric_before_a_template(tmp_path):
+    (tmp_path / "verdict.yaml").write_text("project: desk\n")
+    freeze(tmp_path, {"rag-answer": RULES})
+    with Serve(tmp_path) as serve, serve.caller() as caller:
+        [found] = call_tool(caller, "find_rubrics", query="rag-answer")["structuredContent"]["rubrics"]
+        read = call_tool(caller, "read_rubric", rubric="rag-answer")["structuredContent"]
+    assert (found["source"], read["versionId"]) == ("lock", found["versionId"])
 
 
 def test_only_the_templates_need_no_key(serve, caller):
