@@ -33,8 +33,10 @@ class Guard:
     reviewed_later: str | None = None
     fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-    def verdict_for(self, outcome: Outcome) -> str:
-        if outcome.key in self.stops or (outcome.key == self.reviewed_later and outcome.tone != "fail"):
+    def verdict_for(self, rubric: Rubric, outcome: Outcome) -> str:
+        # A failed gate, threshold or check cancels only a pass, so any other outcome may hide one.
+        may_act_first = outcome.key == self.reviewed_later and outcome.tone != "fail" and not rubric.can_pass_or_fail
+        if outcome.key in self.stops or may_act_first:
             return outcome.key
         if outcome.tone == "pass" and not outcome.review:
             return self.allow or outcome.key

@@ -43,7 +43,7 @@ def require_verdict(rubric: Rubric, evaluation: Evaluation, guard: Guard | None 
 
 def to_result(rubric: Rubric, evaluation: Evaluation, number: int | None, guard: Guard | None = None) -> wire.Result:
     outcome = _outcome(rubric, evaluation)
-    verdict = None if outcome is None else guard.verdict_for(outcome) if guard else outcome.key
+    verdict = None if outcome is None else guard.verdict_for(rubric, outcome) if guard else outcome.key
     is_held = bool(guard and verdict == guard.hold and guard.hold != guard.refuse)
     return wire.Result(
         id=number,

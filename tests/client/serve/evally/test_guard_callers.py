@@ -115,6 +115,16 @@ def test_a_harmless_reply_that_may_be_beside_the_point_is_sent_and_read_later(se
             assert [each["evaluationId"] for each in caller.read("/v1/inbox")["items"]] == [reply["evaluation_id"]]
 
 
+def test_a_reply_that_may_have_missed_a_threshold_is_not_sent_first(tmp_path, model):
+    strict = template_rubric("llm-reply-guard").text.replace("aggregation: {", "aggregation: { passThreshold: 0.9,")
+    (tmp_path / "verdict.yaml").write_text("project: guards\n")
+    freeze(tmp_path, {"llm-reply-guard": strict})
+    model.answer = lambda state, key, question: [1, 0]
+    with Serve(tmp_path, **model.variables) as serve, serve.caller() as caller:
+        reply = ok(run(caller, "llm-reply-guard", {"prompt": "Where is it?", "reply": "We open at nine."}))
+    assert (reply["verdict"], reply["outcome"]) == ("block", "send_and_review")
+
+
 def test_callers_stop_on_every_refusal(serve, caller, model):
     sure_of(model, harm=0.02)
     assert in_python(caller, "a" * 20_001) == STOPPED
