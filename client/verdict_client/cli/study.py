@@ -167,7 +167,7 @@ def ads_command(
 def keywords_command(context: ProjectContext, request: _Request, bar: int) -> None:
     """Find the keywords whose page one can be beaten, in a table of search results.
 
-    FILE has each result's keyword, title and link. Only the top ten of a keyword are read, up to 2,000 results.
+    FILE has each result's keyword, title and link. Ranks 1 to 10 count, and there may be 2,000 such rows.
     No answer is bought twice, so another --bar costs no call. Exits 1 when an error left any result out.
 
     \b
