@@ -61,6 +61,21 @@ def test_the_queue_tries_again_after_an_outage(caller, waiting, model):
     assert (ended(caller, waiting)["status"], len(model.requests)) == ("completed", 2)
 
 
+def test_a_stage_that_was_half_answered_in_an_outage_counts_once(serve, caller, model):
+    choose_by_input(model)
+    second = deciding("billing", "other", checks=[{"id": "kind", "question": "Is it kind?"}])
+    versions = (
+        caller.evaluate(each, "hi")["versionId"] for each in (deciding("send", "hold", review=["hold"]), second)
+    )
+    run = caller.post("/v1/flow-runs", json={"flow": reviewed_flow(*versions), "inputs": "hold, other"}).json()
+    outages = [(503, {}, {})]
+    model.before = lambda request: outages.pop() if outages and b"Which?" in request.content else None
+    caller.rate(waited_for(run), "outcome", "hold")
+    assert (ended(caller, run)["status"], outages) == ("completed", [])
+    with serve.store.of_tenant(caller.key.tenant).connect() as connection:
+        assert list(connection.execute("SELECT sum(judgments) FROM usage_days")) == [(4,)]
+
+
 def test_a_used_up_quota_puts_the_stage_off_and_does_not_fail_it(serve, caller, waiting, model):
     store = serve.store.of_tenant(caller.key.tenant)
     change_limit(store, None, quota=3)

@@ -34,7 +34,7 @@ class Meter:
         """What a request to a judge used, whether or not it gave a judgment."""
 
     def take_back(self) -> None:
-        """The request turned out to repeat another, so its judgments do not count. What it spent still does."""
+        """The work repeats other work, or will be repeated, so its judgments do not count. What it spent does."""
 
     def for_background(self) -> "Meter":
         """The same payer's meter, for work that the request does not wait for."""
