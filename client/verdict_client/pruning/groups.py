@@ -4,6 +4,7 @@ A batch, a flow run or a text is shown with all of its evaluations, so such a gr
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -155,5 +156,6 @@ def _why_evaluation_stays(kept: bytes, criteria: Criteria, *, in_inbox: bool) ->
 
 def _with_webhook_to_send(connection: Connection, ids: Sequence[str]) -> Iterator[str]:
     for about, stored in execute_for(connection, "SELECT about, webhook FROM webhooks WHERE about IN ({})", ids):
-        if not decode(stored, StoredWebhook).is_sent:
-            yield about
+        with suppress(StorageError):  # a damaged one cannot be sent
+            if decode(stored, StoredWebhook).may_be_sent_yet:
+                yield about

@@ -4,6 +4,7 @@ import base64
 import secrets
 import time
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ from verdict_client.store.rows import decode
 
 # A secret that was replaced goes on signing beside the new one for this long, so that a receiver can change over.
 OVERLAP_SECONDS = 24 * 60 * 60
+# The schedule takes under two days. The rest allows for a stopped server, and a receiver that asked for pauses.
+_RETRIES_END_WITHIN = timedelta(days=7)
 
 
 class StoredWebhook(Record, frozen=True, kw_only=True):
@@ -32,8 +35,19 @@ class StoredWebhook(Record, frozen=True, kw_only=True):
     is_rated: bool = False
     corrections: int = 0
     first_task_number: int = msgspec.field(default=1, name="firstTurn")
-    # Delivered or given up, and only kept for a correction.
-    is_sent: bool = False
+    # Delivered or given up, and only kept for a correction. None before its first attempt, and in older stores.
+    is_sent: bool | None = None
+
+    @property
+    def may_be_sent_yet(self) -> bool:
+        """Where that was not recorded, it may until long after the first attempt, whose time is in the body."""
+        if self.is_sent is not None or self.body is None:
+            return not self.is_sent
+        return datetime.now(UTC) - decode(self.body.encode(), _Event).timestamp < _RETRIES_END_WITHIN
+
+
+class _Event(Record, frozen=True, kw_only=True):
+    timestamp: datetime
 
 
 def add(connection: Connection, webhook: StoredWebhook, evaluation_ids: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -171,6 +171,23 @@ def test_a_damaged_record_stays_and_stops_nothing(place, prune):
     with store_at(place).writing() as connection:
         connection.execute("UPDATE evaluations SET kept = ? WHERE id = ?", [b"{", damaged.id])
     assert prune() == {"evaluations": 1, "kept": {"damaged": 1}}
+
+
+def test_a_webhook_that_does_not_say_if_it_was_sent_holds_its_evaluation_back_for_a_week(place, prune):
+    def rated_with_webhook(days, **recorded):
+        evaluation = evaluate(REVIEWED, "hold", store=place)
+        rate(store_at(place), evaluation.id, "outcome", "send", "ada")
+        body = json.dumps({"timestamp": (datetime.now(UTC) - timedelta(days=days)).isoformat()})
+        webhook = {"about": evaluation.id, "url": "https://example.com", "turn": 2, "body": body, "isRated": True}
+        with store_at(place).writing() as connection:
+            row = [evaluation.id, json.dumps(webhook | recorded).encode()]
+            connection.execute("INSERT INTO webhooks (about, webhook) VALUES (?, ?)", row)
+        return evaluation.id
+
+    rated_with_webhook(8)
+    staying = {rated_with_webhook(6), rated_with_webhook(8, isSent=False), rated_with_webhook(8, body=None)}
+    assert prune("--include-rated") == {"evaluations": 1, "kept": {"webhook": 3}}
+    assert ids(place) == ids(place, "webhooks", "about") == staying
 
 
 def test_no_deleted_text_is_left_in_the_files_while_another_process_has_them_open(place, prune):

@@ -118,7 +118,7 @@ def deliver_webhook(tenant: TenantContext, task: QueueTask) -> None:
         if not (webhook := _find_if_current(connection, task)):
             return
         body = webhook.body or msgspec.json.encode(event).decode()
-        webhooks.save(connection, webhook := replace(webhook, body=body))
+        webhooks.save(connection, webhook := replace(webhook, body=body, is_sent=False))
         secrets = webhooks.signing_secrets(connection)
     attempts = task.number - webhook.first_task_number + 1
     try:
