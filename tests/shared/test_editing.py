@@ -65,7 +65,13 @@ def test_several_lists_are_extended_at_once():
     [
         ("a: 1 # one\nb: 2\n", ("a",), 0.5, "a: 0.5 # one\nb: 2\n"),
         ("a:\n  b: 1\n  # why\n  c: 2\n", ("a",), {"b": 1, "c": True}, "a:\n  b: 1\n  # why\n  c: true\n"),
-        ("a: |\n  long\nb: 2\n", ("a",), "two\nlines", 'a: "two\\nlines"\nb: 2\n'),
+        ("a: |\n  long\nb: 2\n", ("a",), "two\nlines", "a: |-\n  two\n  lines\nb: 2\n"),
+        ("a: >+ # why\r\n   long\r\n\r\n # b\r\n", ("a",), "x\n\n y", "a: |- # why\r\n   x\r\n\r\n    y\r\n # b\r\n"),
+        ("a:\n- |\n  long", ("a", 0), "# x\n---", "a:\n- |-\n  # x\n  ---"),
+        ("a: |\n  long\n", ("a",), " x\ny", 'a: " x\\ny"\n'),
+        ("a: |\n  long\n", ("a",), "x\n\x00", 'a: "x\\n\\x00"\n'),
+        ("a: |1\n  long\n", ("a",), "x\ny", 'a: "x\\ny"\n'),
+        ("a: |\nb: 2\n", ("a",), "x\ny", 'a: "x\\ny"\nb: 2\n'),
         ("a: [1, 2]\n", ("a", 1), {"b": None}, "a: [1, {b: null}]\n"),
         ("a: 1\n", ("b", "c"), [{"d": 1, "e": 2}], "a: 1\nb:\n  c:\n    - d: 1\n      e: 2\n"),
     ],
@@ -89,6 +95,21 @@ def test_a_value_is_set(before, path, value, after):
 )
 def test_a_value_is_removed(before, path, after):
     assert edited(before, "remove", path) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a: 1\nk:\n  # - old\n  - b # gone\n  # why\n  - c: 1\n    d: 2\n", "a: 1\n  # - old\n  # why\n"),
+        ("k:\r\n  # why\r\n  b: 1\r\na: 1", "  # why\r\na: 1"),
+        ("a: |\n  text\nk:\n  # would be text\n  - b\n", "a: |\n  text\n"),
+        ("a: 1\nk: [b]\n", "a: 1\n"),
+        ("a: &l [b]\nk: *l\n", "a: &l [b]\n"),
+        ("a: 1\n", "a: 1\n"),
+    ],
+)
+def test_the_comments_between_removed_entries_stay(before, after):
+    assert edited(before, "remove_with_entries", ("k",)) == after
 
 
 @pytest.mark.parametrize(("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")])

@@ -35,7 +35,7 @@ def require_project(workspace: Workspace) -> None:
 def rubric_path(workspace: Workspace, name: str) -> Path:
     """`name` is relative to the project's folder. A link must lead to a place that could be named too."""
     require_project(workspace)
-    if not name.isprintable() or PureWindowsPath(name).anchor or re.search(r"[\\:]", name):
+    if not name.isprintable() or PureWindowsPath(name).anchor or re.search(r"[\\:]|^~", name):
         raise _not_allowed(name, "give a path from the project's folder, such as rubrics/reply.yaml")
     path = workspace.root / name
     try:

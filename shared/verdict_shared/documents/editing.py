@@ -27,6 +27,7 @@ _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _COMMA_NEXT = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
 _COLON_NEXT = re.compile(r"(?:\s|#[^\r\n]*+)*+:")
+_FIRST_INDENT = re.compile(r"[\r\n]( ++)[^\r\n]")
 _ANCHOR = re.compile(r"&([\w-]+)")
 _STEP = 2
 
@@ -78,6 +79,21 @@ class DocumentText:
         """Removes a key or a list's item, if it is there. Comments on other lines stay."""
         if _value_at(self._values, path) is not _ABSENT:
             self._apply({path: lambda old: _ABSENT})
+
+    def remove_with_entries(self, path: KeyPath) -> None:
+        """Removes a key with its list or mapping. Comments on their own lines between the entries stay."""
+        if not isinstance(self.get(path), dict | list):
+            return self.remove(path)
+        key = next((each for each in self._entries_at(path[:-1]).entries if each.key == path[-1]), None)
+        if not key or key.value.is_flow or not self._starts_line(key.start):
+            return self.remove(path)
+        next_line = _LINE_BREAK.search(self._text, key.key_end)
+        splices = [_Splice(key.start - self._column(key.start), next_line.end() if next_line else len(self._text), "")]
+        splices += (cut for at in range(len(key.value.entries)) for cut in self._cut(key.value, at))
+        try:
+            return self._accept(self._spliced(splices), _with_change(self._values, path, lambda old: _ABSENT), path)
+        except CannotEdit:  # a block text above would take the comments in, or nothing would be left of the parent
+            return self.remove(path)
 
     def extend(self, additions: Mapping[KeyPath, Sequence[Any]]) -> None:
         """Adds items to the end of the list at each path, which is made if it is missing."""
@@ -208,12 +224,26 @@ class DocumentText:
                 return [_Splice(start, start, f"{'' if after_key else ':'} {self._flow(new, lines)}")]
             return [_Splice(span.start, span.end, self._flow(new, lines))]
         written, end = self._block(new, column), max(start, span.end)
+        if span.kind == "value" and (header := span.block_header) and (text := self._block_text(span, header, new)):
+            return [_Splice(header.start, end, text)]
         if not written.startswith("\n"):
             if span.kind == "value" and (header := span.block_header):  # a comment may follow its `|`
                 written += self._text[header.stop : self._line_end(header.stop)].rstrip()
             return [_Splice(start, end, written)]
         # A comment after the old value stays on the key's line.
         return [_Splice(start, end, ""), _Splice(self._line_end(end), self._line_end(end), written)]
+
+    def _block_text(self, span: Span, header: slice, new: Any) -> str | None:
+        """Several lines in place of a block text, at its indent, so that a diff shows those that changed."""
+        lines = new.split("\n") if isinstance(new, str) else []
+        if len(lines) < 2 or new != new.strip() or not all(line.isprintable() for line in lines):
+            return None
+        header_end = self._line_end(header.stop)
+        first_line = _FIRST_INDENT.search(self._text, header_end, span.end)
+        if not first_line or re.search(r"[0-9]", self._text[header]):  # a digit fixes the indent
+            return None
+        indented = (line and first_line[1] + line for line in lines)
+        return "\n".join([f"|-{self._text[header.stop : header_end]}", *indented])
 
     def _keep_last_text(self, span: Span) -> list[_Splice]:
         """A block text that ends the file has no final line break, and must not gain one from what is put after it."""

@@ -63,7 +63,7 @@ class Draft:
     def name(self) -> str:
         """The file to save to. Until one is typed, it follows the rubric's name."""
         if not (typed := self.form["file"] or self.opened_name):
-            return f"rubrics/{slugify(self.form['name'] or 'new-rubric')}.yaml"
+            return f"rubrics/{slugify(self.form['name']) or 'new-rubric'}.yaml"
         return typed if Path(typed).suffix else f"{typed}.yaml"
 
     @property

@@ -129,8 +129,8 @@ def _new_row(form: Row, kind: str, siblings: list[Row]) -> Row:
             return Row(unused("id", "option_"))
         case "levels":
             return Row(unused("value", ""))
-        case "outcomes":
-            return Row(unused("key", "outcome_") | {"tone": "pass"})
+        case "outcomes":  # it lets nothing through until someone says that it should
+            return Row(unused("key", "outcome_") | {"tone": "flag"})
         case "rules":
             then = next((each["key"] for each in form.rows("outcomes")), "")
             return Row({"then": then}, {"when": [_new_row(form, "when", [])]})

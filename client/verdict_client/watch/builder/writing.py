@@ -78,7 +78,7 @@ class _Writer:
         self._judge((*path, "judge"), old, new, inherited=self._document.get(("defaultJudge",)))
         if new["kind"] != old["kind"]:
             for key in _KEYS_OF_A_KIND:
-                self._document.remove((*path, key))
+                self._document.remove_with_entries((*path, key))
             if new["kind"] == "yes_no" and scale_of(self._document, path).get("type") != "binary":
                 self._document.set((*path, "scale"), {"type": "binary"})
             old = Row()
@@ -178,7 +178,7 @@ class _Writer:
         """`start` gives the least that a new row is written as. It is then edited like any other."""
         old, new = parent.rows(str(path[-1])), now.rows(str(path[-1]))
         if old and not new:
-            self._document.remove(path)
+            self._document.remove_with_entries(path)
             return
         places = _places(old, new)
         if added := [start(row) for row, at in zip(new, places, strict=True) if at >= len(old)]:
@@ -192,7 +192,7 @@ class _Writer:
     def _mapping(self, path: KeyPath, old: Sequence[Row], new: Sequence[Row], key: str) -> None:
         """Rows that are written as `name: description`."""
         if old and not new:
-            self._document.remove(path)
+            self._document.remove_with_entries(path)
             return
         places = _places(old, new)
         self._follow_keys(path, _renames(old, new, key))

@@ -149,7 +149,7 @@ def test_an_edit_keeps_the_line_ends_and_the_encoding(client, file, form):
         ({"fields.0.required": ""}, {"key: reply }": "key: reply, required: false }"}),
         (
             {"criteria.2.description": "Count\r\nall."},
-            {"|  # agreed\n      Count steps.\n      Ignore\tgreetings \u200d.": '"Count\\nall."  # agreed'},
+            {"|  # agreed": "|-  # agreed", " steps.\n      Ignore\tgreetings \u200d.": "\n      all."},
         ),
         ({"fallback_ref": "="}, {"fallback: hold\n": ""}),
     ],
@@ -170,6 +170,21 @@ def test_a_removed_question_takes_only_its_gate_along(tab, file):
     assert file.read_text(encoding="utf-8").splitlines() == [
         line.replace("min(depth, 1 - rude)", "depth") for line in kept
     ]
+
+
+def test_the_comments_above_a_lists_rows_outlast_its_last_row(tab, file):
+    tab.press("remove:rules.0", "remove:rules.0").save()
+    assert "# the default\n  # Easy ones.\nfallback: hold\n" in file.read_text(encoding="utf-8")
+
+
+def test_a_new_outcome_does_not_pass_until_it_is_told_to(tab, file):
+    tab.press("add:outcomes").fill({"outcomes.2.key": "block"}).save()
+    assert read_rubric(file.read_bytes()).outcomes[2].tone == "flag"
+
+
+def test_a_rubric_whose_name_has_no_latin_letter_gets_a_file_name(client, project):
+    Tab(client, template="support-routing").fill({"name": "Маршрут"}).save()
+    assert read_rubric((project / "rubrics/new-rubric.yaml").read_bytes()).name == "Маршрут"
 
 
 def test_an_option_moves_with_its_comments_and_is_removed_with_its_examples(tab, file):

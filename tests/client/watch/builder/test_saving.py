@@ -122,6 +122,7 @@ def test_only_rubric_files_inside_the_project_are_read_or_written(client, tab, p
     names = ["../new.yaml", "a/../../outside/theirs.yaml", str(outside / "new.yaml"), "out/new.yaml", "link.yaml"]
     names += [".github/new.yaml", "shown/new.yaml", "verdict.yaml", "sub/Verdict.YAML", "verdict.lock", "alias.yaml"]
     names += ["loop.yaml", "gone.yaml", "run.py", "compose.yaml", "..\\new.yaml", "a\tb.yaml", "x" * 300 + ".yaml"]
+    names += ["~/new.yaml"]
     for name in names:
         assert client.get("/builder/edit", params={"file": name}).status_code in (400, 403, 422), name
         refusal = tab.fill({"file": name}).press("review").part("saving")
