@@ -48,6 +48,13 @@ def test_an_upload_makes_the_same_study_as_the_command(web, verdict, jev):
     assert len(jev.requests) == 10
 
 
+def test_a_studys_batch_names_the_uploaded_table_and_leaves_exports_to_the_study(web, jev):
+    page = ended(web, submit(web, upload(web, ADS), as_of=AS_OF))
+
+    assert_says(page, "table.csv", "Open the results")
+    assert "Your table with its answers" not in main_text(page)
+
+
 def test_a_study_that_stopped_at_its_limit_has_no_figures_and_a_resent_form_spends_nothing(web, jev):
     page = upload(web, RESULTS)
 
@@ -59,6 +66,12 @@ def test_a_study_that_stopped_at_its_limit_has_no_figures_and_a_resent_form_spen
     start(web, web.get(page.url))
     assert_says(web.get(address), "Go after first darn a sock", "2 of 3 keywords")
     assert len(jev.requests) == 11
+
+
+def test_the_plot_says_how_many_keywords_it_leaves_out(web):
+    rows = [(*row[:-1], "") if row[0] == "sock sizes" else row for row in RESULTS]
+
+    assert_says(web.get(start(web, upload(web, rows))), "This leaves out 1 keyword with no volume.")
 
 
 def test_nothing_starts_on_choices_that_were_not_shown(web, jev):

@@ -203,10 +203,12 @@ def _render_batch(
             estimate = estimate_batch(store, batch, rubric_of(store, batch))
         except VerdictError as found:
             error = found
+    upload = load_upload(store, batch.upload_id)
     return context.render(
         "batches/batch.html",
         _status(refusal),
-        upload=load_upload(store, batch.upload_id),
+        upload=upload,
+        table_name=(load_upload(store, upload.derived_from) if upload.derived_from else upload).name,
         current=status,
         view=load_run_view(store, status.run.run_id) if status.run else None,
         is_stopping=runner.is_stopping(batch),
