@@ -80,10 +80,10 @@ class OpeningLine(Record, frozen=True, kw_only=True):
 
 
 class AdFindings(Record, frozen=True, kw_only=True):
-    """With `all_live`, the table has no ad that stopped. There is no `playbook` if it names no brand."""
+    """With `mostly_live`, most ads under the bar still run. There is no `playbook` if no ad has a brand."""
 
     survivor_days: int
-    all_live: bool
+    mostly_live: bool
     errors: int
     category: Survival
     patterns: tuple[Pattern, ...]
@@ -95,16 +95,18 @@ class AdFindings(Record, frozen=True, kw_only=True):
 
 def study_ads(ads: Sequence[Ad], judged: Sequence[JudgedRow], survivor_days: int) -> AdFindings:
     """An ad with an error is left out of the category too, so that it is compared with the same ads as a pattern."""
-    all_live = not any(ad.stopped for ad in ads)
+    stopped = [ad.stopped for ad in ads if ad.days < survivor_days]
+    mostly_live = 2 * sum(stopped) < len(stopped)
     studied = [
-        _studied(ad, row, _fate(ad, survivor_days, all_live=all_live)) for ad, row in zip(ads, judged, strict=True)
+        _studied(ad, row, _fate(ad, survivor_days, mostly_live=mostly_live))
+        for ad, row in zip(ads, judged, strict=True)
     ]
     answered = [ad for ad in studied if not ad.error]
     category, by_pattern = _survival(answered), _by_pattern(answered)
     survivors = sorted((ad for ad in studied if ad.fate == "survivor"), key=lambda ad: -ad.days)
     return AdFindings(
         survivor_days=survivor_days,
-        all_live=all_live,
+        mostly_live=mostly_live,
         errors=len(studied) - len(answered),
         category=category,
         patterns=tuple(_patterns(by_pattern, category)),
@@ -121,15 +123,15 @@ def opening_line(ad: Ad) -> str:
     return excerpt(ad.text.splitlines()[0].strip(), OPENING_LINE_CHARS)
 
 
-def _fate(ad: Ad, survivor_days: int, *, all_live: bool) -> Fate:
+def _fate(ad: Ad, survivor_days: int, *, mostly_live: bool) -> Fate:
     """A recent ad is too young even if it has stopped. Counting only a new pattern's failures would condemn it.
 
-    Where no ad has stopped, leaving out the young ones would give every pattern 100%.
+    Where most of the young ones still run, leaving them out would give every pattern nearly 100%.
     """
     if ad.days >= survivor_days:
         return "survivor"
     is_recent = not ad.stopped or (ad.age is not None and ad.age < survivor_days)
-    return "too_young" if is_recent and not all_live else "short"
+    return "too_young" if is_recent and not mostly_live else "short"
 
 
 def _studied(ad: Ad, row: JudgedRow, fate: Fate) -> StudiedAd:

@@ -32,7 +32,7 @@ def survival_sentence(findings: AdFindings) -> str:
     category, days = findings.category, counted(findings.survivor_days, "day")
     if category.rate is None:
         return f"No judged ad is old enough to tell whether it lasts {days}."
-    ads = counted(category.counted, "live ad" if findings.all_live else "ad")
+    ads = counted(category.counted, "ad")
     return (
         f"{category.survivors:,} of {ads} lasted {days} or more: {percent(category.rate)} "
         f"(95% interval {interval(category)})."
@@ -43,7 +43,9 @@ def left_out_sentences(findings: AdFindings) -> list[str]:
     young, errors = findings.category.too_young, findings.errors
     sentences = [f"Too young to tell, and left out: {counted(young, 'ad')}."] * bool(young)
     sentences += [f"Left out after an error: {counted(errors, 'ad')}."] * bool(errors)
-    return sentences + ["No ad in the table has stopped, so new ads count against their patterns."] * findings.all_live
+    if findings.mostly_live:
+        sentences.append("Few ads in the table have stopped, so new ads count against their patterns.")
+    return sentences
 
 
 def weaknesses_of(page: PageOne) -> list[tuple[str, int]]:

@@ -190,7 +190,14 @@ def findings_of(*ads):
 def test_where_no_ad_has_stopped_the_young_ones_count():
     found = findings_of((90, None, RowLabel("a")), (5, None, RowLabel("a")))
 
-    assert (found.all_live, found.category.rate, found.playbook) == (True, 0.5, None)
+    assert (found.mostly_live, found.category.rate, found.playbook) == (True, 0.5, None)
+
+
+def test_one_stopped_ad_among_live_ones_does_not_make_every_pattern_survive():
+    ads = [Ad(line=1, text="An ad", days=days, stopped=days == 7) for days in (90, 90, 7, *[5] * 7)]
+    rows = [JudgedRow(str(at), {"hook": RowLabel("a")}) for at in range(len(ads))]
+
+    assert study_ads(ads, rows, 60).category.rate == 0.2
 
 
 def test_a_pattern_stands_out_only_if_its_whole_interval_does():
