@@ -108,6 +108,6 @@ def test_every_command_that_changes_a_server_takes_a_reason():
         "verdict login",
         "verdict logout",
     }
-    changing.remove("verdict serve key revoke")  # of the judging API, whose keys are in the local store
+    changing -= {"verdict serve key revoke", "verdict prune", "verdict study delete"}  # these change the local store
     assert {"verdict promote", "verdict-server withdraw"} < changing
     assert sorted(path for path in changing if "--reason" not in flags[path]) == []

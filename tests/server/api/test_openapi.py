@@ -20,7 +20,7 @@ maxRegressions casesByName cases approvals run diff versions frozen url format e
 # A report's numbers are replies too, so an unknown field among them is dropped and not refused.
 NUMBERS = "versionId casesHash ownJudges cases errors askedHuman answers verdicts agreed disagreed undecided models \
 asked answered calls inputTokens base kind counts regressions pValue conclusion repeats changedVerdicts \
-changedOutcomes head"
+changedOutcomes head examples"
 PARAMETERS = "Verdict-Check-In at trust_id subscription_id reason all \
 project environment name version_id key_id member_id cursor limit prefix to versionId Idempotency-Key \
 since until actor kind If-None-Match wait revision request_id state change base version"
