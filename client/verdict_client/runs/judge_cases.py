@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import suppress
 
 import msgspec
 
@@ -83,20 +84,27 @@ class CaseJudger:
                 record(*self._judge(checked, start, dispatcher))
             return
         queued: set[Future[tuple[CheckedCase, Answers]]] = set()
+
+        def collect(ended: Iterable[Future[tuple[CheckedCase, Answers]]]) -> None:
+            for future in ended:
+                queued.remove(future)
+                record(*future.result())
+
         with ThreadPoolExecutor(concurrency) as pool:
             try:
                 for checked, start in read_ahead(unanswered, self._cases, self._plan, dispatcher):
                     queued.add(pool.submit(self._judge, checked, start, dispatcher))
                     if len(queued) >= 2 * concurrency:
-                        ended, queued = wait(queued, return_when=FIRST_COMPLETED)
-                        for future in ended:
-                            record(*future.result())
-                for future in as_completed(queued):
-                    record(*future.result())
+                        collect(wait(queued, return_when=FIRST_COMPLETED).done)
+                collect(as_completed(queued))
             except BaseException:
                 # After an interrupt, the calls in flight still end and are stored, since they are paid for.
                 dispatcher.stop.set()
                 pool.shutdown(cancel_futures=True)
+                # A stopped run counts every case that it judged. The first error stays the reason why it stopped.
+                for future in list(queued):
+                    with suppress(Exception):
+                        collect([future])
                 raise
 
     def _unanswered(self) -> Iterator[tuple[CheckedCase, Start]]:
