@@ -13,6 +13,7 @@ from verdict_client.engine.plan import JudgingPlan
 from verdict_client.engine.providers.hosted.system_one import SELF_HOSTED_URL_VARIABLE
 from verdict_client.engine.providers.local.answers import known_answers
 from verdict_client.engine.providers.lookup import decider_for, decision_model_name
+from verdict_client.engine.questions import Question
 from verdict_client.records import Fault, SentQuestion
 from verdict_shared.errors import InvalidInput, VerdictError
 from verdict_shared.rubric.judges import DecisionJudge, HttpBenchmark, Judge, LlmJudge, is_local_judge
@@ -35,10 +36,8 @@ def find_blockers(plan: JudgingPlan, permissions: Permissions) -> Iterator[tuple
 def unanswerable_questions(plan: JudgingPlan) -> Iterator[tuple[str, VerdictError]]:
     """The questions that give the local model too little to go on. Those with one reason are named together."""
     names: defaultdict[Fault, list[str]] = defaultdict(list)
-    for question in plan.every_question():
-        is_local = any(is_local_judge(slot.judge) for slot in question.every_slot())
-        if is_local and isinstance(fault := known_answers(question.kind, question.options), Fault):
-            names[fault].append(question.criterion.id)
+    for question, fault in _refused_questions(plan):
+        names[fault].append(question.criterion.id)
     for fault, alike in names.items():
         yield ", ".join(alike), InvalidInput(fault.message, code=fault.code)
 
@@ -47,10 +46,18 @@ def refused_seats(plan: JudgingPlan) -> set[str]:
     """The keys of the answers that the local model refuses to give."""
     return {
         seat
-        for question, slot in plan.every_slot()
-        if is_local_judge(slot.judge) and isinstance(known_answers(question.kind, question.options), Fault)
+        for question, _ in _refused_questions(plan)
+        for slot in question.every_slot()
+        if is_local_judge(slot.judge)
         for seat in slot.answer_keys
     }
+
+
+def _refused_questions(plan: JudgingPlan) -> Iterator[tuple[Question, Fault]]:
+    for question in plan.every_question():
+        is_local = any(is_local_judge(slot.judge) for slot in question.every_slot())
+        if is_local and isinstance(fault := known_answers(question.kind, question.options), Fault):
+            yield question, fault
 
 
 def is_permitted(judge: Judge, permissions: Permissions) -> bool:
